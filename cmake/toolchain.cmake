@@ -1,0 +1,31 @@
+# Compiler and linker settings.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Line tables keep profiles and stack traces readable.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+if(STELE_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${STELE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${STELE_SANITIZE})
+endif()
+
+# Designated initializers leave fields at their defaults on purpose. g++ 12 reports overlaps and
+# uninitialized reads inside std::string and std::optional that cannot happen.
+set(STELE_WARNINGS -Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-initializers
+                   -Wno-restrict -Wno-maybe-uninitialized)

@@ -1,0 +1,58 @@
+// Opening a database, and managing its namespaces and tables.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stele/options.h"
+#include "stele/schema.h"
+#include "stele/status.h"
+#include "stele/table.h"
+
+namespace stele {
+
+class Backend;
+
+// Cheap to copy, and thread-safe. It closes when its last copy and the last Table, Scanner and
+// BufferedWriter made from it are gone.
+//
+// Namespaces nest like directories, and a path is like "/shop/eu/orders". The first slash is
+// optional, and "/" always exists.
+class Database {
+ public:
+  explicit Database(std::shared_ptr<Backend> backend);
+
+  // The parent must exist.
+  Status CreateNamespace(std::string_view path) const;
+  // It must be empty.
+  Status DropNamespace(std::string_view path) const;
+  // Sorted by name.
+  Result<std::vector<ListingEntry>> List(std::string_view path) const;
+
+  // Each of `splits` becomes the first row of a tablet.
+  Result<Table> CreateTable(std::string_view path, const TableSchema& schema,
+                            const std::vector<std::string>& splits = {}) const;
+  Result<Table> OpenTable(std::string_view path) const;
+  // Takes an edited copy of Table::Schema(). Families and groups are matched by id: one with id
+  // 0 is added, one left out is dropped with its data, and one with another name is renamed.
+  // kConflict if the table has changed since that copy was read. Versions that the old retention
+  // had discarded never return.
+  Status AlterTable(std::string_view path, const TableSchema& schema) const;
+  Status RenameTable(std::string_view from, std::string_view to) const;
+  Status DropTable(std::string_view path) const;
+
+  // Verifies the catalog, and every block of every file.
+  Result<CheckReport> Check() const;
+
+ private:
+  std::shared_ptr<Backend> backend_;
+};
+
+// Runs the engine in this process. Only one process at a time can hold a directory.
+Result<Database> Open(std::string_view directory, const Options& options = {});
+// Uses a server: "HOST[:PORT]", or several with commas between.
+Result<Database> Connect(std::string_view address, const ConnectOptions& options = {});
+
+}  // namespace stele

@@ -1,0 +1,57 @@
+// Settings for opening a database and for single calls.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "stele/types.h"
+
+namespace stele {
+
+// For Open: how the engine in this process runs.
+struct Options {
+  bool create_if_missing = true;
+
+  // One budget for memtables, the block cache and buffers. At least 16 MiB.
+  uint64_t memory_bytes = uint64_t{1} << 30;
+  // Caps within that budget; 0 lets Stele choose. Memtables then take up to two fifths, and the
+  // cache takes what they leave.
+  uint64_t memtable_bytes = 0;
+  uint64_t cache_bytes = 0;
+
+  // A tablet flushes when its memtable reaches the first size, and splits at the second.
+  uint64_t flush_bytes = uint64_t{128} << 20;
+  uint64_t split_bytes = uint64_t{1} << 30;
+
+  // What compactions may write while they keep up; 0 is no limit.
+  uint64_t compaction_bytes_per_second = uint64_t{256} << 20;
+  // Threads for flushes and compactions; 0 lets Stele choose.
+  uint32_t background_threads = 0;
+  // Keeps cell files out of the kernel's page cache.
+  bool direct_io = false;
+
+  // How long a call may wait, such as a write for memory.
+  std::chrono::milliseconds timeout{60'000};
+  // Each is NAME:exit:N or NAME:error:N. For testing.
+  std::vector<std::string> induced_failures;
+};
+
+// For Connect.
+struct ConnectOptions {
+  // How long a call may take, retries included. A scan has this long for each batch.
+  std::chrono::milliseconds timeout{60'000};
+};
+
+struct WriteOptions {
+  Durability durability = Durability::kSync;
+};
+
+struct BufferedWriterOptions {
+  Durability durability = Durability::kSync;
+  // A batch is sent when it reaches this size, or on Flush.
+  size_t batch_bytes = size_t{1} << 20;
+};
+
+}  // namespace stele

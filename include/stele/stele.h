@@ -1,0 +1,5 @@
+// Stele's whole API.
+#pragma once
+
+#include "stele/database.h"  // IWYU pragma: export
+#include "stele/limits.h"    // IWYU pragma: export

@@ -1,0 +1,1 @@
+stele_layer(base fmt::fmt Threads::Threads)

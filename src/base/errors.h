@@ -1,0 +1,63 @@
+// Making and passing on errors. Bad bytes are errors; bugs are crashes.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+
+#include "stele/status.h"
+
+namespace stele {
+
+// Fail(Code::kNotFound, "table {} does not exist", path)
+template <typename... Args>
+Status Fail(Code code, fmt::format_string<Args...> format, Args&&... args) {
+  return Status(code, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+Status Invalid(fmt::format_string<Args...> format, Args&&... args) {
+  return Fail(Code::kInvalidArgument, format, std::forward<Args>(args)...);
+}
+
+template <typename... Args>
+Status Corruption(fmt::format_string<Args...> format, Args&&... args) {
+  return Fail(Code::kCorruption, format, std::forward<Args>(args)...);
+}
+
+// Allocates nothing.
+Status WouldBlock();
+
+// "cannot open /x: Permission denied", from `error` (an errno). ENOENT is kNotFound, EEXIST is
+// kAlreadyExists, and the rest are kIoError.
+Status SystemError(int error, std::string_view what);
+
+// A user's bytes for a message: in quotes, escaped, and cut short if long.
+std::string Quoted(std::string_view bytes);
+
+[[noreturn]] void CheckFailed(const char* file, int line, const char* condition);
+
+}  // namespace stele
+
+// Stays on in release builds. No request or stored byte may be able to trigger one.
+#define STELE_CHECK(condition)                       \
+  (__builtin_expect(static_cast<bool>(condition), 1) \
+       ? void()                                      \
+       : ::stele::CheckFailed(__FILE__, __LINE__, #condition))
+
+#define STELE_RETURN_IF_ERROR(expression)                                             \
+  do {                                                                                \
+    if (::stele::Status stele_status = (expression); !stele_status.ok()) [[unlikely]] \
+      return stele_status;                                                            \
+  } while (false)
+
+#define STELE_JOIN_TOKENS(a, b) a##b
+#define STELE_JOIN(a, b) STELE_JOIN_TOKENS(a, b)
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define STELE_ASSIGN_OR_RETURN(target, expression)            \
+  auto STELE_JOIN(stele_result_, __LINE__) = (expression);    \
+  if (!STELE_JOIN(stele_result_, __LINE__).ok()) [[unlikely]] \
+    return STELE_JOIN(stele_result_, __LINE__).status();      \
+  target = std::move(STELE_JOIN(stele_result_, __LINE__).value())
+// NOLINTEND(bugprone-macro-parentheses)

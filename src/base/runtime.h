@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/executor.h"
+#include "base/failure_points.h"
+
+namespace stele {
+
+// What the engine takes from its surroundings. Each part outlives the engine.
+struct Runtime {
+  Clock& clock;
+  Executor& log_executor;         // Log writes and syncs.
+  Executor& background_executor;  // Flushes, compactions, splits and collection.
+  FailurePoints& failures;
+  // Told of trouble that no caller is waiting to hear of. Thread-safe.
+  std::function<void(std::string_view)> warn = [](std::string_view /*message*/) {};
+};
+
+}  // namespace stele

@@ -1,0 +1,1 @@
+stele_layer(catalog stele_model SQLite::SQLite3)

@@ -1,0 +1,63 @@
+// The catalog, read and written as records.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "catalog/records.h"
+
+namespace stele {
+
+// Every cell file's name starts with this.
+inline constexpr std::string_view kCellFilePrefix = "tables/";
+
+// Records to change together. Each must still be at the `revision` that it carries (0: absent).
+class RecordChange {
+ public:
+  void Put(const TableRecord& table);
+  void Put(const TabletRecord& tablet);
+  void Put(const LogRecord& log);
+  void Delete(const TableRecord& table);
+  void Delete(const TabletRecord& tablet);
+  void Delete(const LogRecord& log);
+
+  CatalogTransaction& transaction() { return transaction_; }
+  const CatalogTransaction& transaction() const { return transaction_; }
+
+ private:
+  CatalogTransaction transaction_;
+};
+
+// Thread-safe.
+class RecordStore {
+ public:
+  explicit RecordStore(Catalog& catalog) : catalog_(catalog) {}
+
+  Catalog& catalog() { return catalog_; }
+
+  // Marks a new catalog with this format's version, or refuses one of a version that it cannot
+  // read.
+  Status Initialize();
+
+  // The first of `count` consecutive ids that were never given out, for tables, tablets or logs.
+  Result<uint64_t> NewIds(uint64_t count);
+
+  Result<std::optional<TableRecord>> FindTable(TableId table);
+  Result<std::vector<TableRecord>> Tables();
+  Result<std::optional<TabletRecord>> FindTablet(TableId table, TabletId tablet);
+  // In the order of their rows.
+  Result<std::vector<TabletRecord>> Tablets(TableId table);
+  Result<std::vector<LogRecord>> Logs();
+
+  // Returns the revision that the records put now have. Settles an unknown outcome by reading
+  // back, and returns kOutcomeUnknown only if that fails too.
+  Result<Revision> Commit(const RecordChange& change);
+
+ private:
+  Catalog& catalog_;
+};
+
+}  // namespace stele

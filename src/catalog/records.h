@@ -1,0 +1,89 @@
+// What the catalog says of tables, tablets and logs. In each record, `revision` is where it was
+// read, and is not stored.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "model/ids.h"
+#include "stele/schema.h"
+
+namespace stele {
+
+struct TableRecord {
+  TableId id = 0;
+  TableSchema schema;
+  FamilyId next_family_id = kFirstUserFamily;
+  GroupId next_group_id = kFirstUserGroup;
+  Revision revision = 0;
+};
+
+// A tablet's use of part of a cell file.
+struct FileRef {
+  std::string name;
+  GroupId group = 0;
+  KeyRange rows;            // Rows of the file outside this range are not the tablet's.
+  uint64_t file_bytes = 0;  // The whole file.
+  uint64_t bytes = 0;       // About how much of it is in `rows`.
+  // It holds this group's writes from after the previous file's `last_sequence` through its own,
+  // and the deletes of ranges through `purged_sequence` have been applied to it.
+  Sequence last_sequence = 0;
+  Sequence purged_sequence = 0;
+  // The tablet's clock at a moment when this was its newest data.
+  int64_t sealed_nanos = 0;
+
+  bool operator==(const FileRef&) const = default;
+};
+
+// Hides everything that was written to `rows` before `sequence`.
+struct RangeDelete {
+  KeyRange rows;
+  Sequence sequence = 0;
+
+  bool operator==(const RangeDelete&) const = default;
+};
+
+// A retention rule that has been replaced. What it had discarded of the writes through
+// `last_sequence`, at `ended_nanos`, stays discarded; this is kept until a compaction makes it so.
+struct PastRetention {
+  FamilyId family = 0;
+  Retention rule;
+  Sequence last_sequence = 0;
+  int64_t ended_nanos = 0;
+
+  bool operator==(const PastRetention&) const = default;
+};
+
+struct TabletRecord {
+  TableId table = 0;
+  TabletId id = 0;
+  KeyRange rows;
+  std::string owner;
+  uint64_t epoch = 0;  // Rises each time that a node opens the tablet for writing.
+
+  std::vector<FileRef> files;  // Within each group, oldest first.
+  std::vector<RangeDelete> range_deletes;
+
+  // The files hold every write through this one. Later ones are in `log`, if it is not 0.
+  Sequence flushed_sequence = 0;
+  LogId log = 0;
+  int64_t clock_nanos = 0;  // The tablet's clock never goes back past this.
+
+  // The rule that the tablet applies to each family, as of that version of the schema.
+  uint64_t schema_version = 0;
+  std::map<FamilyId, Retention> retention;
+  std::vector<PastRetention> past_retention;  // Oldest first.
+
+  Revision revision = 0;
+};
+
+struct LogRecord {
+  LogId id = 0;
+  uint64_t floor = 0;  // No tablet needs the log before this position.
+  Revision revision = 0;
+};
+
+}  // namespace stele

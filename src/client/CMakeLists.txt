@@ -1,0 +1,1 @@
+stele_layer(client stele_engine stele_rpc)

@@ -1,0 +1,1 @@
+stele_layer(engine stele_node stele_master)

@@ -1,0 +1,1 @@
+stele_layer(hql stele_client)

@@ -1,0 +1,1 @@
+stele_layer(log stele_model stele_store)

@@ -1,0 +1,24 @@
+// Garbage collection.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/failure_points.h"
+#include "catalog/record_store.h"
+#include "store/store.h"
+
+namespace stele {
+
+// The files that are open, or whose writer may yet commit them. A name is in this set from before
+// its file is created until after it is committed or given up.
+using PinnedFiles = std::function<std::set<std::string>()>;
+
+// Deletes the cell files that no tablet refers to and nothing pins, and returns their names.
+// Deletes nothing if the catalog cannot be read whole or a table's tablets do not tile it.
+Result<std::vector<std::string>> CollectGarbage(RecordStore& records, Store& store,
+                                                const PinnedFiles& pinned, FailurePoints& failures);
+
+}  // namespace stele

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/record_store.h"
+#include "stele/schema.h"
+
+namespace stele {
+
+// Changes namespaces and tables, in the catalog alone; nodes then follow the catalog. It keeps no
+// state. Thread-safe. The contracts are those of stele/database.h.
+class Master {
+ public:
+  explicit Master(RecordStore& records) : records_(records) {}
+
+  Status CreateNamespace(std::string_view path);
+  Status DropNamespace(std::string_view path);
+  Result<std::vector<ListingEntry>> List(std::string_view path);
+  Result<TableId> FindTable(std::string_view path);
+
+  // These return the table that they changed. A new tablet's record has only its table, id and
+  // rows: the node that opens it fills in the rest.
+  Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
+                              const std::vector<std::string>& splits);
+  Result<TableId> AlterTable(std::string_view path, const TableSchema& schema);
+  Result<TableId> DropTable(std::string_view path);
+  Status RenameTable(std::string_view from, std::string_view to);
+
+ private:
+  RecordStore& records_;
+};
+
+}  // namespace stele

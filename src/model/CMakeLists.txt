@@ -1,0 +1,1 @@
+stele_layer(model stele_base)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "model/row_access.h"
+
+namespace stele {
+
+// A stretch of a scan's result. The bytes belong to the scan, and last until its next batch.
+struct RowBatch {
+  struct Item {
+    std::string_view key;
+    std::string_view cells;  // As RowAccess takes them. Never empty.
+    bool partial = false;    // The next item is more of this row.
+  };
+
+  std::vector<Item> rows;
+  std::shared_ptr<const FamilyNames> names;  // Set if there are rows.
+  // Nothing follows. A batch can be empty without being the last: a scan that is skipping a lot
+  // reports back now and then.
+  bool last = false;
+  // What a counting scan found in this stretch, in place of `rows`.
+  uint64_t counted_rows = 0;
+  uint64_t counted_cells = 0;
+};
+
+}  // namespace stele

@@ -1,0 +1,1 @@
+stele_layer(node stele_tablet stele_service)

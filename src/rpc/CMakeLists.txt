@@ -1,0 +1,1 @@
+stele_layer(rpc stele_service)

@@ -1,0 +1,1 @@
+stele_layer(service stele_model)

@@ -1,0 +1,94 @@
+// What a node offers to the layers above it, in process or behind the native protocol.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "model/ids.h"
+#include "model/row_batch.h"
+#include "model/write_request.h"
+#include "stele/scan_spec.h"
+#include "stele/schema.h"
+#include "stele/status.h"
+
+namespace stele {
+
+enum class Priority : uint8_t { kInteractive = 0, kBulk = 1 };
+
+// Goes with every request for data.
+struct CallContext {
+  std::string_view principal;
+  // How long the call may wait, counted from when it first has to.
+  Duration timeout = std::chrono::seconds(60);
+  Priority priority = Priority::kInteractive;
+  // If false, a call that would wait for a disk, a lock or memory, or would run for long, does
+  // nothing and returns kWouldBlock. Network threads call this way first.
+  bool may_block = true;
+};
+
+// One scan across a table's tablets. For one thread at a time; must not outlive its service.
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+  // Replaces `batch`. After an error, kWouldBlock included, or the last batch, drop the stream.
+  virtual Status Next(const CallContext& context, RowBatch& batch) = 0;
+};
+
+enum class ScanMode : uint8_t { kRows = 0, kCount = 1 };
+
+// Thread-safe. Checks all its arguments. An unknown table is kNotFound.
+class DataService {
+ public:
+  using WriteCallback = std::function<void(Result<WriteReply>)>;
+
+  virtual ~DataService() = default;
+
+  // Fills `rows[i]` for `keys[i]`, reusing its memory.
+  virtual Status Get(const CallContext& context, TableId table,
+                     std::span<const std::string_view> keys, const ScanSpec& spec,
+                     std::span<Row> rows) = 0;
+  // Reads nothing yet.
+  virtual Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) = 0;
+
+  // Returns when the write is as durable as it asked to be. If the whole call fails, nothing was
+  // written, unless with kOutcomeUnknown. REQUIRES: context.may_block.
+  virtual Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) = 0;
+  // The same without waiting for the log, and done with `request` on return. If this fails,
+  // nothing was written and `done` is dropped. Otherwise `done` is called once, perhaps before
+  // this returns, on any thread; it must not block.
+  virtual Status StartWrite(const CallContext& context, const WriteRequest& request,
+                            WriteCallback done) = 0;
+};
+
+// Thread-safe, and any call may block. The contracts are those of stele/database.h and table.h.
+class AdminService {
+ public:
+  virtual ~AdminService() = default;
+
+  virtual Status CreateNamespace(std::string_view path) = 0;
+  virtual Status DropNamespace(std::string_view path) = 0;
+  virtual Result<std::vector<ListingEntry>> List(std::string_view path) = 0;
+
+  virtual Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
+                                      const std::vector<std::string>& splits) = 0;
+  virtual Result<TableId> FindTable(std::string_view path) = 0;
+  virtual Status AlterTable(std::string_view path, const TableSchema& schema) = 0;
+  virtual Status RenameTable(std::string_view from, std::string_view to) = 0;
+  virtual Status DropTable(std::string_view path) = 0;
+
+  virtual Result<TableSchema> GetSchema(TableId table) = 0;
+  virtual Result<std::vector<TabletInfo>> ListTablets(TableId table) = 0;
+  virtual Status Flush(TableId table) = 0;
+  virtual Status Compact(TableId table) = 0;
+  virtual Status Split(TableId table, std::string_view row) = 0;
+
+  virtual Result<CheckReport> Check() = 0;
+};
+
+}  // namespace stele

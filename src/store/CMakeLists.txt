@@ -1,0 +1,1 @@
+stele_layer(store stele_base)
