@@ -1,0 +1,97 @@
+# Each target first installs the Debian packages that it needs and that are missing.
+#
+#   make            build/stele
+#   make demo       load Unicode's Unihan database and query it
+#   make test       the test suite
+#   make test-full  the suite with its long runs, then test-asan and test-tsan
+#   make bench      the benchmarks; BENCH_ARGS=--help lists their options
+#   make lint       formatting, Python checks, and clang-tidy on what has changed
+#   make lint-all   the same with no time limit on clang-tidy
+#   make format     rewrite the sources in the project's style
+
+PYTHON := /usr/bin/python3
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stele
+ROCKSDB_VERSION := 11.8.1
+ROCKSDB ?= $(CACHE)/rocksdb-$(ROCKSDB_VERSION)
+TIDY_SECONDS ?= 600
+LINTERS := build/linters/bin
+
+# $(call sources,PATTERNS) is a command that lists the project's files, committed or not.
+sources = git ls-files --cached --others --exclude-standard $(1) | xargs -r realpath -qe --relative-to=.
+# $(call configure,FOLDER,OPTIONS). An option stays set, so the targets can share a folder.
+configure = cmake -S . -B $(1) -G Ninja $(2) >/dev/null
+
+.PHONY: all demo test test-full test-asan test-tsan bench rocksdb lint lint-all lint-style \
+        lint-tidy format clean
+# Ninja and CTest use every core already.
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages.sh build
+	@$(call configure,build)
+	@ninja -C build stele
+
+demo:
+	@scripts/install-packages.sh build demo
+	@$(MAKE) --no-print-directory all
+	@scripts/demo.sh build/stele build/demo
+
+test: FOLDER := build
+test-asan: FOLDER := build-asan
+test-asan: SANITIZE := address,undefined
+test-tsan: FOLDER := build-tsan
+test-tsan: SANITIZE := thread
+test test-asan test-tsan:
+	@scripts/install-packages.sh build demo test
+	@$(call configure,$(FOLDER),-DSTELE_TESTS=ON -DSTELE_SANITIZE=$(SANITIZE))
+	@ninja -C $(FOLDER)
+	@$(PYTHON) scripts/run_tests.py $(FOLDER)
+
+test-full:
+	@STELE_TEST_FULL=1 $(MAKE) --no-print-directory test
+	@$(MAKE) --no-print-directory test-asan test-tsan
+
+bench: rocksdb
+	@scripts/install-packages.sh build bench
+	@$(call configure,build,-DSTELE_BENCH=ON -DSTELE_ROCKSDB=$(ROCKSDB))
+	@ninja -C build stele benchmarks
+	@$(PYTHON) bench/run.py $(BENCH_ARGS)
+
+rocksdb: $(ROCKSDB)/lib/librocksdb.so
+$(ROCKSDB)/lib/librocksdb.so:
+	@command -v micromamba >/dev/null || { \
+	  echo "The benchmarks take RocksDB from conda-forge. Put micromamba on the PATH, or pass"; \
+	  echo "ROCKSDB=PREFIX, the prefix of an installed RocksDB 11."; exit 1; } >&2
+	micromamba create -qy -p $(ROCKSDB) --override-channels -c conda-forge rocksdb=$(ROCKSDB_VERSION)
+
+lint: lint-style lint-tidy
+lint-all: TIDY_SECONDS := inf
+lint-all: lint
+
+lint-style: $(LINTERS)/ruff
+	@scripts/install-packages.sh lint
+	$(call sources,'*.h' '*.cc') | xargs clang-format-14 --dry-run -Werror
+	$(call sources,'*.sh' .ci/run) | xargs shellcheck
+	$(LINTERS)/ruff format --check
+	$(LINTERS)/ruff check
+	$(call sources,'*.py' ':!tests') | xargs $(LINTERS)/mypy --strict
+
+# The build tells which headers each source includes.
+lint-tidy:
+	@scripts/install-packages.sh build test bench lint
+	@$(call configure,build,-DSTELE_TESTS=ON -DSTELE_BENCH=ON -DSTELE_ROCKSDB=$(wildcard $(ROCKSDB)))
+	@ninja -C build all benchmarks
+	@$(PYTHON) scripts/tidy.py build --cache $(CACHE)/tidy --seconds $(TIDY_SECONDS)
+
+format: $(LINTERS)/ruff
+	@scripts/install-packages.sh lint
+	$(call sources,'*.h' '*.cc') | xargs clang-format-14 -i
+	$(LINTERS)/ruff format
+
+$(LINTERS)/ruff: scripts/linters.txt
+	@scripts/install-packages.sh lint
+	$(PYTHON) -m venv --clear build/linters
+	$(LINTERS)/pip install --quiet --requirement $<
+
+clean:
+	rm -rf build build-asan build-tsan

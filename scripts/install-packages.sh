@@ -1,0 +1,38 @@
+#!/bin/bash
+# Usage: install-packages.sh GROUP...
+# Installs those Debian packages of the groups that are missing, through sudo unless run as root.
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ make cmake ninja-build ccache mold pkgconf protobuf-compiler tzdata
+           libasio-dev libcctz-dev libcli11-dev libedit-dev libfmt-dev liblz4-dev libmimalloc-dev
+           libprotobuf-dev libre2-dev libspdlog-dev libsqlite3-dev libxxhash-dev libzstd-dev
+           nlohmann-json3-dev uuid-dev zlib1g-dev"
+  [demo]="python3 unicode-data"
+  [test]="libgmock-dev libgtest-dev python3-pexpect python3-pytest"
+  [bench]="python3"
+  [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
+)
+
+wanted=$(for group in "$@"; do xargs -n 1 <<<"${groups[$group]}"; done | sort -u)
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian. Assuming that you have the equivalents of: $(xargs <<<"$wanted")" >&2
+  exit 0
+fi
+
+installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' |
+  sed -n 's/^installed //p' | sort -u)
+mapfile -t missing < <(comm -23 <(echo "$wanted") <(echo "$installed"))
+((${#missing[@]})) || exit 0
+
+echo "Installing ${missing[*]}" >&2
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+if ((EUID != 0)); then
+  if ! command -v sudo >/dev/null; then
+    echo "There is no sudo. Run this as root, then try again: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  apt=(sudo "${apt[@]}")
+fi
+"${apt[@]}" update
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
