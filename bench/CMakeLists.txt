@@ -1,0 +1,26 @@
+# The target `benchmarks` builds these programs, which run.py drives. Each engine has its own,
+# since conda-forge's RocksDB brings a newer libstdc++.
+set(STELE_ROCKSDB "" CACHE PATH "The prefix of an installed RocksDB 11")
+find_library(MIMALLOC mimalloc REQUIRED)
+add_compile_options(${STELE_WARNINGS})
+
+add_library(bench_meter STATIC meter.cc)
+target_link_libraries(bench_meter PUBLIC fmt::fmt)
+add_library(bench_driver OBJECT dataset.cc workloads.cc main.cc)
+target_link_libraries(bench_driver PUBLIC bench_meter ${lz4_LIBRARIES})
+
+add_executable(echo_bench echo.cc)
+target_link_libraries(echo_bench PRIVATE bench_meter)
+add_custom_target(benchmarks DEPENDS echo_bench)
+
+# The allocator comes first, and is kept though nothing names it, so that it replaces malloc.
+function(engine_bench name)
+  add_executable(${name}_bench ${name}_subject.cc)
+  target_link_libraries(${name}_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_driver ${ARGN})
+  add_dependencies(benchmarks ${name}_bench)
+endfunction()
+
+if(STELE_ROCKSDB)
+  engine_bench(rocksdb ${STELE_ROCKSDB}/lib/librocksdb.so ${STELE_ROCKSDB}/lib/libstdc++.so)
+  target_include_directories(rocksdb_bench SYSTEM PRIVATE ${STELE_ROCKSDB}/include)
+endif()

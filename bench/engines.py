@@ -1,0 +1,165 @@
+"""Stele's engine beside RocksDB."""
+
+import shutil
+from collections import defaultdict
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+
+from harness import (
+    MIB,
+    ROW_BYTES,
+    Child,
+    Plan,
+    Sample,
+    median,
+    progress,
+    rate,
+    start,
+    table,
+    verdict,
+)
+
+# A column of the report shows the best of its engines, row by row.
+COLUMNS = {
+    "Stele": ["stele"],
+    "Key per cell": ["cells-leveled", "cells-universal"],
+    "Packed row": ["packed-leveled", "packed-universal"],
+}
+ENGINES = [engine for engines in COLUMNS.values() for engine in engines]
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    # The least that Stele's rate should be, as a multiple of each RocksDB column's.
+    targets: tuple[float | None, float | None] = (2.0, 0.8)
+
+
+# In the order of running. Updates come last, so that reads find the data as it was loaded.
+WORKLOADS = {
+    "load-batched": Workload("Load, 1 MiB batches (rows)", (None, None)),
+    "load": Workload("Load, a write per row"),
+    "read-zipfian": Workload("Row read, Zipfian"),
+    "read-uniform": Workload("Row read, uniform"),
+    "scan-short": Workload("Scan of 50 rows"),
+    "scan-full": Workload("Full scan (rows)"),
+    "update": Workload("One-cell update", (None, 0.8)),
+    "update-sync": Workload("One-cell update, synced", (None, None)),
+}
+LOADS = ("load-batched", "load")
+
+
+@dataclass(frozen=True)
+class Setting:
+    title: str
+    rows: int
+    cache_bytes: int
+    fits: bool  # In the cache. If not, I/O is direct and a load is long enough to need no repeat.
+
+    def default_workloads(self) -> list[str]:
+        """A second long load would double the running time."""
+        return [name for name in WORKLOADS if self.fits or name != "load-batched"]
+
+
+SETTINGS = {
+    "cached": Setting("Within the cache", 250_000, 512 * MIB, fits=True),
+    "uncached": Setting("Ten times the cache", 1280 * MIB // ROW_BYTES, 128 * MIB, fits=False),
+}
+
+# By workload, then engine.
+Results = dict[str, dict[str, list[Sample]]]
+
+
+def measure(plan: Plan, name: str, engines: list[str], workloads: list[str]) -> Results:
+    setting = SETTINGS[name]
+    rows = plan.rows(setting.rows)
+    results: Results = defaultdict(lambda: defaultdict(list))
+    folders = {engine: plan.data / f"{name}-{rows}-{engine}" for engine in engines}
+
+    def launch(engine: str) -> AbstractContextManager[Child]:
+        program = "stele_bench" if engine == "stele" else "rocksdb_bench"
+        return start(
+            plan.build / "bench" / program,
+            f"--engine={engine}",
+            f"--at={folders[engine]}",
+            f"--rows={rows}",
+            f"--cache={setting.cache_bytes // MIB}M",
+            f"--seconds={plan.seconds}",
+            *([] if setting.fits else ["--direct-io"]),
+        )
+
+    def run(child: Child, engine: str, workload: str) -> None:
+        results[workload][engine].append(sample := child.run(workload))
+        progress(f"{name} {workload} {engine}: {rate(sample):,.0f}/s")
+
+    loads = [load for load in LOADS if load in workloads]
+    if not loads and not all(folder.exists() for folder in folders.values()):
+        loads = ["load"]
+    for load in loads:
+        for engine in engines * (plan.rounds if setting.fits else 1):
+            shutil.rmtree(folders[engine], ignore_errors=True)
+            with launch(engine) as child:
+                run(child, engine, load)
+
+    # The engines stay open together and take turns, so that a slow spell falls on all of them.
+    with ExitStack() as stack:
+        children = {}
+        for engine in engines:
+            child = children[engine] = stack.enter_context(launch(engine))
+            results["size"][engine].append(child.run("size"))
+            child.run("warm-all" if setting.fits else "warm-zipfian")
+        for workload in WORKLOADS:
+            if workload in workloads and workload not in LOADS:
+                for engine in engines * plan.rounds:
+                    run(children[engine], engine, workload)
+
+    for engine, folder in folders.items():
+        if plan.keep:
+            progress(f"To profile, add workloads to: {children[engine].command}")
+        else:
+            shutil.rmtree(folder)
+    return results
+
+
+def report(plan: Plan, name: str, results: Results) -> str:
+    setting = SETTINGS[name]
+    rows = []
+    for key, workload in WORKLOADS.items():
+        if key not in results:
+            continue
+        medians = {engine: median(samples, rate) for engine, samples in results[key].items()}
+        cells, rates = [], []
+        for engines in COLUMNS.values():
+            if not (ran := [engine for engine in engines if engine in medians]):
+                cells.append("")
+                rates.append(0.0)
+                continue
+            best = max(ran, key=lambda engine: rate(medians[engine]))
+            sample = medians[best]
+            style = best.partition("-")[2][:1].upper()
+            micros = sample["cpu_seconds"] / sample["ops"] * 1e6
+            cells.append(f"{rate(sample):,.0f} ({micros:.2f}) {style}".rstrip())
+            rates.append(rate(sample))
+        for peer, target in zip(rates[1:], workload.targets, strict=True):
+            if not rates[0] or not peer:
+                cells.append("")
+            elif target is None:
+                cells.append(f"{rates[0] / peer:.2f}x")
+            else:
+                cells.append(f"{rates[0] / peer:.2f}x {verdict(rates[0] >= target * peer)}")
+        rows.append([workload.title, *cells])
+
+    sizes = {engine: samples[0] for engine, samples in results["size"].items()}
+    least = [
+        min((sizes[engine]["stored_bytes"] for engine in engines if engine in sizes), default=0)
+        for engines in COLUMNS.values()
+    ]
+    rows.append(["Data files, MiB", *(f"{n / MIB:,.0f}" if n else "" for n in least), "", ""])
+    fraction = next(iter(sizes.values()))["value_fraction"]
+    return (
+        f"### {setting.title}\n\n"
+        f"{plan.rows(setting.rows):,} rows, whose values LZ4 shrinks to {fraction:.0%}; "
+        f"{setting.cache_bytes // MIB} MiB of cache.\n"
+        "Operations a second (µs of CPU for each). "
+        "L and U mark RocksDB's faster compaction style, leveled or universal.\n\n"
+    ) + table(["Workload", *COLUMNS, "vs cells (2x)", "vs packed (0.8x)"], rows)

@@ -1,0 +1,101 @@
+"""What the benchmarks share: their settings, child processes and Markdown tables."""
+
+import json
+import os
+import select
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+MIB = 1 << 20
+ROW_BYTES = 1000  # Of values.
+STEP_TIMEOUT_SECONDS = 600
+
+# One line of a benchmark program's output.
+Sample = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Plan:
+    build: Path
+    data: Path
+    scale: float
+    seconds: float
+    rounds: int
+    keep: bool
+
+    def rows(self, full: int) -> int:
+        return max(1000, round(full * self.scale))
+
+
+class Child:
+    """A process that answers in lines."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", command: str) -> None:
+        self.process = process
+        self.command = command
+
+    def read_line(self) -> str:
+        assert self.process.stdout
+        if not select.select([self.process.stdout], [], [], STEP_TIMEOUT_SECONDS)[0]:
+            raise SystemExit(f"no answer in {STEP_TIMEOUT_SECONDS} s from: {self.command}")
+        if not (line := self.process.stdout.readline()):
+            raise SystemExit(f"exit status {self.process.wait()} from: {self.command}")
+        return line.decode()
+
+    def read_sample(self) -> Sample:
+        sample: Sample = json.loads(self.read_line())
+        return sample
+
+    def run(self, workload: str) -> Sample:
+        assert self.process.stdin
+        # So that nobody pays for the write-back of what ran before.
+        os.sync()
+        self.process.stdin.write(f"{workload}\n".encode())
+        return self.read_sample()
+
+
+@contextmanager
+def start(*words: object, server: bool = False) -> Iterator[Child]:
+    """At the end, a server is told to stop, and any other child stops as its input closes."""
+    command = [str(word) for word in words]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as process:
+        try:
+            yield Child(process, shlex.join(command))
+            if server:
+                process.terminate()
+            process.communicate(timeout=STEP_TIMEOUT_SECONDS)
+        finally:
+            process.kill()
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def rate(sample: Sample) -> float:
+    return sample["ops"] / sample["seconds"]
+
+
+def median(samples: Sequence[Sample], key: Callable[[Sample], float]) -> Sample:
+    return sorted(samples, key=key)[len(samples) // 2]
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first column is aligned left, and the others right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    return "".join(
+        f"| {' | '.join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])} |\n"
+        for first, *rest in (header, rule, *rows)
+    )

@@ -1,0 +1,60 @@
+"""Runs the benchmarks, and prints their results in Markdown. docs/benchmarks.md has the method."""
+
+import argparse
+import json
+import os
+from pathlib import Path
+
+import engines
+import server
+from harness import Plan, progress
+
+BUILD = Path(__file__).resolve().parent.parent / "build"
+PARTS = [*engines.SETTINGS, "network", "memory"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--part", nargs="+", choices=PARTS, default=PARTS)
+    add("--engine", nargs="+", choices=engines.ENGINES, default=engines.ENGINES)
+    add("--workload", nargs="+", choices=list(engines.WORKLOADS))
+    add("--seconds", type=float, default=0.7, help="the length of one round of a workload")
+    add("--rounds", type=int, default=3, help="how many rounds to take the median of")
+    add("--scale", type=float, default=1.0, help="a factor for the number of rows")
+    add("--smoke", action="store_true", help="a tiny run that only shows that all of it works")
+    add("--keep", action="store_true", help="keep the data for runs that name no load")
+    add("--data", type=Path, default=BUILD / "bench/data", help="a folder on the disk to measure")
+    args = parser.parse_args()
+    if args.smoke:
+        args.scale, args.seconds, args.rounds = 0.002, 0.1, 1
+    if min(args.scale, args.seconds, args.rounds) <= 0:
+        parser.error("--scale, --seconds and --rounds must be positive")
+    plan = Plan(BUILD, args.data, args.scale, args.seconds, args.rounds, args.keep)
+    plan.data.mkdir(parents=True, exist_ok=True)
+
+    results: dict[str, object] = {}
+    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
+    cores = len(os.sched_getaffinity(0))
+    sections = [f"{cores} cores of{model.partition(':')[2]}, Linux {os.uname().release}.\n"]
+    for part in args.part:
+        if part == "network":
+            results[part] = calls = server.measure_network(plan)
+            sections.append(server.report_network(plan, calls))
+        elif part == "memory":
+            results[part] = load = server.measure_memory(plan)
+            sections.append(server.report_memory(load))
+        else:
+            workloads = args.workload or engines.SETTINGS[part].default_workloads()
+            results[part] = samples = engines.measure(plan, part, args.engine, workloads)
+            sections.append(engines.report(plan, part, samples))
+        # After each part, so that a later failure loses nothing.
+        (BUILD / "bench/results.json").write_text(json.dumps(results, indent=1) + "\n")
+        (BUILD / "bench/results.md").write_text("\n".join(sections))
+
+    print("", *sections, sep="\n", flush=True)
+    progress(f"This is in {BUILD}/bench/results.md, and every sample in results.json.")
+
+
+if __name__ == "__main__":
+    main()
