@@ -57,11 +57,11 @@ bench: rocksdb
 	@ninja -C build stele benchmarks
 	@$(PYTHON) bench/run.py $(BENCH_ARGS)
 
-rocksdb: $(ROCKSDB)/lib/librocksdb.so
-$(ROCKSDB)/lib/librocksdb.so:
+rocksdb: $(ROCKSDB)/lib/librocksdb.a
+$(ROCKSDB)/lib/librocksdb.a:
 	@command -v micromamba >/dev/null || { \
 	  echo "The benchmarks take RocksDB from conda-forge. Put micromamba on the PATH, or pass"; \
-	  echo "ROCKSDB=PREFIX, the prefix of an installed RocksDB 11."; exit 1; } >&2
+	  echo "ROCKSDB=PREFIX, a conda environment that has RocksDB 11."; exit 1; } >&2
 	micromamba create -qy -p $(ROCKSDB) --override-channels -c conda-forge rocksdb=$(ROCKSDB_VERSION)
 
 lint: lint-style lint-tidy

@@ -1,6 +1,6 @@
 # The target `benchmarks` builds these programs, which run.py drives. Each engine has its own,
 # since conda-forge's RocksDB brings a newer libstdc++.
-set(STELE_ROCKSDB "" CACHE PATH "The prefix of an installed RocksDB 11")
+set(STELE_ROCKSDB "" CACHE PATH "A conda environment that has RocksDB 11")
 find_library(MIMALLOC mimalloc REQUIRED)
 add_compile_options(${STELE_WARNINGS})
 
@@ -21,6 +21,9 @@ function(engine_bench name)
 endfunction()
 
 if(STELE_ROCKSDB)
-  engine_bench(rocksdb ${STELE_ROCKSDB}/lib/librocksdb.so ${STELE_ROCKSDB}/lib/libstdc++.so)
+  # The static library is the faster by about a tenth.
+  set(libraries librocksdb.a libsnappy.so liblz4.so libzstd.so libz.so.1 libstdc++.so)
+  list(TRANSFORM libraries PREPEND ${STELE_ROCKSDB}/lib/)
+  engine_bench(rocksdb ${libraries})
   target_include_directories(rocksdb_bench SYSTEM PRIVATE ${STELE_ROCKSDB}/include)
 endif()
