@@ -14,15 +14,18 @@ declare -A groups=(
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
 )
 
-wanted=$(for group in "$@"; do xargs -n 1 <<<"${groups[$group]}"; done | sort -u)
+wanted=
+for group in "$@"; do wanted+=" ${groups[$group]}"; done
 if ! command -v dpkg-query >/dev/null; then
   echo "This is not Debian. Assuming that you have the equivalents of: $(xargs <<<"$wanted")" >&2
   exit 0
 fi
 
-installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' |
-  sed -n 's/^installed //p' | sort -u)
-mapfile -t missing < <(comm -23 <(echo "$wanted") <(echo "$installed"))
+states=$(dpkg-query --show --showformat='<${Package} ${db:Status-Status}>')
+missing=()
+for package in $wanted; do
+  [[ $states == *"<$package installed>"* ]] || missing+=("$package")
+done
 ((${#missing[@]})) || exit 0
 
 echo "Installing ${missing[*]}" >&2
