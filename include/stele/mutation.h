@@ -11,6 +11,8 @@
 
 namespace stele {
 
+struct Operation;
+
 // The versions that a delete removes.
 struct Versions {
   TimeRange time;
@@ -62,15 +64,20 @@ class Mutation {
   Mutation& DeleteRow(Versions versions = {});
 
   std::string_view row() const { return row_; }
-  bool empty() const { return operations_.size() <= 1; }
+  bool empty() const { return used_ <= 1; }
   // Roughly what it takes in a request.
-  size_t bytes() const { return row_.size() + operations_.size(); }
+  size_t bytes() const { return row_.size() + used_; }
 
  private:
   friend class MutationAccess;
 
+  Mutation& Record(const Operation& operation);
+
   std::string row_;
-  std::string operations_;
+  std::string operations_;  // Only the first `used_` bytes count.
+  size_t used_ = 1;
+  size_t family_offset_ = 0;  // Where in operations_ the latest family is named; 0 if nowhere.
+  size_t family_bytes_ = 0;
 };
 
 }  // namespace stele

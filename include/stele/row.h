@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "stele/types.h"
 
@@ -83,7 +82,8 @@ class Row {
   std::string_view cells_;
   bool partial_ = false;
   std::shared_ptr<const FamilyNames> names_;
-  std::vector<char> storage_;
+  std::unique_ptr<char[]> storage_;
+  size_t capacity_ = 0;
 };
 
 }  // namespace stele

@@ -58,7 +58,9 @@ class RowAccess {
 class MutationAccess {
  public:
   // Everything but the row key, as model/operations.h reads it.
-  static std::string_view Operations(const Mutation& mutation) { return mutation.operations_; }
+  static std::string_view Operations(const Mutation& mutation) {
+    return std::string_view(mutation.operations_).substr(0, mutation.used_);
+  }
 };
 
 }  // namespace stele

@@ -1,0 +1,141 @@
+#include "cellfile/block_cache.h"
+
+#include <malloc.h>
+
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <thread>
+
+namespace stele {
+namespace {
+
+constexpr uint8_t kMaxUses = 3;
+
+}  // namespace
+
+BlockRef BlockRef::Allocate(uint32_t bytes, uint32_t child_count) {
+  constexpr size_t kAlign = alignof(CachedBlock);
+  const size_t needed =
+      sizeof(CachedBlock) + (size_t{bytes} + 7) / 8 * 8 + child_count * sizeof(CacheSlot);
+  void* memory = std::aligned_alloc(kAlign, (needed + kAlign - 1) / kAlign * kAlign);
+  if (memory == nullptr) throw std::bad_alloc();
+  auto* block = new (memory) CachedBlock;
+  block->size_ = bytes;
+  block->child_count_ = child_count;
+  block->charge_ = static_cast<uint32_t>(malloc_usable_size(memory));
+  std::uninitialized_default_construct_n(block->children().data(), child_count);
+  return BlockRef(block);
+}
+
+void BlockRef::Free(CachedBlock* block) { std::free(block); }
+
+CachedBlock* CacheSlot::Lock() {
+  while (true) {
+    uintptr_t word = word_.load(std::memory_order_relaxed);
+    if (word == 0 || (word & kGhost) != 0) return nullptr;
+    if ((word & kLocked) != 0) {
+      std::this_thread::yield();
+    } else if (word_.compare_exchange_weak(word, word | kLocked, std::memory_order_acquire)) {
+      return reinterpret_cast<CachedBlock*>(word);
+    }
+  }
+}
+
+BlockRef CacheSlot::Find() {
+  CachedBlock* block = Lock();
+  if (block == nullptr) return {};
+  block->references_.fetch_add(1, std::memory_order_relaxed);
+  word_.store(reinterpret_cast<uintptr_t>(block), std::memory_order_release);
+  if (const uint8_t uses = block->uses_.load(std::memory_order_relaxed); uses < kMaxUses) {
+    block->uses_.store(uses + 1, std::memory_order_relaxed);
+  }
+  return BlockRef(block);
+}
+
+void BlockCache::Insert(CacheSlot& slot, const BlockRef& block, const CachedBlock* parent,
+                        CachePolicy policy) {
+  if (policy == CachePolicy::kNever || block->charge_ > capacity_bytes_ / 2) return;
+  if (policy == CachePolicy::kIfRoom && !HasRoomFor(block->charge_)) return;
+  const std::lock_guard lock(mutex_);
+  // Only a cached parent empties its slots before it goes.
+  if (parent != nullptr && parent->slot_ == nullptr) return;
+  const uintptr_t word = slot.word_.load(std::memory_order_relaxed);
+  const bool is_ghost = (word & CacheSlot::kGhost) != 0;
+  if (word != 0 && !is_ghost) return;
+
+  QueueName queue = kProbation;
+  if (policy == CachePolicy::kFavoured) {
+    queue = kFavoured;
+  } else if (is_ghost && evictions_ - (word >> 2) <= queues_[kMain].count) {
+    queue = kMain;
+  }
+  block->references_.fetch_add(1, std::memory_order_relaxed);
+  block->slot_ = &slot;
+  Push(block.get(), queue);
+  used_bytes_.fetch_add(block->charge_, std::memory_order_relaxed);
+  slot.word_.store(reinterpret_cast<uintptr_t>(block.get()), std::memory_order_release);
+  EvictToFit();
+}
+
+void BlockCache::Erase(std::span<CacheSlot> slots) {
+  for (CacheSlot& slot : slots) {
+    const std::lock_guard lock(mutex_);
+    Remove(slot, 0);
+  }
+}
+
+void BlockCache::SetCapacity(size_t bytes) {
+  capacity_bytes_.store(bytes, std::memory_order_relaxed);
+  if (HasRoomFor(0)) return;
+  const std::lock_guard lock(mutex_);
+  EvictToFit();
+}
+
+void BlockCache::Push(CachedBlock* block, QueueName name) {
+  Queue& queue = queues_[name];
+  block->queue_ = name;
+  block->older_ = queue.newest;
+  block->newer_ = nullptr;
+  (queue.newest != nullptr ? queue.newest->newer_ : queue.oldest) = block;
+  queue.newest = block;
+  queue.bytes += block->charge_;
+  ++queue.count;
+}
+
+void BlockCache::Unlink(CachedBlock* block) {
+  Queue& queue = queues_[block->queue_];
+  (block->older_ != nullptr ? block->older_->newer_ : queue.oldest) = block->newer_;
+  (block->newer_ != nullptr ? block->newer_->older_ : queue.newest) = block->older_;
+  queue.bytes -= block->charge_;
+  --queue.count;
+}
+
+void BlockCache::Remove(CacheSlot& slot, uintptr_t leave) {
+  const BlockRef block(slot.Lock());
+  if (!block) return;
+  slot.word_.store(leave, std::memory_order_release);
+  block->slot_ = nullptr;
+  Unlink(block.get());
+  used_bytes_.fetch_sub(block->charge_, std::memory_order_relaxed);
+  for (CacheSlot& child : block->children()) Remove(child, 0);
+}
+
+void BlockCache::EvictToFit() {
+  while (!HasRoomFor(0)) {
+    const size_t data_bytes = queues_[kProbation].bytes + queues_[kMain].bytes;
+    QueueName from = queues_[kProbation].bytes > data_bytes / 10 ? kProbation : kMain;
+    if (queues_[kFavoured].bytes > 3 * data_bytes) from = kFavoured;
+    CachedBlock* block = queues_[from].oldest;
+    const uint8_t uses = block->uses_.load(std::memory_order_relaxed);
+    if (uses == 0) {
+      Remove(*block->slot_, from == kProbation ? ++evictions_ << 2 | CacheSlot::kGhost : 0);
+      continue;
+    }
+    block->uses_.store(uses - 1, std::memory_order_relaxed);
+    Unlink(block);
+    Push(block, from == kFavoured ? kFavoured : kMain);
+  }
+}
+
+}  // namespace stele

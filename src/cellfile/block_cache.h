@@ -1,0 +1,153 @@
+// The cache of unpacked blocks. It has no hash table: whoever indexes a block (a file for its
+// partitions, a partition for its data blocks) has a slot for it, so a hit is a pointer load and
+// takes no shared lock.
+//
+// Data blocks are evicted by S3-FIFO: a new one waits in a small queue, and stays only if it is
+// used again there or comes back soon after leaving. A scan therefore pushes out nothing that is
+// hot. Partitions and the blocks of in-memory groups are favoured, and go last.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace stele {
+
+class CacheSlot;
+
+// One allocation: this header, the bytes, then a slot for each block that the bytes index.
+class alignas(64) CachedBlock {
+ public:
+  static constexpr size_t kOverheadBytes = 64;
+
+  char* data() { return reinterpret_cast<char*>(this + 1); }
+  std::string_view bytes() { return {data(), size_}; }
+  std::span<CacheSlot> children();
+
+ private:
+  friend class BlockCache;
+  friend class BlockRef;
+  friend class CacheSlot;
+
+  std::atomic<uint32_t> references_ = 1;
+  std::atomic<uint8_t> uses_ = 0;
+  uint8_t queue_ = 0;
+  uint32_t size_ = 0;
+  uint32_t child_count_ = 0;
+  uint32_t charge_ = 0;
+  // Guarded by the cache's mutex, as queue_ is. A block outside the cache has no slot.
+  CacheSlot* slot_ = nullptr;
+  CachedBlock* older_ = nullptr;
+  CachedBlock* newer_ = nullptr;
+};
+static_assert(sizeof(CachedBlock) == CachedBlock::kOverheadBytes);
+
+// Keeps a block's memory alive, whether or not it stays in the cache.
+class BlockRef {
+ public:
+  // A block that is in no cache, with bytes to be filled in.
+  static BlockRef Allocate(uint32_t bytes, uint32_t child_count);
+
+  BlockRef() = default;
+  BlockRef(const BlockRef& other) : block_(other.block_) {
+    if (block_ != nullptr) block_->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+  BlockRef(BlockRef&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  BlockRef& operator=(BlockRef other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~BlockRef() {
+    if (block_ != nullptr && block_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      Free(block_);
+  }
+
+  explicit operator bool() const { return block_ != nullptr; }
+  CachedBlock* get() const { return block_; }
+  CachedBlock* operator->() const { return block_; }
+
+ private:
+  friend class BlockCache;
+  friend class CacheSlot;
+
+  explicit BlockRef(CachedBlock* adopted) : block_(adopted) {}
+  static void Free(CachedBlock* block);
+
+  CachedBlock* block_ = nullptr;
+};
+
+// Thread-safe.
+class CacheSlot {
+ public:
+  // Empty on a miss.
+  BlockRef Find();
+  // Where the block is, for prefetching only: it may be freed at any moment.
+  const void* Peek() const {
+    const uintptr_t word = word_.load(std::memory_order_relaxed);
+    return (word & kGhost) != 0 ? nullptr : reinterpret_cast<const void*>(word & ~kLocked);
+  }
+
+ private:
+  friend class BlockCache;
+
+  // The word is 0; or a block's address, with kLocked while someone takes a reference; or kGhost
+  // with, above it, the count of evictions at which the block left.
+  static constexpr uintptr_t kLocked = 1;
+  static constexpr uintptr_t kGhost = 2;
+
+  // Locks the slot and returns its block, if it has one.
+  CachedBlock* Lock();
+
+  std::atomic<uintptr_t> word_ = 0;
+};
+
+inline std::span<CacheSlot> CachedBlock::children() {
+  return {reinterpret_cast<CacheSlot*>(data() + (size_t{size_} + 7) / 8 * 8), child_count_};
+}
+
+enum class CachePolicy : uint8_t { kNever, kIfRoom, kNormal, kFavoured };
+
+// Thread-safe. Must outlive its blocks' slots.
+class BlockCache {
+ public:
+  explicit BlockCache(size_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+
+  // Offers `block` for `slot`, which is one of `parent`'s children if there is a parent.
+  void Insert(CacheSlot& slot, const BlockRef& block, const CachedBlock* parent,
+              CachePolicy policy);
+  // Empties slots that are about to go away, and their blocks' children.
+  void Erase(std::span<CacheSlot> slots);
+
+  void SetCapacity(size_t bytes);
+  size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }
+  bool HasRoomFor(size_t bytes) const {
+    return used_bytes() + bytes <= capacity_bytes_.load(std::memory_order_relaxed);
+  }
+
+ private:
+  enum QueueName : uint8_t { kProbation, kMain, kFavoured };
+  struct Queue {
+    CachedBlock* oldest = nullptr;
+    CachedBlock* newest = nullptr;
+    size_t bytes = 0;
+    size_t count = 0;
+  };
+
+  // These require mutex_.
+  void Push(CachedBlock* block, QueueName name);
+  void Unlink(CachedBlock* block);
+  void Remove(CacheSlot& slot, uintptr_t leave);
+  void EvictToFit();
+
+  std::mutex mutex_;
+  std::array<Queue, 3> queues_;
+  uintptr_t evictions_ = 0;
+  std::atomic<size_t> capacity_bytes_;
+  std::atomic<size_t> used_bytes_ = 0;
+};
+
+}  // namespace stele

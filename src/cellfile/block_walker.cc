@@ -1,0 +1,187 @@
+#include "cellfile/block_walker.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace stele {
+namespace {
+
+constexpr uint64_t kFirstReadAheadBytes = uint64_t{32} << 10;
+constexpr uint64_t kMaxReadAheadBytes = uint64_t{512} << 10;
+// Misses count as a sequence across gaps up to this: a partition, or a few cached blocks.
+constexpr uint64_t kMaxGapBytes = uint64_t{32} << 10;
+
+// The last item of `index` that starts before `target`, or else the first.
+uint32_t Search(const Block& index, const BlockWalker::Target& target) {
+  const uint32_t before = index.PartitionPoint([&](uint32_t item) {
+    if (const int order = CompareBytes(index.key(item), target.row); order != 0) return order < 0;
+    const std::optional<ColumnKey> column = IndexEntry::Decode(index.body(item)).column;
+    return target.inclusive ? !(target.column < column) : column < target.column;
+  });
+  return before == 0 ? 0 : before - 1;
+}
+
+}  // namespace
+
+void BlockLoader::Attach(const CellFile& file, FileReadOptions options) {
+  file_ = &file;
+  options_ = options;
+  window_ = {};
+  previous_ = {};
+  ahead_bytes_ = 0;
+}
+
+Status BlockLoader::Malformed(Extent extent) const {
+  return file_->Damaged(fmt::format("the block at offset {} is malformed", extent.offset));
+}
+
+Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after) {
+  const uint64_t limit = file_->data_bytes_;
+  if (extent.bytes == 0 || extent.bytes > limit || extent.offset > limit - extent.bytes)
+    return Malformed(extent);
+  if (!Holds(extent)) {
+    if (!options_.may_block) return WouldBlock();
+    window_ = {};
+    window_offset_ = extent.offset - std::min(before, extent.offset);
+    const uint64_t end = std::min(limit, extent.end() + after);
+    STELE_ASSIGN_OR_RETURN(window_,
+                           file_->object_->Read(window_offset_, end - window_offset_, scratch_));
+  }
+  const std::optional<Sealed> sealed =
+      Sealed::Verify(window_.substr(extent.offset - window_offset_, extent.bytes), extent.offset);
+  if (!sealed)
+    return file_->Damaged(fmt::format("the block at offset {} fails its checksum", extent.offset));
+  return *sealed;
+}
+
+Result<BlockRef> BlockLoader::LoadPartition(Extent extent, CacheSlot& slot) {
+  STELE_ASSIGN_OR_RETURN(const Sealed sealed, Fetch(extent, 0, 0));
+  const std::string_view index = Partition::Split(sealed.payload).index;
+  if (!Block::IsWellFormed(index) || Block(index).count() == 0) return Malformed(extent);
+  BlockRef partition =
+      BlockRef::Allocate(static_cast<uint32_t>(sealed.payload.size()), Block(index).count());
+  StoreBytes(partition->data(), sealed.payload);
+  file_->cache_.Insert(slot, partition, nullptr, CachePolicy::kFavoured);
+  return partition;
+}
+
+Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const BlockRef& partition) {
+  const bool first = previous_.bytes == 0;
+  const bool backward = !first && previous_.offset - extent.end() <= kMaxGapBytes;
+  const bool forward = !first && extent.offset - previous_.end() <= kMaxGapBytes;
+  if (!Holds(extent)) {
+    ahead_bytes_ = forward || backward ? std::max(ahead_bytes_ * 2, kFirstReadAheadBytes) : 0;
+    if (first) ahead_bytes_ = options_.expected_bytes;
+    ahead_bytes_ = std::min(ahead_bytes_, kMaxReadAheadBytes);
+  }
+  previous_ = extent;
+  STELE_ASSIGN_OR_RETURN(const Sealed sealed,
+                         Fetch(extent, backward ? ahead_bytes_ : 0, backward ? 0 : ahead_bytes_));
+  BlockRef block = BlockRef::Allocate(sealed.raw_bytes, 0);
+  if (!sealed.Unpack(block->data()) || !Block::IsWellFormed(block->bytes()) ||
+      Block(block->bytes()).count() == 0) {
+    return Malformed(extent);
+  }
+  const bool long_scan =
+      ahead_bytes_ == kMaxReadAheadBytes && options_.cache == CachePolicy::kNormal;
+  file_->cache_.Insert(slot, block, partition.get(),
+                       long_scan ? CachePolicy::kIfRoom : options_.cache);
+  return block;
+}
+
+Status BlockWalker::EnterPartition(uint32_t number) {
+  if (partition_ && number == partition_number_) return {};
+  const CellFile& file = loader_.file();
+  CacheSlot& slot = file.partitions_[number];
+  partition_ = slot.Find();
+  if (!partition_) {
+    STELE_ASSIGN_OR_RETURN(
+        partition_,
+        loader_.LoadPartition(IndexEntry::Decode(file.summary_.body(number)).extent, slot));
+  }
+  partition_number_ = number;
+  const Partition parts = Partition::Split(partition_->bytes());
+  filter_ = parts.filter;
+  index_ = Block(parts.index);
+  return {};
+}
+
+Status BlockWalker::LocatePartition(const Target& target) {
+  const CellFile& file = loader_.file();
+  if (!file.damage_.ok()) return file.damage_;
+  return EnterPartition(Search(file.summary_, target));
+}
+
+void BlockWalker::LocateBlock(const Target& target) { block_number_ = Search(index_, target); }
+
+Status BlockWalker::Locate(const Target& target) {
+  STELE_RETURN_IF_ERROR(LocatePartition(target));
+  LocateBlock(target);
+  return {};
+}
+
+Status BlockWalker::Last() { return LocateOffset(loader_.file().data_bytes_); }
+
+Status BlockWalker::LocateOffset(uint64_t offset) {
+  const CellFile& file = loader_.file();
+  if (!file.damage_.ok()) return file.damage_;
+  const auto count_through = [offset](const Block& index) {
+    return index.PartitionPoint([&](uint32_t item) {
+      return IndexEntry::Decode(index.body(item)).extent.offset <= offset;
+    });
+  };
+  // A partition lies after the blocks that it indexes.
+  STELE_RETURN_IF_ERROR(
+      EnterPartition(std::min(count_through(file.summary_), file.summary_.count() - 1)));
+  block_number_ = std::max(count_through(index_), 1U) - 1;
+  return {};
+}
+
+Result<bool> BlockWalker::Next() {
+  if (block_number_ + 1 < index_.count()) {
+    ++block_number_;
+    return true;
+  }
+  if (partition_number_ + 1 == loader_.file().summary_.count()) return false;
+  STELE_RETURN_IF_ERROR(EnterPartition(partition_number_ + 1));
+  block_number_ = 0;
+  return true;
+}
+
+Result<bool> BlockWalker::Previous() {
+  if (block_number_ == 0) {
+    if (partition_number_ == 0) return false;
+    STELE_RETURN_IF_ERROR(EnterPartition(partition_number_ - 1));
+    block_number_ = index_.count();
+  }
+  --block_number_;
+  return true;
+}
+
+bool BlockWalker::AgreesWithSummary() const {
+  const Block& summary = loader_.file().summary_;
+  return block_number_ > 0 ||
+         (summary.key(partition_number_) == index_key() &&
+          IndexEntry::Decode(summary.body(partition_number_)).column == index_entry().column);
+}
+
+Status BlockWalker::Load() {
+  const uint64_t wanted = uint64_t{partition_number_} << 32 | block_number_;
+  if (block_ref_ && loaded_ == wanted) return {};
+  CacheSlot& slot = partition_->children()[block_number_];
+  block_ref_ = slot.Find();
+  if (!block_ref_) {
+    STELE_ASSIGN_OR_RETURN(block_ref_, loader_.LoadData(index_entry().extent, slot, partition_));
+  }
+  loaded_ = wanted;
+  block_ = Block(block_ref_->bytes());
+  return {};
+}
+
+void BlockWalker::Release() {
+  partition_ = {};
+  block_ref_ = {};
+}
+
+}  // namespace stele

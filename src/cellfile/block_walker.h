@@ -1,0 +1,100 @@
+// Finding a file's blocks, and getting them from the cache or the store.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "cellfile/cell_file.h"
+
+namespace stele {
+
+struct FileReadOptions {
+  bool may_block = true;                     // If not, a miss is kWouldBlock.
+  CachePolicy cache = CachePolicy::kNormal;  // For data blocks.
+  // How much of the file the reader expects to want from its first miss onward.
+  uint32_t expected_bytes = 0;
+};
+
+// Reads blocks that missed the cache, and reads ahead once they come in sequence.
+class BlockLoader {
+ public:
+  void Attach(const CellFile& file, FileReadOptions options);
+  void set_may_block(bool may_block) { options_.may_block = may_block; }
+  const CellFile& file() const { return *file_; }
+  // Frees the buffer if it is big.
+  void Trim() { scratch_.Reset(size_t{64} << 10); }
+
+  Result<BlockRef> LoadPartition(Extent extent, CacheSlot& slot);
+  Result<BlockRef> LoadData(Extent extent, CacheSlot& slot, const BlockRef& partition);
+
+ private:
+  // Reads `before` and `after` bytes around `extent` as well, unless it has it already.
+  Result<Sealed> Fetch(Extent extent, uint64_t before, uint64_t after);
+  bool Holds(Extent extent) const {
+    return extent.offset >= window_offset_ && extent.end() <= window_offset_ + window_.size();
+  }
+  Status Malformed(Extent extent) const;
+
+  const CellFile* file_ = nullptr;
+  FileReadOptions options_;
+  Buffer scratch_;
+  std::string_view window_;  // In scratch_.
+  uint64_t window_offset_ = 0;
+  Extent previous_;
+  uint64_t ahead_bytes_ = 0;
+};
+
+// A position among a file's data blocks. After an error, only Locate and Last may be called.
+class BlockWalker {
+ public:
+  // A place in the file. With no column, the start of the row.
+  struct Target {
+    std::string_view row;
+    std::optional<ColumnKey> column;
+    bool inclusive = true;
+  };
+
+  explicit BlockWalker(BlockLoader& loader) : loader_(loader) {}
+
+  // Goes to the last block that starts before `target` (or at it, if inclusive), or else the
+  // first. The two halves let a point read consult the filter between them.
+  Status Locate(const Target& target);
+  Status LocatePartition(const Target& target);
+  void LocateBlock(const Target& target);
+  Status Last();
+  // The last block that starts at or before that offset.
+  Status LocateOffset(uint64_t offset);
+  // These return false, and stay, at the file's edge.
+  Result<bool> Next();
+  Result<bool> Previous();
+
+  std::string_view filter() const { return filter_; }
+  std::string_view index_key() const { return index_.key(block_number_); }
+  IndexEntry index_entry() const { return IndexEntry::Decode(index_.body(block_number_)); }
+  // Whether the summary repeats the index item, as it does a partition's first.
+  bool AgreesWithSummary() const;
+
+  // Gets the data block at this position.
+  Status Load();
+  const Block& block() const { return block_; }
+  const BlockRef& block_ref() const { return block_ref_; }
+
+  // Lets go of the cache's memory.
+  void Release();
+
+ private:
+  Status EnterPartition(uint32_t number);
+
+  BlockLoader& loader_;
+  BlockRef partition_;
+  uint32_t partition_number_ = 0;
+  std::string_view filter_;
+  Block index_;
+  uint32_t block_number_ = 0;
+  BlockRef block_ref_;
+  uint64_t loaded_ = 0;  // The partition and block numbers of block_ref_.
+  Block block_;
+};
+
+}  // namespace stele

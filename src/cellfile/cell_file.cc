@@ -1,0 +1,55 @@
+#include "cellfile/cell_file.h"
+
+#include "base/errors.h"
+
+namespace stele {
+
+Result<std::unique_ptr<CellFile>> CellFile::Open(Store& store, BlockCache& cache, std::string name,
+                                                 uint64_t expected_bytes) {
+  std::unique_ptr<CellFile> file(new CellFile(cache, std::move(name)));
+  const Status status = file->ReadSummary(store, expected_bytes);
+  if (status.code() == Code::kNotFound) {
+    file->damage_ = file->Damaged("the file is missing");
+  } else if (status.code() == Code::kCorruption) {
+    file->damage_ = status;
+  } else {
+    STELE_RETURN_IF_ERROR(status);
+  }
+  if (!file->damage_.ok()) file->properties_ = {.cell_time = {}, .time = {}};
+  return file;
+}
+
+CellFile::~CellFile() { cache_.Erase(partitions_); }
+
+Status CellFile::Damaged(std::string_view what) const { return Corruption("{}: {}", name_, what); }
+
+Status CellFile::ReadSummary(Store& store, uint64_t expected_bytes) {
+  STELE_ASSIGN_OR_RETURN(object_, store.Open(name_));
+  const uint64_t size = object_->size();
+  if (size != expected_bytes || size < kFooterBytes) {
+    return Damaged(fmt::format("it has {} bytes, and should have {}", size, expected_bytes));
+  }
+  Buffer scratch;
+  STELE_ASSIGN_OR_RETURN(const std::string_view footer,
+                         object_->Read(size - kFooterBytes, kFooterBytes, scratch));
+  const Result<Extent> extent = DecodeFooter(footer);
+  STELE_RETURN_IF_ERROR(extent.status().WithContext(name_));
+  if (extent->offset > size || extent->end() != size - kFooterBytes)
+    return Damaged("its summary is out of place");
+  STELE_ASSIGN_OR_RETURN(const std::string_view stored,
+                         object_->Read(extent->offset, extent->bytes, scratch));
+  const std::optional<Sealed> sealed = Sealed::Verify(stored, extent->offset);
+  if (!sealed) return Damaged("its summary fails its checksum");
+
+  ByteReader bytes(sealed->payload);
+  properties_ = FileProperties::Decode(bytes);
+  summary_bytes_ = bytes.rest();
+  if (!Block::IsWellFormed(summary_bytes_) || Block(summary_bytes_).count() == 0)
+    return Damaged("its summary is malformed");
+  summary_ = Block(summary_bytes_);
+  partitions_ = std::vector<CacheSlot>(summary_.count());
+  data_bytes_ = extent->offset;
+  return {};
+}
+
+}  // namespace stele

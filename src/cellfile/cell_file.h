@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cellfile/block.h"
+#include "cellfile/block_cache.h"
+#include "cellfile/format.h"
+#include "store/store.h"
+
+namespace stele {
+
+// An open cell file (cellfile/format.h). Thread-safe; read it through a FileCursor.
+class CellFile {
+ public:
+  // A file that is missing or damaged opens all the same, and every read of it fails with
+  // damage(), so that it takes down nothing but the reads that need it.
+  static Result<std::unique_ptr<CellFile>> Open(Store& store, BlockCache& cache, std::string name,
+                                                uint64_t expected_bytes);
+  ~CellFile();
+
+  const std::string& name() const { return name_; }
+  const Status& damage() const { return damage_; }
+  // For a damaged file, these allow for anything.
+  const FileProperties& properties() const { return properties_; }
+  bool MayHoldRow(std::string_view row) const {
+    return !damage_.ok() || (CompareBytes(row, properties_.first_row) >= 0 &&
+                             CompareBytes(row, properties_.last_row) <= 0);
+  }
+  bool Overlaps(const KeyRange& rows) const {
+    return !rows.IsEmpty() &&
+           (!damage_.ok() || (rows.start <= properties_.last_row &&
+                              (rows.end.empty() || properties_.first_row < rows.end)));
+  }
+
+  // Where the partitions end and the summary starts.
+  uint64_t data_bytes() const { return data_bytes_; }
+  Status Damaged(std::string_view what) const;
+
+ private:
+  friend class BlockLoader;
+  friend class BlockWalker;
+
+  CellFile(BlockCache& cache, std::string name) : cache_(cache), name_(std::move(name)) {}
+  Status ReadSummary(Store& store, uint64_t expected_bytes);
+
+  BlockCache& cache_;
+  const std::string name_;
+  Status damage_;
+  std::unique_ptr<ObjectReader> object_;
+  uint64_t data_bytes_ = 0;
+  FileProperties properties_;
+  std::string summary_bytes_;
+  Block summary_;
+  mutable std::vector<CacheSlot> partitions_;
+};
+
+}  // namespace stele

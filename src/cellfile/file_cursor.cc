@@ -1,0 +1,152 @@
+#include "cellfile/file_cursor.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "cellfile/bloom.h"
+
+namespace stele {
+
+void FileCursor::Attach(const CellFile& file, FileReadOptions options) {
+  Detach();
+  loader_.Attach(file, options);
+}
+
+void FileCursor::Detach() {
+  valid_ = false;
+  rows_.Release();
+  pieces_.Release();
+  previous_piece_ = {};
+  loader_.Trim();
+}
+
+void FileCursor::Land(uint32_t index) {
+  index_ = index;
+  valid_ = true;
+  at_later_piece_ = false;
+  key_ = rows_.block().key(index);
+  first_piece_ = rows_.block().body(index);
+}
+
+Status FileCursor::Find(const RowProbe& probe) {
+  valid_ = false;
+  const BlockWalker::Target target{probe.row};
+  STELE_RETURN_IF_ERROR(rows_.LocatePartition(target));
+  const auto may_contain = [filter = rows_.filter()](uint64_t hash) {
+    return bloom::MayContain(filter, hash);
+  };
+  if (!may_contain(probe.hash)) return {};
+  if (!probe.column_hashes.empty() && loader_.file().properties().bloom == BloomKind::kRowColumn &&
+      std::ranges::none_of(probe.column_hashes, may_contain) &&
+      !may_contain(bloom::AnyColumnHash(probe.hash))) {
+    return {};
+  }
+  rows_.LocateBlock(target);
+  STELE_RETURN_IF_ERROR(rows_.Load());
+  const uint32_t index = rows_.block().LowerBound(probe.row);
+  if (index < rows_.block().count() && rows_.block().key(index) == probe.row) Land(index);
+  return {};
+}
+
+Status FileCursor::LandOrAdvance(uint32_t index) {
+  if (index == rows_.block().count()) {
+    valid_ = false;
+    STELE_ASSIGN_OR_RETURN(const bool moved, rows_.Next());
+    if (!moved) return {};
+    STELE_RETURN_IF_ERROR(rows_.Load());
+    index = 0;
+  }
+  Land(index);
+  return {};
+}
+
+Status FileCursor::Seek(std::string_view row) {
+  valid_ = false;
+  STELE_RETURN_IF_ERROR(rows_.Locate({row}));
+  STELE_RETURN_IF_ERROR(rows_.Load());
+  return LandOrAdvance(rows_.block().LowerBound(row));
+}
+
+Status FileCursor::Next() {
+  if (piece::Continues(first_piece_)) [[unlikely]]
+    return Seek(KeyRange::After(key_));
+  return LandOrAdvance(index_ + 1);
+}
+
+Status FileCursor::LandBefore(uint32_t index) {
+  valid_ = false;
+  if (index == 0) {
+    STELE_ASSIGN_OR_RETURN(const bool moved, rows_.Previous());
+    if (!moved) return {};
+    STELE_RETURN_IF_ERROR(rows_.Load());
+    index = rows_.block().count();
+  }
+  if (index == 1 && rows_.index_entry().column) return Seek(std::string(rows_.index_key()));
+  Land(index - 1);
+  return {};
+}
+
+Status FileCursor::SeekBefore(std::string_view row) {
+  valid_ = false;
+  STELE_RETURN_IF_ERROR(row.empty() ? rows_.Last()
+                                    : rows_.Locate({.row = row, .inclusive = false}));
+  STELE_RETURN_IF_ERROR(rows_.Load());
+  return LandBefore(row.empty() ? rows_.block().count() : rows_.block().LowerBound(row));
+}
+
+Status FileCursor::Previous() { return LandBefore(index_); }
+
+Result<std::string_view> FileCursor::LoadLaterPiece() {
+  previous_piece_ = pieces_.block_ref();
+  STELE_RETURN_IF_ERROR(pieces_.Load());
+  return pieces_.block().body(0);
+}
+
+Result<std::string_view> FileCursor::PieceBefore(const ColumnKey& column) {
+  STELE_RETURN_IF_ERROR(pieces_.Locate({.row = key_, .column = column, .inclusive = false}));
+  at_later_piece_ = pieces_.index_entry().column && pieces_.index_key() == key_;
+  if (!at_later_piece_) return first_piece_;
+  return LoadLaterPiece();
+}
+
+Result<std::string_view> FileCursor::NextPiece() {
+  if (!at_later_piece_) STELE_RETURN_IF_ERROR(pieces_.Locate({key_}));
+  at_later_piece_ = true;
+  STELE_ASSIGN_OR_RETURN(const bool moved, pieces_.Next());
+  if (!moved || !pieces_.index_entry().column || pieces_.index_key() != key_) {
+    return loader_.file().Damaged(fmt::format("row {} breaks off", Quoted(key_)));
+  }
+  return LoadLaterPiece();
+}
+
+Result<uint64_t> OffsetOfRow(const CellFile& file, std::string_view row) {
+  if (file.damage().ok() && row > file.properties().last_row) return file.data_bytes();
+  BlockLoader loader;
+  loader.Attach(file, {});
+  BlockWalker walker(loader);
+  STELE_RETURN_IF_ERROR(walker.Locate({row}));
+  return walker.index_entry().extent.offset;
+}
+
+Result<std::string> RowAtOffset(const CellFile& file, uint64_t offset) {
+  BlockLoader loader;
+  loader.Attach(file, {});
+  BlockWalker walker(loader);
+  STELE_RETURN_IF_ERROR(walker.LocateOffset(offset));
+  return std::string(walker.index_key());
+}
+
+Status WarmCache(const CellFile& file, const KeyRange& rows, const BlockCache& cache) {
+  BlockLoader loader;
+  loader.Attach(file, {.cache = CachePolicy::kFavoured});
+  BlockWalker walker(loader);
+  STELE_RETURN_IF_ERROR(walker.Locate({rows.start}));
+  for (bool more = true; more && (rows.end.empty() || walker.index_key() < rows.end);) {
+    STELE_RETURN_IF_ERROR(walker.Load());
+    if (!cache.HasRoomFor(walker.block_ref()->bytes().size() * 2)) break;
+    STELE_ASSIGN_OR_RETURN(more, walker.Next());
+  }
+  return {};
+}
+
+}  // namespace stele

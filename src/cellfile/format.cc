@@ -1,0 +1,211 @@
+#include "cellfile/format.h"
+
+#include <lz4.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/errors.h"
+#include "base/hash.h"
+#include "cellfile/bloom.h"
+
+namespace stele {
+namespace {
+
+constexpr std::string_view kMagic = "stelecel";
+constexpr size_t kChecksumBytes = 8;
+constexpr size_t kSealBytes = 4 + 1 + kChecksumBytes;
+// Above the biggest block that a writer can make: 16 MiB, and then a piece with the biggest value.
+constexpr size_t kMaxRawBytes = size_t{512} << 20;
+
+// Returns the packed size, or 0 if it would pass `capacity`.
+size_t Pack(std::string_view raw, Codec codec, char* out, size_t capacity) {
+  switch (codec) {
+    case Codec::kLz4:
+      return static_cast<size_t>(LZ4_compress_default(raw.data(), out, static_cast<int>(raw.size()),
+                                                      static_cast<int>(capacity)));
+    case Codec::kZstd: {
+      thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
+          ZSTD_createCCtx(), ZSTD_freeCCtx);
+      const size_t bytes = ZSTD_compressCCtx(context.get(), out, capacity, raw.data(), raw.size(),
+                                             ZSTD_CLEVEL_DEFAULT);
+      return ZSTD_isError(bytes) != 0 ? 0 : bytes;
+    }
+    case Codec::kZlib: {
+      uLongf bytes = capacity;
+      const int outcome = compress(reinterpret_cast<Bytef*>(out), &bytes,
+                                   reinterpret_cast<const Bytef*>(raw.data()), raw.size());
+      return outcome == Z_OK ? bytes : 0;
+    }
+    case Codec::kNone:
+      break;
+  }
+  return 0;
+}
+
+void Widen(TimeRange& range, TimeRange by) {
+  range = {std::min(range.min, by.min), std::max(range.max, by.max)};
+}
+
+}  // namespace
+
+std::string IndexEntry::Encode() const {
+  std::string body;
+  PutVarint(body, extent.offset);
+  PutVarint(body, extent.bytes);
+  if (column) {
+    PutVarint(body, column->family);
+    body += column->qualifier;
+  }
+  return body;
+}
+
+IndexEntry IndexEntry::Decode(std::string_view body) {
+  ByteReader bytes(body);
+  IndexEntry entry;
+  entry.extent.offset = bytes.Varint();
+  entry.extent.bytes = bytes.Varint();
+  if (!bytes.empty()) {
+    const auto family = static_cast<FamilyId>(bytes.Varint());
+    entry.column = ColumnKey{family, bytes.rest()};
+  }
+  return entry;
+}
+
+void FileProperties::Encode(Buffer& out) const {
+  out.AppendVarint(rows);
+  out.AppendVarint(deletes);
+  out.AppendString(first_row);
+  out.AppendString(last_row);
+  for (const Timestamp bound : {cell_time.min, cell_time.max, time.min, time.max})
+    out.AppendFixed(bound);
+  out.AppendFixed(bloom);
+  out.AppendVarint(families.size());
+  for (const FamilyId family : families) out.AppendVarint(family);
+}
+
+FileProperties FileProperties::Decode(ByteReader& bytes) {
+  FileProperties properties;
+  properties.rows = bytes.Varint();
+  properties.deletes = bytes.Varint();
+  properties.first_row = bytes.String();
+  properties.last_row = bytes.String();
+  for (TimeRange* range : {&properties.cell_time, &properties.time}) {
+    range->min = bytes.Fixed<Timestamp>();
+    range->max = bytes.Fixed<Timestamp>();
+  }
+  properties.bloom = bytes.Fixed<BloomKind>();
+  for (uint64_t left = bytes.Varint(); left > 0 && bytes.ok(); --left) {
+    properties.families.push_back(static_cast<FamilyId>(bytes.Varint()));
+  }
+  return properties;
+}
+
+void FileProperties::Include(const Entry& entry) {
+  if (entry.kind == EntryKind::kDelete) {
+    ++deletes;
+    Widen(time, entry.DeletedRange());
+  } else {
+    Widen(time, TimeRange::At(entry.timestamp));
+    Widen(cell_time, TimeRange::At(entry.timestamp));
+  }
+  const FamilyId family = entry.column.family;
+  if (family == kScopeFamily || (!families.empty() && families.back() == family)) return;
+  const auto place = std::ranges::lower_bound(families, family);
+  if (place == families.end() || *place != family) families.insert(place, family);
+}
+
+Partition Partition::Split(std::string_view bytes) {
+  if (bytes.size() < sizeof(uint32_t)) return {};
+  bytes.remove_suffix(sizeof(uint32_t));
+  const auto filter_bytes = LoadFixed<uint32_t>(bytes.end());
+  if (filter_bytes > bytes.size() || filter_bytes % bloom::kLineBytes != 0) return {};
+  return {bytes.substr(0, filter_bytes), bytes.substr(filter_bytes)};
+}
+
+void Seal(std::string_view raw, Codec codec, uint64_t offset, Buffer& out) {
+  out.Reset(size_t{1} << 20);
+  // With room for its worst case, LZ4 checks no bounds.
+  const size_t capacity = LZ4_COMPRESSBOUND(raw.size());
+  char* const start = out.Room(capacity + kSealBytes);
+  const size_t packed_bytes = Pack(raw, codec, start, capacity);
+  if (packed_bytes == 0 || packed_bytes > raw.size() - raw.size() / 16) {
+    codec = Codec::kNone;
+    out.Append(raw);
+  } else {
+    out.EndAt(start + packed_bytes);
+  }
+  out.AppendFixed(static_cast<uint32_t>(raw.size()));
+  out.AppendFixed(codec);
+  out.AppendFixed(Hash(out.view(), offset));
+}
+
+std::optional<Sealed> Sealed::Verify(std::string_view bytes, uint64_t offset) {
+  if (bytes.size() < kSealBytes) return std::nullopt;
+  Sealed sealed{bytes.substr(0, bytes.size() - kSealBytes)};
+  ByteReader seal(bytes.substr(sealed.payload.size()));
+  sealed.raw_bytes = seal.Fixed<uint32_t>();
+  sealed.codec = seal.Fixed<Codec>();
+  if (seal.Fixed<uint64_t>() != Hash(bytes.substr(0, bytes.size() - kChecksumBytes), offset) ||
+      sealed.raw_bytes > kMaxRawBytes) {
+    return std::nullopt;
+  }
+  return sealed;
+}
+
+bool Sealed::Unpack(char* out) const {
+  switch (codec) {
+    case Codec::kNone:
+      if (payload.size() != raw_bytes) return false;
+      StoreBytes(out, payload);
+      return true;
+    case Codec::kLz4:
+      return LZ4_decompress_safe(payload.data(), out, static_cast<int>(payload.size()),
+                                 static_cast<int>(raw_bytes)) == static_cast<int>(raw_bytes);
+    case Codec::kZstd: {
+      thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
+          ZSTD_createDCtx(), ZSTD_freeDCtx);
+      return ZSTD_decompressDCtx(context.get(), out, raw_bytes, payload.data(), payload.size()) ==
+             raw_bytes;
+    }
+    case Codec::kZlib: {
+      uLongf bytes = raw_bytes;
+      return uncompress(reinterpret_cast<Bytef*>(out), &bytes,
+                        reinterpret_cast<const Bytef*>(payload.data()), payload.size()) == Z_OK &&
+             bytes == raw_bytes;
+    }
+  }
+  return false;
+}
+
+std::string EncodeFooter(Extent summary) {
+  std::string footer;
+  PutFixed(footer, summary.offset);
+  PutFixed(footer, static_cast<uint32_t>(summary.bytes));
+  PutFixed(footer, kCellFileVersion);
+  footer += kMagic;
+  PutFixed(footer, Hash(footer));
+  return footer;
+}
+
+Result<Extent> DecodeFooter(std::string_view footer) {
+  ByteReader bytes(footer);
+  Extent summary;
+  summary.offset = bytes.Fixed<uint64_t>();
+  summary.bytes = bytes.Fixed<uint32_t>();
+  const auto version = bytes.Fixed<uint32_t>();
+  if (bytes.Bytes(kMagic.size()) != kMagic)
+    return Corruption("it does not end as a cell file does");
+  if (bytes.Fixed<uint64_t>() != Hash(footer.substr(0, kFooterBytes - kChecksumBytes))) {
+    return Corruption("its footer fails its checksum");
+  }
+  if (version != kCellFileVersion) {
+    return Fail(Code::kFailedPrecondition, "it is of format {}, and this Stele reads format {}",
+                version, kCellFileVersion);
+  }
+  return summary;
+}
+
+}  // namespace stele

@@ -1,0 +1,92 @@
+// The layout of a cell file.
+//
+//   file      := (data block... | partition)... | summary | footer
+//   partition := Bloom filter | index block | u32 filter bytes
+//   summary   := properties | index block
+//   footer    := u64 summary offset | u32 summary bytes | u32 version | "stelecel" | u64 checksum
+//
+// A data block maps row keys to pieces; a piece that continues ends its block. A partition indexes
+// the blocks since the previous one, and filters the rows that start in them. The summary indexes
+// the partitions, and is all that an open file keeps outside the cache. All three are sealed:
+//
+//   sealed    := payload | u32 bytes unpacked | u8 codec | u64 checksum, seeded with the offset
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "model/piece.h"
+#include "stele/schema.h"
+
+namespace stele {
+
+inline constexpr uint32_t kCellFileVersion = 1;
+inline constexpr size_t kFooterBytes = 32;
+
+// Where something sealed is.
+struct Extent {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+
+  uint64_t end() const { return offset + bytes; }
+};
+
+// The body of an index item, whose key is a row key above all earlier blocks' rows and at most the
+// block's first. If the block starts inside a row, the key is that row's and `column` says where.
+struct IndexEntry {
+  Extent extent;
+  std::optional<ColumnKey> column;
+
+  std::string Encode() const;
+  // Nonsense gives an extent that no read accepts.
+  static IndexEntry Decode(std::string_view body);
+};
+
+struct FileProperties {
+  uint64_t rows = 0;
+  uint64_t deletes = 0;
+  std::string first_row;
+  std::string last_row;
+  TimeRange cell_time{kMaxTimestamp, kMinTimestamp};  // Of puts and operands.
+  TimeRange time{kMaxTimestamp, kMinTimestamp};       // Of those and the ranges of deletes.
+  std::vector<FamilyId> families;                     // Sorted.
+  BloomKind bloom = BloomKind::kNone;
+
+  void Encode(Buffer& out) const;
+  static FileProperties Decode(ByteReader& bytes);
+  bool operator==(const FileProperties&) const = default;
+
+  // Takes one entry of the file into account.
+  void Include(const Entry& entry);
+};
+
+struct Partition {
+  std::string_view filter;
+  std::string_view index;
+
+  // Gives an empty index, which is not well formed, for nonsense.
+  static Partition Split(std::string_view bytes);
+};
+
+// Replaces `out` by `raw`, sealed. Stores it as it is if packing would save little.
+void Seal(std::string_view raw, Codec codec, uint64_t offset, Buffer& out);
+
+// A sealed payload whose checksum has been verified.
+struct Sealed {
+  std::string_view payload;
+  uint32_t raw_bytes = 0;
+  Codec codec = Codec::kNone;
+
+  static std::optional<Sealed> Verify(std::string_view bytes, uint64_t offset);
+  // Writes raw_bytes bytes, or returns false.
+  bool Unpack(char* out) const;
+};
+
+std::string EncodeFooter(Extent summary);
+Result<Extent> DecodeFooter(std::string_view footer);
+
+}  // namespace stele
