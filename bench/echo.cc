@@ -4,42 +4,22 @@
 //       Prints its port, and serves one connection on loopback.
 //   echo_bench call REQUEST_BYTES REPLY_BYTES PORT CALLS_PER_WRITE SECONDS
 //       Sends 32 requests and waits for their replies, again and again, then prints JSON.
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <iostream>
+#include <stdexcept>
 #include <string>
-#include <system_error>
 #include <vector>
 
+#include "loopback.h"
 #include "meter.h"
 #include "subject.h"
 
 namespace stele::bench {
 namespace {
-
-template <typename Number>
-Number Check(Number result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
-  return result;
-}
-
-sockaddr_in Loopback(uint16_t port) {
-  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
-// An accepted socket inherits TCP_NODELAY.
-int NewSocket() {
-  const int fd = Check(socket(AF_INET, SOCK_STREAM, 0), "socket");
-  const int on = 1;
-  Check(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
-  return fd;
-}
 
 void Serve(size_t request_bytes, size_t reply_bytes) {
   const int listener = NewSocket();
@@ -67,9 +47,7 @@ void Serve(size_t request_bytes, size_t reply_bytes) {
 
 void Call(size_t request_bytes, size_t reply_bytes, uint16_t port, double calls_per_write,
           double seconds) {
-  const int peer = NewSocket();
-  const sockaddr_in address = Loopback(port);
-  Check(connect(peer, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  const int peer = ConnectTo(port);
   const std::vector<char> out(request_bytes * kPipelineDepth, 'x');
   std::vector<char> in(reply_bytes * kPipelineDepth);
 

@@ -47,6 +47,8 @@ WORKLOADS = {
     "update-sync": Workload("One-cell update, synced", (None, None)),
 }
 LOADS = ("load-batched", "load")
+# The batched load has no target, and would add minutes.
+DEFAULT_WORKLOADS = [name for name in WORKLOADS if name != "load-batched"]
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,6 @@ class Setting:
     rows: int
     cache_bytes: int
     fits: bool  # In the cache. If not, I/O is direct and a load is long enough to need no repeat.
-
-    def default_workloads(self) -> list[str]:
-        """A second long load would double the running time."""
-        return [name for name in WORKLOADS if self.fits or name != "load-batched"]
 
 
 SETTINGS = {

@@ -34,8 +34,9 @@ rocksdb::Options Tuned(const Settings& settings, bool packed, rocksdb::Compactio
   // With one writer, the skip list resumes from the last insert, as suits a row's cells.
   options.allow_concurrent_memtable_write = false;
   options.memtable_prefix_bloom_size_ratio = 0.02;
-  // Every row that is read exists.
-  options.optimize_filters_for_hits = true;
+  // A Get that reaches the last level always finds its row there, so needs no filter. A seek
+  // visits every level, and does.
+  options.optimize_filters_for_hits = packed;
 
   rocksdb::BlockBasedTableOptions table;
   table.block_size = kBlockBytes;

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import time
 from pathlib import Path
 
 import engines
@@ -28,6 +29,9 @@ def main() -> None:
     args = parser.parse_args()
     if args.smoke:
         args.scale, args.seconds, args.rounds = 0.002, 0.1, 1
+    workloads = args.workload or (
+        list(engines.WORKLOADS) if args.smoke else engines.DEFAULT_WORKLOADS
+    )
     if min(args.scale, args.seconds, args.rounds) <= 0:
         parser.error("--scale, --seconds and --rounds must be positive")
     plan = Plan(BUILD, args.data, args.scale, args.seconds, args.rounds, args.keep)
@@ -38,6 +42,7 @@ def main() -> None:
     cores = len(os.sched_getaffinity(0))
     sections = [f"{cores} cores of{model.partition(':')[2]}, Linux {os.uname().release}.\n"]
     for part in args.part:
+        started = time.monotonic()
         if part == "network":
             results[part] = calls = server.measure_network(plan)
             sections.append(server.report_network(plan, calls))
@@ -45,9 +50,9 @@ def main() -> None:
             results[part] = load = server.measure_memory(plan)
             sections.append(server.report_memory(load))
         else:
-            workloads = args.workload or engines.SETTINGS[part].default_workloads()
             results[part] = samples = engines.measure(plan, part, args.engine, workloads)
             sections.append(engines.report(plan, part, samples))
+        progress(f"{part} took {time.monotonic() - started:.0f} s")
         # After each part, so that a later failure loses nothing.
         (BUILD / "bench/results.json").write_text(json.dumps(results, indent=1) + "\n")
         (BUILD / "bench/results.md").write_text("\n".join(sections))
