@@ -38,6 +38,9 @@ class Catalog {
   // revision. Otherwise kConflict. After kOutcomeUnknown, read back; after any other error,
   // nothing has changed. What a read returns is durable.
   virtual Result<Revision> Commit(const CatalogTransaction& transaction) = 0;
+  // Checks the stored copy of everything, past any cache. Does nothing if there is no such copy, or
+  // if another system answers for it.
+  virtual Status Verify() { return {}; }
 };
 
 }  // namespace stele

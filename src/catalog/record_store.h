@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -17,9 +19,11 @@ inline constexpr std::string_view kCellFilePrefix = "tables/";
 // Records to change together. Each must still be at the `revision` that it carries (0: absent).
 class RecordChange {
  public:
+  void Put(const NameRecord& name);
   void Put(const TableRecord& table);
   void Put(const TabletRecord& tablet);
   void Put(const LogRecord& log);
+  void Delete(const NameRecord& name);
   void Delete(const TableRecord& table);
   void Delete(const TabletRecord& tablet);
   void Delete(const LogRecord& log);
@@ -31,7 +35,17 @@ class RecordChange {
   CatalogTransaction transaction_;
 };
 
-// Thread-safe.
+// Every record, as of one revision.
+struct CatalogSnapshot {
+  bool initialized = false;  // If not, the catalog is empty.
+  uint64_t next_id = 1;
+  std::vector<NameRecord> names;
+  std::map<TableId, TableRecord> tables;
+  std::map<TableId, std::vector<TabletRecord>> tablets;  // In the order of their rows.
+  std::map<LogId, LogRecord> logs;
+};
+
+// Thread-safe. A record that cannot be read is kCorruption.
 class RecordStore {
  public:
   explicit RecordStore(Catalog& catalog) : catalog_(catalog) {}
@@ -45,12 +59,17 @@ class RecordStore {
   // The first of `count` consecutive ids that were never given out, for tables, tablets or logs.
   Result<uint64_t> NewIds(uint64_t count);
 
+  // REQUIRES: !path.is_root().
+  Result<std::optional<NameRecord>> FindName(const Path& path);
+  // Sorted by name.
+  Result<std::vector<NameRecord>> Children(const Path& parent);
   Result<std::optional<TableRecord>> FindTable(TableId table);
   Result<std::vector<TableRecord>> Tables();
   Result<std::optional<TabletRecord>> FindTablet(TableId table, TabletId tablet);
   // In the order of their rows.
   Result<std::vector<TabletRecord>> Tablets(TableId table);
   Result<std::vector<LogRecord>> Logs();
+  Result<CatalogSnapshot> Snapshot();
 
   // Returns the revision that the records put now have. Settles an unknown outcome by reading
   // back, and returns kOutcomeUnknown only if that fails too.
@@ -58,6 +77,8 @@ class RecordStore {
 
  private:
   Catalog& catalog_;
+  // Keeps a later commit from covering the traces of one that is being read back.
+  std::mutex commit_mutex_;
 };
 
 }  // namespace stele

@@ -1,5 +1,5 @@
-// What the catalog says of tables, tablets and logs. In each record, `revision` is where it was
-// read, and is not stored.
+// What the catalog says of names, tables, tablets and logs. In each record, `revision` is where it
+// was read, and is not stored.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,19 @@
 
 #include "catalog/catalog.h"
 #include "model/ids.h"
+#include "model/schema_rules.h"
 #include "stele/schema.h"
 
 namespace stele {
+
+// A namespace other than the root, or the name of a table.
+struct NameRecord {
+  Path path;
+  TableId table = 0;  // 0 for a namespace.
+  Revision revision = 0;
+
+  bool is_namespace() const { return table == 0; }
+};
 
 struct TableRecord {
   TableId id = 0;

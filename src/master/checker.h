@@ -1,8 +1,6 @@
 // Verifying a database.
 #pragma once
 
-#include <functional>
-
 #include "catalog/record_store.h"
 #include "log/log.h"
 #include "stele/schema.h"

@@ -1,0 +1,198 @@
+#include "catalog/record_codec.h"
+
+#include "base/errors.h"
+#include "catalog/records.pb.h"
+#include "model/schema_codec.h"
+
+namespace stele::record_codec {
+namespace {
+
+namespace pb = records_proto;
+
+std::string Hex(uint64_t id) { return fmt::format("{:016x}", id); }
+
+void Pack(const KeyRange& range, pb::KeyRange& out) {
+  out.set_start(range.start);
+  out.set_end(range.end);
+}
+
+void Pack(const FileRef& file, pb::FileRef& out) {
+  out.set_name(file.name);
+  out.set_group(file.group);
+  Pack(file.rows, *out.mutable_rows());
+  out.set_file_bytes(file.file_bytes);
+  out.set_bytes(file.bytes);
+  out.set_last_sequence(file.last_sequence);
+  out.set_purged_sequence(file.purged_sequence);
+  out.set_sealed_nanos(file.sealed_nanos);
+}
+
+void Pack(const RangeDelete& range_delete, pb::RangeDelete& out) {
+  Pack(range_delete.rows, *out.mutable_rows());
+  out.set_sequence(range_delete.sequence);
+}
+
+void Pack(const PastRetention& past, pb::PastRetention& out) {
+  out.set_family(past.family);
+  out.set_rule(EncodeRetention(past.rule));
+  out.set_last_sequence(past.last_sequence);
+  out.set_ended_nanos(past.ended_nanos);
+}
+
+KeyRange Unpack(const pb::KeyRange& in) { return {in.start(), in.end()}; }
+
+FileRef Unpack(const pb::FileRef& in) {
+  return {.name = in.name(),
+          .group = in.group(),
+          .rows = Unpack(in.rows()),
+          .file_bytes = in.file_bytes(),
+          .bytes = in.bytes(),
+          .last_sequence = in.last_sequence(),
+          .purged_sequence = in.purged_sequence(),
+          .sealed_nanos = in.sealed_nanos()};
+}
+
+Status Unpack(const pb::Name& in, NameRecord& name) {
+  name.table = in.table();
+  STELE_ASSIGN_OR_RETURN(
+      name.path, name.is_namespace() ? Path::OfNamespace(in.path()) : Path::OfTable(in.path()));
+  return name.path.is_root() ? Invalid("its path is empty") : Status();
+}
+
+Status Unpack(const pb::Table& in, TableRecord& table) {
+  table.id = in.id();
+  STELE_ASSIGN_OR_RETURN(table.schema, DecodeSchema(in.schema()));
+  table.next_family_id = in.next_family_id();
+  table.next_group_id = in.next_group_id();
+  return {};
+}
+
+Status Unpack(const pb::Tablet& in, TabletRecord& tablet) {
+  tablet.table = in.table();
+  tablet.id = in.id();
+  tablet.rows = Unpack(in.rows());
+  tablet.owner = in.owner();
+  tablet.epoch = in.epoch();
+  for (const pb::FileRef& file : in.files()) tablet.files.push_back(Unpack(file));
+  for (const pb::RangeDelete& range_delete : in.range_deletes()) {
+    tablet.range_deletes.push_back({Unpack(range_delete.rows()), range_delete.sequence()});
+  }
+  tablet.flushed_sequence = in.flushed_sequence();
+  tablet.log = in.log();
+  tablet.clock_nanos = in.clock_nanos();
+  tablet.schema_version = in.schema_version();
+  for (const pb::FamilyRetention& current : in.retention()) {
+    STELE_ASSIGN_OR_RETURN(tablet.retention[current.family()], DecodeRetention(current.rule()));
+  }
+  for (const pb::PastRetention& past : in.past_retention()) {
+    STELE_ASSIGN_OR_RETURN(Retention rule, DecodeRetention(past.rule()));
+    tablet.past_retention.push_back(
+        {past.family(), std::move(rule), past.last_sequence(), past.ended_nanos()});
+  }
+  return {};
+}
+
+Status Unpack(const pb::Log& in, LogRecord& log) {
+  log.id = in.id();
+  log.floor = in.floor();
+  return {};
+}
+
+Status Damaged(const CatalogEntry& entry, std::string_view why) {
+  return Corruption("catalog entry {} is damaged: {}", Quoted(entry.key), why);
+}
+
+template <typename Message, typename Record>
+Status DecodeAs(const CatalogEntry& entry, Record& record) {
+  Message message;
+  if (!message.ParseFromString(entry.value)) return Damaged(entry, "it is malformed");
+  if (Status status = Unpack(message, record); !status.ok()) {
+    return Damaged(entry, status.message());
+  }
+  if (Key(record) != entry.key) return Damaged(entry, "it belongs under another key");
+  record.revision = entry.revision;
+  return {};
+}
+
+}  // namespace
+
+std::string ChildrenPrefix(const Path& parent) { return "names" + parent.text() + "//"; }
+std::string TabletsPrefix(TableId table) { return kTabletsPrefix + Hex(table) + "/"; }
+
+std::string Key(const NameRecord& name) {
+  return ChildrenPrefix(name.path.parent()).append(name.path.name());
+}
+std::string Key(const TableRecord& table) { return kTablesPrefix + Hex(table.id); }
+std::string Key(const TabletRecord& tablet) { return TabletsPrefix(tablet.table) + Hex(tablet.id); }
+std::string Key(const LogRecord& log) { return kLogsPrefix + Hex(log.id); }
+
+std::string Encode(uint64_t number) {
+  pb::Number out;
+  out.set_value(number);
+  return out.SerializeAsString();
+}
+
+std::string Encode(const NameRecord& name) {
+  pb::Name out;
+  out.set_path(name.path.text());
+  out.set_table(name.table);
+  return out.SerializeAsString();
+}
+
+std::string Encode(const TableRecord& table) {
+  pb::Table out;
+  out.set_id(table.id);
+  out.set_schema(EncodeSchema(table.schema));
+  out.set_next_family_id(table.next_family_id);
+  out.set_next_group_id(table.next_group_id);
+  return out.SerializeAsString();
+}
+
+std::string Encode(const TabletRecord& tablet) {
+  pb::Tablet out;
+  out.set_table(tablet.table);
+  out.set_id(tablet.id);
+  Pack(tablet.rows, *out.mutable_rows());
+  out.set_owner(tablet.owner);
+  out.set_epoch(tablet.epoch);
+  for (const FileRef& file : tablet.files) Pack(file, *out.add_files());
+  for (const RangeDelete& range : tablet.range_deletes) Pack(range, *out.add_range_deletes());
+  out.set_flushed_sequence(tablet.flushed_sequence);
+  out.set_log(tablet.log);
+  out.set_clock_nanos(tablet.clock_nanos);
+  out.set_schema_version(tablet.schema_version);
+  for (const auto& [family, rule] : tablet.retention) {
+    pb::FamilyRetention& current = *out.add_retention();
+    current.set_family(family);
+    current.set_rule(EncodeRetention(rule));
+  }
+  for (const PastRetention& past : tablet.past_retention) Pack(past, *out.add_past_retention());
+  return out.SerializeAsString();
+}
+
+std::string Encode(const LogRecord& log) {
+  pb::Log out;
+  out.set_id(log.id);
+  out.set_floor(log.floor);
+  return out.SerializeAsString();
+}
+
+Status Decode(const CatalogEntry& entry, uint64_t& number) {
+  pb::Number in;
+  if (!in.ParseFromString(entry.value) || in.value() == 0) return Damaged(entry, "it is malformed");
+  number = in.value();
+  return {};
+}
+
+Status Decode(const CatalogEntry& entry, NameRecord& name) {
+  return DecodeAs<pb::Name>(entry, name);
+}
+Status Decode(const CatalogEntry& entry, TableRecord& table) {
+  return DecodeAs<pb::Table>(entry, table);
+}
+Status Decode(const CatalogEntry& entry, TabletRecord& tablet) {
+  return DecodeAs<pb::Tablet>(entry, tablet);
+}
+Status Decode(const CatalogEntry& entry, LogRecord& log) { return DecodeAs<pb::Log>(entry, log); }
+
+}  // namespace stele::record_codec

@@ -1,0 +1,47 @@
+// Records as keys and values. Ids are 16 hexadecimal digits, so that keys sort by them.
+//
+//   format                    the version of this layout
+//   next-id                   the least id not yet given out
+//   names/a/b//c              the namespace or table /a/b/c; a prefix lists one namespace
+//   tables/TABLE
+//   tablets/TABLE/TABLET
+//   logs/LOG
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "catalog/records.h"
+
+namespace stele::record_codec {
+
+inline constexpr const char* kFormatKey = "format";
+inline constexpr const char* kNextIdKey = "next-id";
+inline constexpr const char* kNamesPrefix = "names/";
+inline constexpr const char* kTablesPrefix = "tables/";
+inline constexpr const char* kTabletsPrefix = "tablets/";
+inline constexpr const char* kLogsPrefix = "logs/";
+
+std::string ChildrenPrefix(const Path& parent);
+std::string TabletsPrefix(TableId table);
+
+std::string Key(const NameRecord& name);
+std::string Key(const TableRecord& table);
+std::string Key(const TabletRecord& tablet);
+std::string Key(const LogRecord& log);
+
+std::string Encode(uint64_t number);
+std::string Encode(const NameRecord& name);
+std::string Encode(const TableRecord& table);
+std::string Encode(const TabletRecord& tablet);
+std::string Encode(const LogRecord& log);
+
+// Each fills in a blank record, or returns kCorruption naming the key.
+Status Decode(const CatalogEntry& entry, uint64_t& number);
+Status Decode(const CatalogEntry& entry, NameRecord& name);
+Status Decode(const CatalogEntry& entry, TableRecord& table);
+Status Decode(const CatalogEntry& entry, TabletRecord& tablet);
+Status Decode(const CatalogEntry& entry, LogRecord& log);
+
+}  // namespace stele::record_codec

@@ -1,0 +1,208 @@
+#include "catalog/record_store.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "catalog/record_codec.h"
+
+namespace stele {
+namespace {
+
+namespace codec = record_codec;
+
+constexpr uint64_t kFormatVersion = 1;
+
+template <typename Record>
+void AddPut(const Record& record, CatalogTransaction& transaction) {
+  transaction.expected.emplace_back(codec::Key(record), record.revision);
+  transaction.puts.emplace_back(codec::Key(record), codec::Encode(record));
+}
+
+template <typename Record>
+void AddDelete(const Record& record, CatalogTransaction& transaction) {
+  transaction.expected.emplace_back(codec::Key(record), record.revision);
+  transaction.deletes.push_back(codec::Key(record));
+}
+
+// `record` has only the fields that make its key.
+template <typename Record>
+Result<std::optional<Record>> Find(Catalog& catalog, Record record) {
+  STELE_ASSIGN_OR_RETURN(const std::optional<CatalogEntry> entry, catalog.Get(codec::Key(record)));
+  if (!entry) return std::optional<Record>();
+  STELE_RETURN_IF_ERROR(codec::Decode(*entry, record));
+  return std::optional(std::move(record));
+}
+
+template <typename Record>
+Result<std::vector<Record>> List(Catalog& catalog, const std::string& prefix) {
+  STELE_ASSIGN_OR_RETURN(const std::vector<CatalogEntry> entries, catalog.List(prefix));
+  std::vector<Record> records;
+  for (const CatalogEntry& entry : entries) {
+    STELE_RETURN_IF_ERROR(codec::Decode(entry, records.emplace_back()));
+  }
+  return records;
+}
+
+void SortByRows(std::vector<TabletRecord>& tablets) {
+  std::ranges::sort(tablets, [](const TabletRecord& a, const TabletRecord& b) {
+    return a.rows.start < b.rows.start;
+  });
+}
+
+Status CheckFormat(const CatalogEntry& mark) {
+  uint64_t version = 0;
+  STELE_RETURN_IF_ERROR(codec::Decode(mark, version));
+  if (version == kFormatVersion) return {};
+  return Fail(Code::kFailedPrecondition, "the catalog has format {}, and this Stele reads only {}",
+              version, kFormatVersion);
+}
+
+template <typename Record>
+Status DecodeById(const CatalogEntry& entry, std::map<uint64_t, Record>& records) {
+  Record record;
+  STELE_RETURN_IF_ERROR(codec::Decode(entry, record));
+  const uint64_t id = record.id;
+  records[id] = std::move(record);
+  return {};
+}
+
+Status AddToSnapshot(const CatalogEntry& entry, CatalogSnapshot& snapshot) {
+  const std::string& key = entry.key;
+  if (key == codec::kFormatKey) return {};
+  if (key == codec::kNextIdKey) return codec::Decode(entry, snapshot.next_id);
+  if (key.starts_with(codec::kTablesPrefix)) return DecodeById(entry, snapshot.tables);
+  if (key.starts_with(codec::kLogsPrefix)) return DecodeById(entry, snapshot.logs);
+  if (key.starts_with(codec::kNamesPrefix)) {
+    return codec::Decode(entry, snapshot.names.emplace_back());
+  }
+  // An entry that is not understood might refer to files.
+  if (!key.starts_with(codec::kTabletsPrefix)) {
+    return Corruption("catalog entry {} is of no known kind", Quoted(key));
+  }
+  TabletRecord tablet;
+  STELE_RETURN_IF_ERROR(codec::Decode(entry, tablet));
+  std::vector<TabletRecord>& siblings = snapshot.tablets[tablet.table];
+  siblings.push_back(std::move(tablet));
+  return {};
+}
+
+// Works out what became of a transaction that ended in `unknown`. The revision that it returns for
+// one without puts is 0.
+Result<Revision> ReadBack(Catalog& catalog, const CatalogTransaction& transaction,
+                          const Status& unknown) {
+  std::map<std::string, CatalogEntry> now;  // An absent key has a blank entry.
+  bool untouched = true;
+  for (const auto& [key, revision] : transaction.expected) {
+    auto entry = catalog.Get(key);
+    if (!entry.ok()) return unknown;
+    now[key] = entry->value_or(CatalogEntry());
+    untouched = untouched && now[key].revision == revision;
+  }
+  if (untouched) return Status(Code::kIoError, std::string(unknown.message()));
+
+  const Revision revision =
+      transaction.puts.empty() ? 0 : now[transaction.puts.front().first].revision;
+  for (const auto& [key, value] : transaction.puts) {
+    if (revision == 0 || now[key].revision != revision || now[key].value != value) return unknown;
+  }
+  for (const std::string& key : transaction.deletes) {
+    if (now[key].revision != 0) return unknown;
+  }
+  return revision;
+}
+
+}  // namespace
+
+void RecordChange::Put(const NameRecord& name) { AddPut(name, transaction_); }
+void RecordChange::Put(const TableRecord& table) { AddPut(table, transaction_); }
+void RecordChange::Put(const TabletRecord& tablet) { AddPut(tablet, transaction_); }
+void RecordChange::Put(const LogRecord& log) { AddPut(log, transaction_); }
+void RecordChange::Delete(const NameRecord& name) { AddDelete(name, transaction_); }
+void RecordChange::Delete(const TableRecord& table) { AddDelete(table, transaction_); }
+void RecordChange::Delete(const TabletRecord& tablet) { AddDelete(tablet, transaction_); }
+void RecordChange::Delete(const LogRecord& log) { AddDelete(log, transaction_); }
+
+Status RecordStore::Initialize() {
+  STELE_ASSIGN_OR_RETURN(const auto mark, catalog_.Get(codec::kFormatKey));
+  if (mark) return CheckFormat(*mark);
+  STELE_RETURN_IF_ERROR(Snapshot().status());  // Refuses entries without a mark.
+  RecordChange change;
+  change.transaction() = {.expected = {{codec::kFormatKey, 0}},
+                          .puts = {{codec::kFormatKey, codec::Encode(kFormatVersion)}}};
+  const Status status = Commit(change).status();
+  return status.code() == Code::kConflict ? Initialize() : status;
+}
+
+Result<uint64_t> RecordStore::NewIds(uint64_t count) {
+  // Two callers would write the same value, so reading back could not tell which of them had won.
+  // After an unknown outcome, those ids are given up instead.
+  bool gave_up = false;
+  while (true) {
+    STELE_ASSIGN_OR_RETURN(const auto entry, catalog_.Get(codec::kNextIdKey));
+    uint64_t first = 1;
+    if (entry) STELE_RETURN_IF_ERROR(codec::Decode(*entry, first));
+    const CatalogTransaction take{.expected = {{codec::kNextIdKey, entry ? entry->revision : 0}},
+                                  .puts = {{codec::kNextIdKey, codec::Encode(first + count)}}};
+    const Status status = catalog_.Commit(take).status();
+    if (status.ok()) return first;
+    if (status.code() == Code::kOutcomeUnknown) {
+      if (std::exchange(gave_up, true))
+        return Status(Code::kIoError, std::string(status.message()));
+    } else if (status.code() != Code::kConflict) {
+      return status;
+    }
+  }
+}
+
+Result<std::optional<NameRecord>> RecordStore::FindName(const Path& path) {
+  return Find(catalog_, NameRecord{.path = path});
+}
+
+Result<std::vector<NameRecord>> RecordStore::Children(const Path& parent) {
+  return List<NameRecord>(catalog_, codec::ChildrenPrefix(parent));
+}
+
+Result<std::optional<TableRecord>> RecordStore::FindTable(TableId table) {
+  return Find(catalog_, TableRecord{.id = table});
+}
+
+Result<std::vector<TableRecord>> RecordStore::Tables() {
+  return List<TableRecord>(catalog_, codec::kTablesPrefix);
+}
+
+Result<std::optional<TabletRecord>> RecordStore::FindTablet(TableId table, TabletId tablet) {
+  return Find(catalog_, TabletRecord{.table = table, .id = tablet});
+}
+
+Result<std::vector<TabletRecord>> RecordStore::Tablets(TableId table) {
+  STELE_ASSIGN_OR_RETURN(auto tablets, List<TabletRecord>(catalog_, codec::TabletsPrefix(table)));
+  SortByRows(tablets);
+  return tablets;
+}
+
+Result<std::vector<LogRecord>> RecordStore::Logs() {
+  return List<LogRecord>(catalog_, codec::kLogsPrefix);
+}
+
+Result<CatalogSnapshot> RecordStore::Snapshot() {
+  STELE_ASSIGN_OR_RETURN(const std::vector<CatalogEntry> entries, catalog_.List(""));
+  if (entries.empty()) return CatalogSnapshot();
+  const auto mark = std::ranges::find(entries, codec::kFormatKey, &CatalogEntry::key);
+  if (mark == entries.end()) return Corruption("the catalog does not say what format it has");
+  STELE_RETURN_IF_ERROR(CheckFormat(*mark));
+
+  CatalogSnapshot snapshot{.initialized = true};
+  for (const CatalogEntry& entry : entries) STELE_RETURN_IF_ERROR(AddToSnapshot(entry, snapshot));
+  for (auto& table : snapshot.tablets) SortByRows(table.second);
+  return snapshot;
+}
+
+Result<Revision> RecordStore::Commit(const RecordChange& change) {
+  const std::lock_guard lock(commit_mutex_);
+  Result<Revision> outcome = catalog_.Commit(change.transaction());
+  if (outcome.status().code() != Code::kOutcomeUnknown) return outcome;
+  return ReadBack(catalog_, change.transaction(), outcome.status());
+}
+
+}  // namespace stele

@@ -1,0 +1,151 @@
+#include "master/checker.h"
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/errors.h"
+#include "cellfile/verify.h"
+#include "master/tiling.h"
+#include "model/schema_rules.h"
+
+namespace stele {
+namespace {
+
+class Checker {
+ public:
+  Checker(const CatalogSnapshot& catalog, Store& store, CheckReport& report)
+      : catalog_(catalog), store_(store), report_(report) {}
+
+  void CheckCatalogAndFiles() {
+    if (!catalog_.initialized) CheckStoreIsEmpty();
+    CheckNames();
+    for (const auto& [id, table] : catalog_.tables) CheckTable(table);
+    for (const std::string& problem : TilingProblems(catalog_)) Report("{}", problem);
+    for (const auto& [table, tablets] : catalog_.tablets) {
+      for (const TabletRecord& tablet : tablets) CheckTablet(tablet);
+    }
+    for (const auto& [id, log] : catalog_.logs) CheckId("log", id);
+  }
+
+  void CheckLogs(LogStore& logs) {
+    for (const auto& [id, log] : catalog_.logs) {
+      ReportFailure(
+          logs.Replay(id, log.floor, [](TabletId, std::string_view) { return Status(); }));
+    }
+  }
+
+ private:
+  template <typename... Args>
+  void Report(fmt::format_string<Args...> format, Args&&... args) {
+    report_.problems.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  void ReportFailure(const Status& status) {
+    if (!status.ok()) Report("{}", status.message());
+  }
+
+  void CheckStoreIsEmpty() {
+    const auto objects = store_.List(std::string(kCellFilePrefix));
+    ReportFailure(objects.status());
+    if (objects.ok() && !objects->empty()) {
+      Report("the catalog is blank, but there are files such as {}", objects->front().name);
+    }
+  }
+
+  void CheckId(std::string_view what, uint64_t id) {
+    if (id == 0 || id >= catalog_.next_id) Report("{} {} has an id never given out", what, id);
+  }
+
+  void CheckNames() {
+    std::set<std::string> namespaces = {Path().text()};
+    for (const NameRecord& name : catalog_.names) {
+      if (name.is_namespace()) namespaces.insert(name.path.text());
+    }
+    std::map<TableId, int> names_of;
+    for (const NameRecord& name : catalog_.names) {
+      if (!namespaces.contains(name.path.parent().text())) {
+        Report("{} is in a namespace that does not exist", name.path.Quoted());
+      }
+      if (name.is_namespace()) continue;
+      ++names_of[name.table];
+      if (!catalog_.tables.contains(name.table)) {
+        Report("{} names table {}, which does not exist", name.path.Quoted(), name.table);
+      }
+    }
+    for (const auto& [id, table] : catalog_.tables) {
+      if (names_of[id] != 1) Report("table {} has {} names", id, names_of[id]);
+    }
+  }
+
+  // A part is a Family or an AccessGroup.
+  template <typename Part>
+  void CheckPartIds(TableId table, const std::vector<Part>& parts, uint32_t least, uint32_t next) {
+    for (const Part& part : parts) {
+      if (part.id < least || part.id >= next) {
+        Report("table {}: the id of {} is out of order", table, Quoted(part.name));
+      }
+      least = part.id + 1;
+    }
+  }
+
+  void CheckTable(const TableRecord& table) {
+    ++report_.tables;
+    CheckId("table", table.id);
+    ReportFailure(ValidateSchema(table.schema).WithContext(fmt::format("table {}", table.id)));
+    CheckPartIds(table.id, table.schema.families, kFirstUserFamily, table.next_family_id);
+    CheckPartIds(table.id, table.schema.groups, kFirstUserGroup, table.next_group_id);
+  }
+
+  void CheckTablet(const TabletRecord& tablet) {
+    ++report_.tablets;
+    CheckId("tablet", tablet.id);
+    if (tablet.log != 0 && !catalog_.logs.contains(tablet.log)) {
+      Report("tablet {} needs log {}, which has no record", tablet.id, tablet.log);
+    }
+    std::map<GroupId, Sequence> newest;
+    for (const FileRef& file : tablet.files) {
+      if (file.last_sequence < std::exchange(newest[file.group], file.last_sequence) ||
+          file.last_sequence > tablet.flushed_sequence) {
+        Report("tablet {} has {} out of write order", tablet.id, file.name);
+      }
+      CheckFile(file);
+    }
+  }
+
+  void CheckFile(const FileRef& file) {
+    const auto [known, is_new] = file_bytes_.emplace(file.name, file.file_bytes);
+    if (is_new) {
+      ++report_.files;
+      report_.bytes += file.file_bytes;
+      ReportFailure(VerifyCellFile(store_, file.name, file.file_bytes));
+    } else if (known->second != file.file_bytes) {
+      Report("tablets disagree on the size of {}", file.name);
+    }
+  }
+
+  const CatalogSnapshot& catalog_;
+  Store& store_;
+  CheckReport& report_;
+  std::map<std::string, uint64_t> file_bytes_;  // Of the files verified so far.
+};
+
+}  // namespace
+
+CheckReport CheckDatabase(RecordStore& records, Store& store, LogStore* logs) {
+  CheckReport report;
+  if (const Status stored = records.catalog().Verify(); !stored.ok()) {
+    report.problems.emplace_back(stored.message());
+  }
+  const Result<CatalogSnapshot> catalog = records.Snapshot();
+  if (!catalog.ok()) {
+    report.problems.emplace_back(catalog.status().message());
+    return report;
+  }
+  Checker checker(*catalog, store, report);
+  checker.CheckCatalogAndFiles();
+  if (logs != nullptr) checker.CheckLogs(*logs);
+  return report;
+}
+
+}  // namespace stele

@@ -1,0 +1,49 @@
+#include "master/collector.h"
+
+#include "base/errors.h"
+#include "master/tiling.h"
+
+namespace stele {
+namespace {
+
+Result<std::set<std::string>> ReferencedFiles(RecordStore& records) {
+  STELE_ASSIGN_OR_RETURN(const CatalogSnapshot catalog, records.Snapshot());
+  if (!catalog.initialized) return Corruption("the catalog is blank");
+  if (const auto problems = TilingProblems(catalog); !problems.empty()) {
+    return Corruption("{}", problems.front());
+  }
+  std::set<std::string> names;
+  for (const auto& [table, tablets] : catalog.tablets) {
+    for (const TabletRecord& tablet : tablets) {
+      for (const FileRef& file : tablet.files) names.insert(file.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> CollectGarbage(RecordStore& records, Store& store,
+                                                const PinnedFiles& pinned,
+                                                FailurePoints& failures) {
+  // 1. A file made after this is not considered.
+  STELE_ASSIGN_OR_RETURN(const auto objects, store.List(std::string(kCellFilePrefix)));
+  // 2. A listed file that is not pinned now has already been committed or given up...
+  std::set<std::string> live = pinned();
+  // 3. ...so if the catalog does not refer to it now, it never will.
+  STELE_ASSIGN_OR_RETURN(std::set<std::string> referenced, ReferencedFiles(records));
+  live.merge(referenced);
+  // 4. A reader may have opened a file after step 2, just before its last reference went.
+  live.merge(pinned());
+
+  std::vector<std::string> deleted;
+  for (const ObjectInfo& object : objects) {
+    if (!object.name.ends_with(".cell") || live.contains(object.name)) continue;
+    STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kCollectDelete));
+    STELE_RETURN_IF_ERROR(store.Delete(object.name));
+    deleted.push_back(object.name);
+  }
+  return deleted;
+}
+
+}  // namespace stele

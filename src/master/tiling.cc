@@ -1,0 +1,42 @@
+#include "master/tiling.h"
+
+#include "base/errors.h"
+
+namespace stele {
+namespace {
+
+Status CheckTiling(const std::vector<TabletRecord>& tablets) {
+  const TabletRecord* previous = nullptr;
+  for (const TabletRecord& tablet : tablets) {
+    if (tablet.rows.IsEmpty()) return Corruption("tablet {} has no rows", tablet.id);
+    if (previous != nullptr && previous->rows.Contains(tablet.rows.start)) {
+      return Corruption("tablets {} and {} overlap", previous->id, tablet.id);
+    }
+    if (tablet.rows.start != (previous == nullptr ? "" : previous->rows.end)) {
+      return Corruption("no tablet holds the rows just before {}", Quoted(tablet.rows.start));
+    }
+    previous = &tablet;
+  }
+  const std::string& end = tablets.back().rows.end;
+  return end.empty() ? Status() : Corruption("no tablet holds the rows from {} on", Quoted(end));
+}
+
+}  // namespace
+
+std::vector<std::string> TilingProblems(const CatalogSnapshot& catalog) {
+  std::vector<std::string> problems;
+  for (const auto& [table, record] : catalog.tables) {
+    if (!catalog.tablets.contains(table)) {
+      problems.push_back(fmt::format("table {} has no tablets", table));
+    }
+  }
+  for (const auto& [table, tablets] : catalog.tablets) {
+    const Status status = catalog.tables.contains(table)
+                              ? CheckTiling(tablets)
+                              : Corruption("it has tablets but no record");
+    if (!status.ok()) problems.push_back(fmt::format("table {}: {}", table, status.message()));
+  }
+  return problems;
+}
+
+}  // namespace stele

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "catalog/record_store.h"
+
+namespace stele {
+
+// Describes each way in which the tablets fail to cover every row of every table exactly once.
+std::vector<std::string> TilingProblems(const CatalogSnapshot& catalog);
+
+}  // namespace stele

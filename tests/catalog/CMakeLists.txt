@@ -1,0 +1,1 @@
+stele_test(catalog stele_catalog stele_test_support)

@@ -1,0 +1,1 @@
+stele_test(master stele_master stele_test_support)
