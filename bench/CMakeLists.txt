@@ -20,6 +20,9 @@ function(engine_bench name)
   add_dependencies(benchmarks ${name}_bench)
 endfunction()
 
+engine_bench(stele stele_client)
+target_sources(stele_bench PRIVATE frame_client.cc)
+
 if(STELE_ROCKSDB)
   # The static library is the faster by about a tenth.
   set(libraries librocksdb.a libsnappy.so liblz4.so libzstd.so libz.so.1 libstdc++.so)

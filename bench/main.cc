@@ -20,7 +20,8 @@ int main(int argc, char** argv) {
   app.add_option("--engine", settings.engine,
                  "stele or stele-server; or for RocksDB, (cells|packed)-(leveled|universal)")
       ->required();
-  app.add_option("--at", settings.location, "The directory, or the server's address")->required();
+  app.add_option("--at", settings.location, "The directory, or the server's port on loopback")
+      ->required();
   app.add_option("--rows", rows, "The table's size")->required()->check(CLI::Range(100, 1 << 30));
   app.add_option("--cache", settings.cache_bytes, "The block cache's size")->transform(size);
   app.add_option("--memtables", settings.memtable_bytes, "Their total size")->transform(size);

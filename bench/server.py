@@ -1,9 +1,10 @@
 """What `stele serve` costs: CPU for each call, and resident memory."""
 
-import os
+import ctypes
 import re
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -29,6 +30,7 @@ MEMORY_ROWS = 5_000_000
 MEMORY_BUDGET = "512M"
 MAX_RESIDENT_MB = 640
 PIPELINE_DEPTH = 32
+CLIENTS = {"read-one-write": "requests in one write", "read-async": "as `GetAsync` sends them"}
 
 
 def proc(child: Child, name: str) -> str:
@@ -40,8 +42,11 @@ def field(child: Child, name: str, label: str) -> int:
 
 
 def cpu_seconds(child: Child) -> float:
-    user, system = proc(child, "stat").rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    """User and system time of all threads, to the nanosecond: /proc counts in hundredths."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(child.process.pid, ctypes.byref(clock)) != 0:
+        raise SystemExit(f"no longer running: {child.command}")
+    return time.clock_gettime(clock.value)
 
 
 def wait_until_idle(server: Child) -> None:
@@ -61,11 +66,11 @@ def loaded_server(plan: Plan, rows: int, memory: str) -> Iterator[tuple[Child, C
     shutil.rmtree(folder, ignore_errors=True)
     serve = [plan.build / "stele", "serve", f"--data={folder}", f"--memory={memory}", "--port=0"]
     with start(*serve, server=True) as server:
-        (address,) = re.findall(r"127\.0\.0\.1:\d+", server.read_line())
+        port = re.findall(r"127\.0\.0\.1:(\d+)", server.read_line())[0]
         with start(
             plan.build / "bench/stele_bench",
             "--engine=stele-server",
-            f"--at={address}",
+            f"--at={port}",
             f"--rows={rows}",
             f"--seconds={2 * plan.seconds}",
         ) as client:
@@ -85,7 +90,8 @@ def with_server_cost(server: Child, calls: Callable[[], Sample]) -> Sample:
     return sample
 
 
-def echo(plan: Plan, like: Sample, calls_per_write: float) -> Sample:
+def echo(plan: Plan, like: Sample) -> Sample:
+    calls_per_write = like["ops"] / like["segments_out"]
     program = plan.build / "bench/echo_bench"
     sizes = [round(like[way] / like["ops"]) for way in ("bytes_out", "bytes_in")]
     with start(program, "serve", *sizes, server=True) as server:
@@ -95,39 +101,37 @@ def echo(plan: Plan, like: Sample, calls_per_write: float) -> Sample:
 
 
 def measure_network(plan: Plan) -> dict[str, list[Sample]]:
-    results: dict[str, list[Sample]] = {"stele": [], "echo-matched": [], "echo-one-write": []}
+    """Each of Stele's rounds is followed by one in which the echo server gets the same traffic."""
+    results: dict[str, list[Sample]] = defaultdict(list)
     with loaded_server(plan, plan.rows(NETWORK_ROWS), "4G") as (server, client, _):
         client.run("scan-full")
-        client.run("read-pipelined")
-        for _round in range(plan.rounds):
-            stele = with_server_cost(server, partial(client.run, "read-pipelined"))
-            results["stele"].append(stele)
-            results["echo-matched"].append(echo(plan, stele, stele["ops"] / stele["segments_out"]))
-            results["echo-one-write"].append(echo(plan, stele, PIPELINE_DEPTH))
+        for workload in CLIENTS:
+            client.run(workload)
+            for _round in range(plan.rounds):
+                stele = with_server_cost(server, partial(client.run, workload))
+                results[f"{workload} Stele"].append(stele)
+                results[f"{workload} Echo"].append(echo(plan, stele))
     return results
 
 
 def report_network(plan: Plan, results: dict[str, list[Sample]]) -> str:
-    titles = {
-        "stele": "Stele",
-        "echo-matched": "Echo, requests batched as Stele's were",
-        "echo-one-write": f"Echo, {PIPELINE_DEPTH} requests in one write",
-    }
-    medians = {name: median(results[name], lambda s: s["server_micros"]) for name in titles}
-    stele = medians["stele"]
+    medians = {name: median(runs, lambda s: s["server_micros"]) for name, runs in results.items()}
     rows = []
-    for name, sample in medians.items():
-        ratio = stele["server_micros"] / sample["server_micros"]
-        rows.append(
-            [
-                titles[name],
-                f"{rate(sample):,.0f}",
-                f"{sample['ops'] / sample['segments_out']:.1f}",
-                f"{sample['ops'] / sample['segments_in']:.1f}",
-                f"{sample['server_micros']:.2f}",
-                "" if sample is stele else f"{ratio:.2f}x {verdict(ratio <= MAX_CPU_RATIO)}",
-            ]
-        )
+    for workload, title in CLIENTS.items():
+        for name in ("Echo", "Stele"):
+            sample = medians[f"{workload} {name}"]
+            ratio = sample["server_micros"] / medians[f"{workload} Echo"]["server_micros"]
+            rows.append(
+                [
+                    f"{name}, {title}",
+                    f"{rate(sample):,.0f}",
+                    f"{sample['ops'] / sample['segments_out']:.1f}",
+                    f"{sample['ops'] / sample['segments_in']:.1f}",
+                    f"{sample['server_micros']:.2f}",
+                    f"{ratio:.2f}x {verdict(ratio <= MAX_CPU_RATIO)}" if name == "Stele" else "",
+                ]
+            )
+    stele = medians["read-one-write Stele"]
     header = ["Server", "Calls/s", "Calls per send", "Calls per reply", "Server µs per call"]
     return (
         "### A cached row over the network\n\n"
@@ -136,7 +140,7 @@ def report_network(plan: Plan, results: dict[str, list[Sample]]) -> str:
         f"{stele['bytes_in'] / stele['ops']:,.0f}.\n"
         f"The server read {stele['server_bytes_read'] / stele['ops']:.0f} bytes a call "
         "from files.\n\n"
-    ) + table([*header, f"Stele's cost ({MAX_CPU_RATIO}x)"], rows)
+    ) + table([*header, f"vs echo ({MAX_CPU_RATIO}x)"], rows)
 
 
 def measure_memory(plan: Plan) -> Sample:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 
 #include "dataset.h"
@@ -19,7 +20,7 @@ inline constexpr size_t kPipelineDepth = 32;
 
 struct Settings {
   std::string engine;
-  std::string location;  // A directory, or a server's address.
+  std::string location;  // A directory, or a server's port on loopback.
   uint64_t cache_bytes = uint64_t{128} << 20;
   // For two memtables: one filling and one being flushed.
   uint64_t memtable_bytes = uint64_t{128} << 20;
@@ -39,10 +40,10 @@ class Subject {
   virtual void Settle() = 0;
 
   virtual void Read(const Key& key, Tally& tally) = 0;
-  // With all the calls in flight at once, if the engine can do that.
-  virtual void ReadPipelined(std::span<const Key> keys, Tally& tally) {
-    for (const Key& key : keys) Read(key, tally);
-  }
+  // For a server only. These have a call in flight for each key: the first through the client
+  // library, and the second with all the requests in one write.
+  virtual void ReadAsync(std::span<const Key> /*keys*/, Tally& /*tally*/) { NeedsServer(); }
+  virtual void ReadInOneWrite(std::span<const Key> /*keys*/, Tally& /*tally*/) { NeedsServer(); }
   // The rows from `start` up to `end`.
   virtual void Scan(const Key& start, const Key& end, Tally& tally) = 0;
   // Under direct I/O, this leaves the cache as it is.
@@ -50,6 +51,9 @@ class Subject {
 
   // The size of the data files, without logs.
   virtual uint64_t StoredBytes() = 0;
+
+ private:
+  static void NeedsServer() { throw std::runtime_error("this workload is for a server"); }
 };
 
 // Opens the data at settings.location, or starts empty if there is none.

@@ -40,7 +40,8 @@ std::string Workloads::Run(std::string_view name) {
   }
   if (name == "read-uniform") return Read(Dataset::Uniform(kMaxOps, rows, random_), seconds_);
   if (name == "read-zipfian") return Read(data_.Zipfian(kMaxOps, random_), seconds_);
-  if (name == "read-pipelined") return ReadPipelined();
+  if (name == "read-async") return ReadPipelined(&Subject::ReadAsync);
+  if (name == "read-one-write") return ReadPipelined(&Subject::ReadInOneWrite);
   if (name == "scan-short") return ScanShort();
   if (name == "scan-full") return ScanFull();
   if (name == "update") return Update(/*sync=*/false);
@@ -76,14 +77,14 @@ std::string Workloads::Read(const std::vector<uint32_t>& rows, double seconds) {
   return report;
 }
 
-std::string Workloads::ReadPipelined() {
+std::string Workloads::ReadPipelined(void (Subject::*read)(std::span<const Key>, Tally&)) {
   const std::vector<uint32_t> rows = Dataset::Uniform(kMaxOps, data_.rows(), random_);
   std::array<Key, kPipelineDepth> keys;
   Tally tally;
   const Meter meter;
   const size_t rounds = Repeat(meter, seconds_, rows.size() / keys.size(), 1, [&](size_t round) {
     for (size_t i = 0; i < keys.size(); ++i) keys[i] = data_.KeyOf(rows[round * keys.size() + i]);
-    subject_.ReadPipelined(keys, tally);
+    (subject_.*read)(keys, tally);
   });
   std::string report = meter.Report(rounds * keys.size());
   Verify(tally, {rows.data(), rounds * keys.size()}, 1);

@@ -19,8 +19,8 @@ class Workloads {
       : subject_(subject), data_(rows), seconds_(seconds) {}
 
   static constexpr std::string_view kNames =
-      "load, load-batched, warm-all, warm-zipfian, read-uniform, read-zipfian, read-pipelined, "
-      "scan-short, scan-full, update, update-sync, size";
+      "load, load-batched, warm-all, warm-zipfian, read-uniform, read-zipfian, read-async, "
+      "read-one-write, scan-short, scan-full, update, update-sync, size";
 
   // Returns the measurements as a JSON object. Throws if the engine gives a wrong answer.
   std::string Run(std::string_view name);
@@ -28,7 +28,7 @@ class Workloads {
  private:
   std::string Load(void (Subject::*insert)(const Record&));
   std::string Read(const std::vector<uint32_t>& rows, double seconds);
-  std::string ReadPipelined();
+  std::string ReadPipelined(void (Subject::*read)(std::span<const Key>, Tally&));
   std::string ScanShort();
   std::string ScanFull();
   std::string Update(bool sync);
