@@ -1,0 +1,35 @@
+// One request of a client, from its first sending to its outcome.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "rpc/protocol.h"
+#include "stele/status.h"
+
+namespace stele::rpc {
+
+struct Call {
+  // From NewRequest.
+  Buffer request;
+  Duration timeout{};
+
+  // Set when the call ends.
+  Status status;
+  Buffer reply;
+  std::string_view result() const { return Frame(reply.view()).payload(); }
+
+  // The rest is the channel's.
+  uint64_t id = 0;
+  std::function<void(Call&)> done;  // Empty if a thread waits for the call.
+  std::condition_variable* waiter = nullptr;
+  bool ended = false;
+
+  Op op() const { return Frame(request.view()).op(); }
+};
+
+}  // namespace stele::rpc

@@ -1,0 +1,361 @@
+// One thread at a time is the driver: it runs the event loop, for everyone's calls. A thread that
+// waits for a call drives if nobody else does, so a lone call involves no other thread. A
+// background thread drives while there are calls that nobody waits for. Calls that are submitted
+// while the driver is busy leave together in its next write.
+#include "rpc/channel.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <asio/connect.hpp>
+#include <asio/executor_work_guard.hpp>
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/errors.h"
+#include "rpc/call_table.h"
+#include "rpc/codec.h"
+#include "rpc/sockets.h"
+
+namespace stele::rpc {
+namespace {
+
+using asio::ip::tcp;
+using namespace std::chrono_literals;
+
+constexpr Duration kMaxConnectTime = 5s;
+constexpr size_t kMaxStartedBytes = size_t{64} << 20;
+
+Instant Now() { return std::chrono::steady_clock::now(); }
+size_t CostOf(const Call& call) { return call.request.size() + 1024; }
+
+// Carries calls over a socket. Only the driver touches it.
+class Link {
+ public:
+  Link(asio::io_context& io, std::vector<Address> addresses, uint64_t client, Duration timeout,
+       std::function<void(Call&)> end)
+      : addresses_(std::move(addresses)),
+        client_(client),
+        connect_time_(std::min(kMaxConnectTime, timeout / std::ssize(addresses_))),
+        random_(static_cast<uint32_t>(client)),
+        calls_(static_cast<uint32_t>(client >> 32), std::move(end)),
+        resolver_(io),
+        socket_(io),
+        connect_timer_(io),
+        tick_timer_(io) {}
+
+  void Add(const std::vector<Call*>& calls) {
+    const Instant now = Now();
+    for (Call* call : calls) calls_.Add(*call, now);
+    if (state_ != State::kOpen && !error_.ok()) calls_.Disconnected(error_, 0, now);
+    Advance();
+  }
+
+  void Close() { calls_.FailAll(Fail(Code::kCancelled, "the database is closed")); }
+
+ private:
+  enum class State : uint8_t { kClosed, kConnecting, kGreeting, kOpen, kPausing };
+
+  // Wraps a handler so that it does nothing if its connection has since been given up.
+  template <typename Handler>
+  auto WhileCurrent(Handler handler) {
+    return [this, connection = connection_, handler](std::error_code error,
+                                                     const auto&... rest) -> void {
+      if (connection != connection_ || error == asio::error::operation_aborted) return;
+      if (error) {
+        Disconnect(error == asio::error::eof ? "the server closed it" : error.message());
+      } else {
+        handler(rest...);
+      }
+      Advance();
+    };
+  }
+
+  void Advance() {
+    while (state_ == State::kOpen && !sending_ && (calls_.HasReady() || !outbox_.empty())) {
+      calls_.Send(outbox_, Now());
+      Send();
+    }
+    if (state_ == State::kClosed && calls_.HasReady()) Connect();
+    if (calls_.next_tick() >= tick_at_) return;
+    tick_at_ = calls_.next_tick();
+    tick_timer_.expires_at(tick_at_);
+    tick_timer_.async_wait([this](std::error_code error) {
+      if (error) return;
+      tick_at_ = Instant::max();
+      calls_.Tick(Now(), error_);
+      Advance();
+    });
+  }
+
+  void Connect() {
+    state_ = State::kConnecting;
+    connect_timer_.expires_after(connect_time_);
+    connect_timer_.async_wait(WhileCurrent([this] {
+      if (state_ != State::kOpen) Disconnect("no answer");
+    }));
+    const Address& address = addresses_[next_address_];
+    resolver_.async_resolve(
+        address.host, std::to_string(address.port), tcp::resolver::numeric_service,
+        WhileCurrent([this](const tcp::resolver::results_type& endpoints) {
+          asio::async_connect(socket_, endpoints,
+                              WhileCurrent([this](const tcp::endpoint& /*peer*/) { Greet(); }));
+        }));
+  }
+
+  void Greet() {
+    if (const std::error_code error = Configure(socket_)) return Disconnect(error.message());
+    state_ = State::kGreeting;
+    Buffer hello = NewRequest(Op::kHello);
+    Encoder{hello}(Hello{.client = client_, .connection = connection_});
+    StampRequest(hello, kNoCall, connect_time_, false);
+    outbox_.Add(std::move(hello));
+    Receive();
+    Send();
+  }
+
+  void Send() {
+    if (outbox_.empty()) return;
+    if (const std::error_code error = SendSome(socket_, outbox_))
+      return Disconnect(error.message());
+    if (outbox_.empty()) return;
+    sending_ = true;
+    socket_.async_wait(tcp::socket::wait_write, WhileCurrent([this] {
+                         sending_ = false;
+                         Send();
+                       }));
+  }
+
+  void Receive() {
+    const std::span<char> room = inbox_.Room();
+    socket_.async_read_some(asio::buffer(room.data(), room.size()),
+                            WhileCurrent([this](size_t count) { Received(count); }));
+  }
+
+  void Received(size_t count) {
+    constexpr std::string_view kForeign = "the peer does not speak Stele's native protocol";
+    inbox_.Received(count);
+    const Instant now = Now();
+    while (!inbox_.IsBroken(state_ == State::kOpen ? kMaxFrameBytes : kMaxHelloBytes)) {
+      const std::optional<Frame> reply = inbox_.Peek();
+      if (!reply.has_value()) return Receive();
+      if (state_ == State::kOpen && reply->call_id() != kNoCall) {
+        failures_ = 0;
+        calls_.Receive(inbox_.Take(), now);
+        continue;
+      }
+      if (reply->call_id() != kNoCall) break;
+      if (const Status status = reply->status(); !status.ok()) return Disconnect(status.message());
+      if (Decoder(reply->payload()).Read<std::string_view>() != kMagic) break;
+      inbox_.Pop();
+      state_ = State::kOpen;
+      ever_opened_ = true;
+      error_ = {};
+      round_errors_.clear();
+      connect_timer_.cancel();
+    }
+    Disconnect(kForeign);
+  }
+
+  void Disconnect(std::string_view reason) {
+    const std::string address = addresses_[next_address_].ToString();
+    if (state_ == State::kOpen) {
+      error_ = Fail(Code::kUnavailable, "lost the connection to {}: {}", address, reason);
+    } else {
+      if (failures_ % addresses_.size() == 0) round_errors_.clear();
+      round_errors_ += fmt::format("{}{}: {}", round_errors_.empty() ? "" : "; ", address, reason);
+      error_ = Fail(Code::kUnavailable, "cannot connect to {}", round_errors_);
+      next_address_ = (next_address_ + 1) % addresses_.size();
+      ++failures_;
+    }
+    const bool tried_all = state_ != State::kOpen && failures_ % addresses_.size() == 0;
+    ++connection_;
+    state_ = State::kClosed;
+    sending_ = false;
+    std::error_code ignored;
+    socket_.close(ignored);
+    resolver_.cancel();
+    calls_.Disconnected(error_, outbox_.total_sent(), Now());
+    inbox_ = Inbox();
+    outbox_ = Outbox();
+
+    if (!tried_all) return;
+    if (!ever_opened_) calls_.FailAll(error_);
+    state_ = State::kPausing;
+    connect_timer_.expires_after(
+        BackOff(static_cast<unsigned>(failures_ / addresses_.size()), random_));
+    connect_timer_.async_wait(WhileCurrent([this] { state_ = State::kClosed; }));
+  }
+
+  const std::vector<Address> addresses_;
+  const uint64_t client_;
+  const Duration connect_time_;
+  std::minstd_rand random_;
+  CallTable calls_;
+
+  State state_ = State::kClosed;
+  uint64_t connection_ = 1;
+  size_t next_address_ = 0;
+  size_t failures_ = 0;  // Attempts to connect that failed since a call was last answered.
+  bool ever_opened_ = false;
+  std::string round_errors_;
+  Status error_;  // Why the link is not open.
+
+  Inbox inbox_;
+  Outbox outbox_;
+  bool sending_ = false;
+  tcp::resolver resolver_;
+  tcp::socket socket_;
+  asio::steady_timer connect_timer_;
+  asio::steady_timer tick_timer_;
+  Instant tick_at_ = Instant::max();
+};
+
+class SharedChannel final : public Channel {
+ public:
+  // Throws std::system_error.
+  SharedChannel(std::vector<Address> addresses, uint64_t client, Duration timeout)
+      : link_(io_, std::move(addresses), client, timeout, [this](Call& call) { End(call); }),
+        background_([this] { DriveInBackground(); }) {}
+
+  ~SharedChannel() override {
+    {
+      const std::lock_guard lock(mutex_);
+      closing_ = true;
+      WakeDriver();
+    }
+    background_wake_.notify_one();
+    background_.join();
+    Admit();
+    link_.Close();
+  }
+
+  Status Run(Call& call) override {
+    std::condition_variable wake;
+    call.waiter = &wake;
+    const bool mutates = Mutates(call.op());
+    std::unique_lock lock(mutex_);
+    Submit(call);
+    waiting_.push_back(&call);
+    wake.wait(lock, [&] { return call.ended || !driving_; });
+    if (!call.ended) Drive(lock, mutates, [&] { return call.ended; });
+    return call.status;
+  }
+
+  void Start(Call call, std::function<void(Call&)> done) override {
+    call.done = std::move(done);
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [this] { return started_bytes_ < kMaxStartedBytes; });
+    started_bytes_ += CostOf(call);
+    started_to_await_ += NeedsItsConnection(call.op()) ? 0 : 1;
+    Submit(*new Call(std::move(call)));  // End deletes it.
+    const bool wake = !driving_;
+    lock.unlock();
+    if (wake) background_wake_.notify_one();
+  }
+
+ private:
+  // These two REQUIRE mutex_.
+  void Submit(Call& call) {
+    submitted_.push_back(&call);
+    if (submitted_.size() == 1) WakeDriver();
+  }
+  void WakeDriver() {
+    if (driving_) asio::post(io_, [this] { Admit(); });
+  }
+
+  void Admit() {
+    {
+      const std::lock_guard lock(mutex_);
+      admitted_.swap(submitted_);
+    }
+    link_.Add(admitted_);
+    admitted_.clear();
+  }
+
+  // Nobody watches an idle socket. `look_first` finds out whether the server has closed it before
+  // a write goes into it, after which the write's outcome would be in doubt.
+  template <typename Predicate>
+  void Drive(std::unique_lock<std::mutex>& lock, bool look_first, Predicate enough) {
+    driving_ = true;
+    lock.unlock();
+    if (look_first) io_.poll();
+    Admit();
+    for (lock.lock(); !enough(); lock.lock()) {
+      lock.unlock();
+      io_.run_one();
+    }
+    driving_ = false;
+    if (!waiting_.empty()) {
+      waiting_.front()->waiter->notify_one();
+    } else if (started_bytes_ > 0) {
+      background_wake_.notify_one();
+    }
+  }
+
+  void DriveInBackground() {
+    pthread_setname_np(pthread_self(), "stele-client");
+    const auto may_quit = [this] { return closing_ && started_to_await_ == 0; };
+    std::unique_lock lock(mutex_);
+    while (true) {
+      background_wake_.wait(lock, [&] { return may_quit() || (started_bytes_ > 0 && !driving_); });
+      if (may_quit()) return;
+      Drive(lock, true, [&] { return may_quit() || started_bytes_ == 0; });
+    }
+  }
+
+  void End(Call& call) {
+    if (call.waiter != nullptr) {
+      const std::lock_guard lock(mutex_);
+      std::erase(waiting_, &call);
+      call.ended = true;
+      call.waiter->notify_one();
+      return;
+    }
+    const std::unique_ptr<Call> started(&call);
+    {
+      const std::lock_guard lock(mutex_);
+      started_bytes_ -= CostOf(call);
+      started_to_await_ -= NeedsItsConnection(call.op()) ? 0 : 1;
+    }
+    room_.notify_all();
+    call.done(call);
+  }
+
+  asio::io_context io_{1};
+  asio::executor_work_guard<asio::io_context::executor_type> keep_running_{io_.get_executor()};
+  Link link_;
+  std::vector<Call*> admitted_;  // The driver's.
+
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable background_wake_;
+  std::condition_variable room_;
+  std::vector<Call*> submitted_;
+  std::vector<Call*> waiting_;  // Calls from Run that have not ended.
+  size_t started_bytes_ = 0;
+  size_t started_to_await_ = 0;
+  bool driving_ = false;
+  bool closing_ = false;
+  std::thread background_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Channel>> Channel::Open(std::vector<Address> addresses, uint64_t client,
+                                               Duration timeout) {
+  try {
+    auto channel = std::make_unique<SharedChannel>(std::move(addresses), client, timeout);
+    // The margin lets the last address fail with its own reason.
+    Call ping{.request = NewRequest(Op::kPing), .timeout = timeout + 100ms};
+    STELE_RETURN_IF_ERROR(channel->Run(ping));
+    return channel;
+  } catch (const std::system_error& error) {
+    return Fail(Code::kIoError, "cannot start a client: {}", error.what());
+  }
+}
+
+}  // namespace stele::rpc

@@ -1,0 +1,183 @@
+#include "rpc/handlers.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "base/errors.h"
+
+namespace stele::rpc {
+namespace {
+
+constexpr size_t kGetReplyBytes = size_t{1} << 20;
+constexpr size_t kMaxKeysAtOnce = 16;
+constexpr size_t kKeptRowBytes = size_t{64} << 10;
+
+// An empty row that is being reused may still have the names of another table.
+const FamilyNames* NamesOf(const Row& row) {
+  return row.empty() ? nullptr : RowAccess::Names(row).get();
+}
+
+Status EncodeWriteReply(const WriteReply& reply, uint64_t known_names, Buffer& out) {
+  Encoder put(out);
+  for (const RowOutcome& outcome : reply.outcomes) {
+    put(outcome.index, outcome.status, outcome.condition_held);
+    put.PutNames(NamesOf(outcome.cells), known_names);
+    put(outcome.cells.key(), RowAccess::Cells(outcome.cells));
+    if (out.size() > kMaxFrameBytes) {
+      return Fail(Code::kOutcomeUnknown, "the write ran, but its result does not fit in a message");
+    }
+  }
+  return {};
+}
+
+template <typename Outcome, typename... Parameters>
+Status Invoke(AdminService& admin, Outcome (AdminService::*method)(Parameters...), Decoder& in,
+              Buffer& out) {
+  std::tuple<std::decay_t<Parameters>...> arguments;
+  std::apply(in, arguments);
+  if (!in.Finish()) return MalformedRequest();
+  Outcome outcome =
+      std::apply([&](const auto&... values) { return (admin.*method)(values...); }, arguments);
+  if constexpr (std::is_same_v<Outcome, Status>) {
+    return outcome;
+  } else {
+    if (outcome.ok()) Encoder{out}(*outcome);
+    return outcome.status();
+  }
+}
+
+}  // namespace
+
+Status MalformedRequest() { return Invalid("the request is malformed, or past a limit"); }
+
+Status ReadHandler::Get(const CallContext& context, Decoder& in, Buffer& out) {
+  const auto table = in.Read<TableId>();
+  const auto known_names = in.Read<uint64_t>();
+  in.GetList(keys_, kMaxKeysPerGet);
+  if (in.SkipDefaultSpec()) {
+    if (!in.Finish()) return MalformedRequest();
+    return GetRows(context, table, known_names, default_spec_, out);
+  }
+  const auto spec = in.Read<ScanSpec>();
+  if (!in.Finish()) return MalformedRequest();
+  return GetRows(context, table, known_names, spec, out);
+}
+
+// The size of a row shows only once it is read, so keys are read a few at a time, and more at once
+// only while rows prove small.
+Status ReadHandler::GetRows(const CallContext& context, TableId table, uint64_t known_names,
+                            const ScanSpec& spec, Buffer& out) {
+  rows_.resize(kMaxKeysAtOnce);
+  Encoder put(out);
+  const size_t start = out.size();
+  std::span<const std::string_view> keys(keys_);
+  size_t at_once = 1;
+  bool full = false;
+  do {
+    const std::span<Row> rows(rows_.data(), std::min(at_once, keys.size()));
+    STELE_RETURN_IF_ERROR(data_.Get(context, table, keys.first(rows.size()), spec, rows));
+    keys = keys.subspan(rows.size());
+    at_once = std::min(at_once * 2, kMaxKeysAtOnce);
+    for (Row& row : rows) {
+      const std::string_view cells = RowAccess::Cells(row);
+      if (out.size() > start && out.size() - start + cells.size() > kGetReplyBytes) full = true;
+      if (!full) {
+        put.PutNames(NamesOf(row), known_names);
+        put(cells);
+      }
+      if (cells.size() > kKeptRowBytes) [[unlikely]] {
+        row = Row();
+        at_once = 1;
+      }
+    }
+  } while (!keys.empty() && !full && out.size() - start < kGetReplyBytes);
+  return {};
+}
+
+Status ReadHandler::OpenScan(const CallContext& context, Decoder& in, Buffer& out,
+                             std::unique_ptr<RowStream>& stream) {
+  const auto table = in.Read<TableId>();
+  const auto known_names = in.Read<uint64_t>();
+  const auto mode = in.Read<ScanMode>();
+  auto spec = in.Read<ScanSpec>();
+  if (!in.Finish()) return MalformedRequest();
+  STELE_ASSIGN_OR_RETURN(stream, data_.Scan(table, std::move(spec), mode));
+  return NextBatch(context, known_names, out, stream);
+}
+
+Status ReadHandler::ContinueScan(const CallContext& context, Decoder& in, Buffer& out,
+                                 std::unique_ptr<RowStream>& stream) {
+  const auto known_names = in.Read<uint64_t>();
+  if (!in.Finish()) return MalformedRequest();
+  return NextBatch(context, known_names, out, stream);
+}
+
+Status ReadHandler::NextBatch(const CallContext& context, uint64_t known_names, Buffer& out,
+                              std::unique_ptr<RowStream>& stream) {
+  Status status = stream->Next(context, batch_);
+  if (status.ok()) {
+    size_t bytes = 0;
+    for (const RowBatch::Item& row : batch_.rows) {
+      bytes += row.key.size() + row.cells.size() + kMaxVarintBytes;
+    }
+    out.Room(bytes);
+    Encoder put(out);
+    put(batch_.last, batch_.counted_rows, batch_.counted_cells);
+    put.PutNames(batch_.rows.empty() ? nullptr : batch_.names.get(), known_names);
+    for (const RowBatch::Item& row : batch_.rows) put(row.key, row.cells, row.partial);
+  }
+  if (!status.ok() || batch_.last) stream.reset();
+  return status;
+}
+
+Status StartWrite(DataService& data, const CallContext& context, bool is_retry, Decoder& in,
+                  Buffer& out, std::function<void(const Status&)> done) {
+  WriteRequest request{.is_retry = is_retry};
+  uint64_t known_names = 0;
+  std::optional<Condition> condition;
+  std::optional<KeyRange> delete_rows;
+  std::vector<RowWrite> rows;
+  in(request.table, known_names, request.durability, request.token, condition, request.otherwise,
+     delete_rows);
+  in.GetList(rows, kMaxRowsPerWrite);
+  const bool well_shaped =
+      delete_rows ? rows.empty() && !condition : !condition || rows.size() == 1;
+  if (!well_shaped) in.Fail();
+  if (!in.Finish()) return MalformedRequest();
+  request.rows = rows;
+  request.condition = condition ? &*condition : nullptr;
+  request.delete_rows = delete_rows ? &*delete_rows : nullptr;
+  return data.StartWrite(
+      context, request,
+      [known_names, &out, done = std::move(done)](const Result<WriteReply>& reply) {
+        done(reply.ok() ? EncodeWriteReply(*reply, known_names, out) : reply.status());
+      });
+}
+
+Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {
+  const auto invoke = [&](auto method) { return Invoke(admin, method, in, out); };
+  // clang-format off
+  switch (op) {
+    case Op::kCreateNamespace: return invoke(&AdminService::CreateNamespace);
+    case Op::kDropNamespace:   return invoke(&AdminService::DropNamespace);
+    case Op::kList:            return invoke(&AdminService::List);
+    case Op::kCreateTable:     return invoke(&AdminService::CreateTable);
+    case Op::kFindTable:       return invoke(&AdminService::FindTable);
+    case Op::kAlterTable:      return invoke(&AdminService::AlterTable);
+    case Op::kRenameTable:     return invoke(&AdminService::RenameTable);
+    case Op::kDropTable:       return invoke(&AdminService::DropTable);
+    case Op::kGetSchema:       return invoke(&AdminService::GetSchema);
+    case Op::kListTablets:     return invoke(&AdminService::ListTablets);
+    case Op::kFlush:           return invoke(&AdminService::Flush);
+    case Op::kCompact:         return invoke(&AdminService::Compact);
+    case Op::kSplit:           return invoke(&AdminService::Split);
+    case Op::kCheck:           return invoke(&AdminService::Check);
+    default: break;
+  }
+  // clang-format on
+  return Fail(Code::kUnimplemented, "this server has no call number {}", static_cast<int>(op));
+}
+
+}  // namespace stele::rpc

@@ -1,0 +1,53 @@
+// The server's half of each call: decode the request, call the service, encode the result.
+//
+// A handler reads a request's body from `in` and appends the result to `out`. After an error,
+// discard what it appended; if `in` is then not ok(), the request was malformed.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "rpc/codec.h"
+#include "service/service.h"
+
+namespace stele::rpc {
+
+Status MalformedRequest();
+
+// For one thread. Keeps its memory from call to call, so that a Get allocates nothing.
+class ReadHandler {
+ public:
+  explicit ReadHandler(DataService& data) : data_(data) {}
+
+  // Answers the first of the keys, and as many more as make a reply of moderate size.
+  Status Get(const CallContext& context, Decoder& in, Buffer& out);
+  // These leave `stream` null when the scan has ended or failed.
+  Status OpenScan(const CallContext& context, Decoder& in, Buffer& out,
+                  std::unique_ptr<RowStream>& stream);
+  // `in` starts after the scan's id.
+  Status ContinueScan(const CallContext& context, Decoder& in, Buffer& out,
+                      std::unique_ptr<RowStream>& stream);
+
+ private:
+  Status GetRows(const CallContext& context, TableId table, uint64_t known_names,
+                 const ScanSpec& spec, Buffer& out);
+  Status NextBatch(const CallContext& context, uint64_t known_names, Buffer& out,
+                   std::unique_ptr<RowStream>& stream);
+
+  DataService& data_;
+  const ScanSpec default_spec_;
+  std::vector<std::string_view> keys_;
+  std::vector<Row> rows_;
+  RowBatch batch_;
+};
+
+// Unless this fails, it later appends the result to `out` and calls `done`, on any thread.
+Status StartWrite(DataService& data, const CallContext& context, bool is_retry, Decoder& in,
+                  Buffer& out, std::function<void(const Status&)> done);
+
+// kUnimplemented if `op` is not a call of AdminService.
+Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out);
+
+}  // namespace stele::rpc

@@ -1,0 +1,40 @@
+// The scans that one connection has open between batches.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+#include "rpc/server_state.h"
+
+namespace stele::rpc {
+
+// A scan's id is that of the call that opened it. For one thread.
+class ScanTable {
+ public:
+  explicit ScanTable(ServerState& server) : server_(server) {}
+  ScanTable(const ScanTable&) = delete;
+  ScanTable& operator=(const ScanTable&) = delete;
+  ~ScanTable() { Clear(); }
+
+  // kOverloaded if too many are open.
+  Status Add(uint64_t id, std::unique_ptr<RowStream> stream);
+  // Null if the scan is unknown or already lent.
+  std::unique_ptr<RowStream> Lend(uint64_t id);
+  // A null `stream` ends the scan. One that was removed in the meantime stays so.
+  void GiveBack(uint64_t id, std::unique_ptr<RowStream> stream);
+  void Remove(uint64_t id) { server_.scans -= scans_.erase(id); }
+  void RemoveIdle(Instant now);
+  void Clear();
+
+ private:
+  struct Scan {
+    std::unique_ptr<RowStream> stream;  // Null while lent.
+    Instant last_used;
+  };
+
+  ServerState& server_;
+  std::unordered_map<uint64_t, Scan> scans_;
+};
+
+}  // namespace stele::rpc

@@ -1,0 +1,266 @@
+#include "rpc/session.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "base/errors.h"
+
+namespace stele::rpc {
+namespace {
+
+// What one connection may hold, normally and when the server's budget has run out.
+constexpr size_t kConnectionBytes = size_t{8} << 20;
+constexpr size_t kTrickleBytes = size_t{32} << 10;
+
+// Even a tiny call counts for something, which bounds the number of calls too.
+size_t CostOf(const Frame& request) { return std::max<size_t>(request.size(), 4096); }
+
+bool IsRead(Op op) { return op == Op::kGet || op == Op::kScanOpen || op == Op::kScanNext; }
+
+ThreadPool& PoolFor(ServerState& server, Op op) {
+  if (IsRead(op)) return server.readers;
+  if (op == Op::kWrite) return server.writers;
+  const bool slow = op == Op::kFlush || op == Op::kCompact || op == Op::kCheck;
+  return slow ? server.maintainers : server.administrators;
+}
+
+}  // namespace
+
+Session::Session(ServerState& server, ReadHandler& reads, std::function<void()> wake)
+    : server_(server),
+      reads_(reads),
+      wake_(std::move(wake)),
+      inbox_lease_(server.budget),
+      scans_(server) {
+  ++server_.connections;
+}
+
+void Session::Advance() {
+  while (state_ == State::kServing) {
+    const size_t limit = greeted() ? kMaxFrameBytes : kMaxHelloBytes;
+    if (inbox_.IsBroken(limit)) [[unlikely]] {
+      Refuse(kNoCall, Invalid("a frame of Stele's native protocol has {} to {} bytes, not {}",
+                              kHeaderBytes, limit, inbox_.claimed_bytes()));
+      break;
+    }
+    const std::optional<Frame> request = inbox_.Peek();
+    if (!request.has_value() || Saturated()) break;
+    Serve(*request);
+  }
+  if (!idle()) CollectFinished();
+}
+
+bool Session::Saturated() const {
+  const size_t held = outbox_.size() + away_bytes_ + reads_away_ * expected_reply_bytes_;
+  return held >= kTrickleBytes && (held >= kConnectionBytes || server_.budget.exhausted());
+}
+
+bool Session::MayReceive() {
+  const size_t window = inbox_.NextWindow();
+  return window <= Inbox::kSharedBytes || inbox_lease_.TryGrow(window);
+}
+
+void Session::Drain() {
+  if (state_ == State::kServing) state_ = State::kDraining;
+}
+
+void Session::Drop() {
+  state_ = State::kDropped;
+  scans_.Clear();
+  inbox_lease_.Resize(0);
+}
+
+void Session::Refuse(uint64_t call_id, const Status& error) {
+  FailReply(outbox_.buffer(), BeginReply(outbox_.buffer(), call_id), error);
+  Drain();
+}
+
+CallContext Session::ContextOf(const Frame& request, bool may_block) const {
+  return {.principal = peer_.principal,
+          .timeout = request.timeout(),
+          .priority = request.Has(kBulkFlag) ? Priority::kBulk : Priority::kInteractive,
+          .may_block = may_block};
+}
+
+void Session::Serve(const Frame& request) {
+  if (request.size() < kRequestHeaderBytes) [[unlikely]]
+    return Refuse(request.call_id(), MalformedRequest());
+  if (request.op() == Op::kWrite && greeted()) return SendAway();
+
+  Buffer& out = outbox_.buffer();
+  const size_t start = BeginReply(out, request.call_id());
+  Decoder in(request.body());
+  const Status status = greeted() ? ServeAtOnce(request, in) : Greet(request);
+  if (status.code() == Code::kWouldBlock) {
+    out.Truncate(start);
+    return SendAway();
+  }
+  if (!greeted() || !in.ok()) [[unlikely]]
+    Drain();
+  EndReply(out, start, status);
+  inbox_.Pop();
+  inbox_lease_.Resize(0);
+}
+
+Status Session::Greet(const Frame& request) {
+  Decoder in(request.body());
+  in(peer_);
+  if (request.op() != Op::kHello || peer_.magic != kMagic) {
+    return Invalid("this port serves Stele's native protocol, which starts with a hello");
+  }
+  if (peer_.version != kVersion) {
+    return Fail(Code::kUnimplemented, "the server speaks version {} of the protocol, not {}",
+                kVersion, peer_.version);
+  }
+  if (!in.Finish()) return MalformedRequest();
+  if (server_.connections > server_.options.max_connections) {
+    return Fail(Code::kOverloaded, "the server has its limit of {} connections",
+                server_.options.max_connections);
+  }
+  write_gate_ = server_.write_gates.For(peer_.client);
+  Encoder{outbox_.buffer()}(kMagic, kVersion);
+  return {};
+}
+
+Status Session::ServeAtOnce(const Frame& request, Decoder& in) {
+  const bool small = request.size() <= Inbox::kSharedBytes;
+  switch (request.op()) {
+    case Op::kGet:
+      return small ? reads_.Get(ContextOf(request, false), in, outbox_.buffer()) : WouldBlock();
+    case Op::kScanOpen: {
+      if (!small) return WouldBlock();
+      std::unique_ptr<RowStream> stream;
+      const Status status =
+          reads_.OpenScan(ContextOf(request, false), in, outbox_.buffer(), stream);
+      return stream == nullptr ? status : scans_.Add(request.call_id(), std::move(stream));
+    }
+    case Op::kScanClose:
+      scans_.Remove(in.Read<uint64_t>());
+      [[fallthrough]];
+    case Op::kPing:
+      return in.Finish() ? Status() : MalformedRequest();
+    default:
+      // This includes kScanNext, since a stream does not survive kWouldBlock.
+      return WouldBlock();
+  }
+}
+
+void Session::SendAway() {
+  const auto call = away_.insert(away_.end(), Call{inbox_.Take(), inbox_lease_.Release()});
+  const Frame request = call->frame();
+  call->lease.Resize(CostOf(request));
+  away_bytes_ += CostOf(request);
+  reads_away_ += IsRead(request.op()) ? 1 : 0;
+  BeginReply(call->reply, request.call_id());
+
+  Status status = WouldBlock();
+  if (request.op() == Op::kWrite) {
+    if (Status entered = write_gate_->Enter(peer_.connection); !entered.ok()) {
+      return Finish(call, entered);
+    }
+    call->holds_gate = true;
+    if (request.size() <= Inbox::kSharedBytes) status = StartWrite(call, ContextOf(request, false));
+  } else if (request.op() == Op::kScanNext) {
+    call->scan_id = Decoder(request.body()).Read<uint64_t>();
+    call->stream = scans_.Lend(call->scan_id);
+    if (call->stream == nullptr) status = Fail(Code::kUnavailable, "the scan is no longer open");
+  }
+  if (status.code() == Code::kWouldBlock) return PostToWorker(call);
+  if (!status.ok()) Finish(call, status);
+}
+
+Status Session::StartWrite(CallRef call, const CallContext& context) {
+  const Frame request = call->frame();
+  Decoder in(request.body());
+  Status status = rpc::StartWrite(server_.data, context, request.Has(kRetryFlag), in, call->reply,
+                                  [this, call](const Status& outcome) { Finish(call, outcome); });
+  if (!in.ok()) call->malformed = true;
+  return status;
+}
+
+void Session::PostToWorker(CallRef call) {
+  const Instant posted = std::chrono::steady_clock::now();
+  PoolFor(server_, call->frame().op()).Post([this, call, posted] {
+    RunOnWorker(call, std::chrono::steady_clock::now() - posted);
+  });
+}
+
+// Once a call is finished, the network thread may destroy it and this session.
+void Session::RunOnWorker(CallRef call, Duration waited) {
+  const Frame request = call->frame();
+  const Op op = request.op();
+  CallContext context = ContextOf(request, true);
+  context.timeout -= waited;
+  if (state_ == State::kDropped) return Finish(call, Fail(Code::kCancelled, "the client is gone"));
+  if (context.timeout <= Duration::zero() && (IsRead(op) || op == Op::kWrite)) {
+    return Finish(call, Fail(Code::kOverloaded, "the call timed out waiting for a worker"));
+  }
+  if (op == Op::kWrite) {
+    if (const Status status = StartWrite(call, context); !status.ok()) Finish(call, status);
+    return;
+  }
+
+  Decoder in(request.body());
+  Status status;
+  try {
+    ReadHandler reads(server_.data);
+    if (op == Op::kGet) {
+      status = reads.Get(context, in, call->reply);
+    } else if (op == Op::kScanOpen) {
+      status = reads.OpenScan(context, in, call->reply, call->stream);
+    } else if (op == Op::kScanNext) {
+      in(call->scan_id);
+      status = reads.ContinueScan(context, in, call->reply, call->stream);
+    } else {
+      status = HandleAdmin(server_.admin, op, in, call->reply);
+    }
+  } catch (const std::bad_alloc&) {
+    status = Fail(IsRead(op) ? Code::kOverloaded : Code::kOutcomeUnknown, "out of memory");
+  }
+  call->malformed = !in.ok();
+  Finish(call, status);
+}
+
+void Session::Finish(CallRef call, const Status& status) {
+  if (call->holds_gate) write_gate_->Leave();
+  call->status = status;
+  // Waking under the lock keeps this session alive until `wake_` returns.
+  const std::lock_guard lock(mutex_);
+  finished_.push_back(call);
+  if (finished_.size() == 1) wake_();
+}
+
+void Session::CollectFinished() {
+  std::vector<CallRef> finished;
+  {
+    const std::lock_guard lock(mutex_);
+    finished.swap(finished_);
+  }
+  for (const CallRef call : finished) {
+    away_bytes_ -= CostOf(call->frame());
+    if (IsRead(call->frame().op())) {
+      --reads_away_;
+      expected_reply_bytes_ = std::max(call->reply.size(), expected_reply_bytes_ / 4 * 3);
+    }
+    if (state_ != State::kDropped) Reply(*call);
+    away_.erase(call);
+  }
+}
+
+void Session::Reply(Call& call) {
+  const Frame request = call.frame();
+  if (!call.status.ok()) call.stream.reset();
+  if (request.op() == Op::kScanNext) {
+    scans_.GiveBack(call.scan_id, std::move(call.stream));
+  } else if (call.stream != nullptr) {
+    call.status = scans_.Add(request.call_id(), std::move(call.stream));
+  } else if (request.op() == Op::kWrite && !server_.failures.Reach(FailurePoint::kReplySend).ok()) {
+    return Drop();
+  }
+  EndReply(call.reply, 0, call.status);
+  outbox_.Add(std::move(call.reply));
+  if (call.malformed) Drain();
+}
+
+}  // namespace stele::rpc

@@ -1,0 +1,39 @@
+// What the two ends do alike with a socket. Asio is slow to compile: keep this out of headers.
+#pragma once
+
+#include <netinet/tcp.h>
+
+#include <asio/ip/tcp.hpp>
+#include <system_error>
+
+#include "rpc/frame_buffers.h"
+
+namespace stele::rpc {
+
+// Keep-alive probes find a peer that vanished while no timeout was running, within 30 seconds.
+inline std::error_code Configure(asio::ip::tcp::socket& socket) {
+  constexpr int kProbeSeconds = 5;
+  constexpr int kProbes = 5;
+  std::error_code error;
+  socket.non_blocking(true, error);
+  if (!error) socket.set_option(asio::ip::tcp::no_delay(true), error);
+  if (!error) socket.set_option(asio::socket_base::keep_alive(true), error);
+  for (const auto& [name, value] : {std::pair(TCP_KEEPIDLE, kProbeSeconds),
+                                    {TCP_KEEPINTVL, kProbeSeconds},
+                                    {TCP_KEEPCNT, kProbes}}) {
+    if (!error &&
+        setsockopt(socket.native_handle(), IPPROTO_TCP, name, &value, sizeof value) != 0) {
+      error.assign(errno, std::generic_category());
+    }
+  }
+  return error;
+}
+
+// Gives the socket what it takes of `outbox` without waiting.
+inline std::error_code SendSome(asio::ip::tcp::socket& socket, Outbox& outbox) {
+  std::error_code error;
+  outbox.Sent(socket.write_some(asio::buffer(outbox.unsent()), error));
+  return error == asio::error::would_block ? std::error_code() : error;
+}
+
+}  // namespace stele::rpc
