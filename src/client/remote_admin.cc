@@ -1,0 +1,83 @@
+#include "client/remote_admin.h"
+
+#include "client/remote_calls.h"
+#include "model/schema_rules.h"
+
+namespace stele {
+namespace {
+
+using rpc::Op;
+
+class RemoteAdmin final : public AdminService {
+ public:
+  RemoteAdmin(rpc::Channel& channel, Duration timeout) : channel_(channel), timeout_(timeout) {}
+
+  Status CreateNamespace(std::string_view path) override { return Do(Op::kCreateNamespace, path); }
+  Status DropNamespace(std::string_view path) override { return Do(Op::kDropNamespace, path); }
+  Result<std::vector<ListingEntry>> List(std::string_view path) override {
+    return Ask<std::vector<ListingEntry>>(Op::kList, path);
+  }
+
+  // A server can say of a schema or a list past its limits only that it does not decode.
+  Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
+                              const std::vector<std::string>& splits) override {
+    STELE_RETURN_IF_ERROR(ValidateSchema(schema));
+    if (splits.size() > kMaxInitialSplits) {
+      return Invalid("a table can start with at most {} splits, not {}", kMaxInitialSplits,
+                     splits.size());
+    }
+    return Ask<TableId>(Op::kCreateTable, path, schema, splits);
+  }
+  Status AlterTable(std::string_view path, const TableSchema& schema) override {
+    STELE_RETURN_IF_ERROR(ValidateSchema(schema));
+    return Do(Op::kAlterTable, path, schema);
+  }
+
+  Result<TableId> FindTable(std::string_view path) override {
+    return Ask<TableId>(Op::kFindTable, path);
+  }
+  Status RenameTable(std::string_view from, std::string_view to) override {
+    return Do(Op::kRenameTable, from, to);
+  }
+  Status DropTable(std::string_view path) override { return Do(Op::kDropTable, path); }
+
+  Result<TableSchema> GetSchema(TableId table) override {
+    return Ask<TableSchema>(Op::kGetSchema, table);
+  }
+  Result<std::vector<TabletInfo>> ListTablets(TableId table) override {
+    return Ask<std::vector<TabletInfo>>(Op::kListTablets, table);
+  }
+  Status Flush(TableId table) override { return Do(Op::kFlush, table); }
+  Status Compact(TableId table) override { return Do(Op::kCompact, table); }
+  Status Split(TableId table, std::string_view row) override { return Do(Op::kSplit, table, row); }
+
+  Result<CheckReport> Check() override { return Ask<CheckReport>(Op::kCheck); }
+
+ private:
+  template <typename... Arguments>
+  Status Do(Op op, const Arguments&... arguments) {
+    STELE_ASSIGN_OR_RETURN(rpc::Call call, NewCall(op, 0, timeout_, arguments...));
+    return channel_.Run(call);
+  }
+
+  template <typename Answer, typename... Arguments>
+  Result<Answer> Ask(Op op, const Arguments&... arguments) {
+    STELE_ASSIGN_OR_RETURN(rpc::Call call, NewCall(op, 0, timeout_, arguments...));
+    STELE_RETURN_IF_ERROR(channel_.Run(call));
+    rpc::Decoder in(call.result());
+    auto answer = in.Read<Answer>();
+    if (!in.Finish()) return MalformedReply();
+    return answer;
+  }
+
+  rpc::Channel& channel_;
+  const Duration timeout_;
+};
+
+}  // namespace
+
+std::unique_ptr<AdminService> NewRemoteAdmin(rpc::Channel& channel, Duration timeout) {
+  return std::make_unique<RemoteAdmin>(channel, timeout);
+}
+
+}  // namespace stele

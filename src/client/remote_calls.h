@@ -1,0 +1,52 @@
+// What the client's halves of all calls have in common.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "base/errors.h"
+#include "rpc/channel.h"
+#include "rpc/codec.h"
+
+namespace stele {
+
+template <typename... Values>
+Result<rpc::Call> NewCall(rpc::Op op, uint8_t flags, Duration timeout, const Values&... values) {
+  rpc::Call call{.request = rpc::NewRequest(op, flags), .timeout = timeout};
+  rpc::Encoder{call.request}(values...);
+  if (call.request.size() > rpc::kMaxFrameBytes) {
+    return Invalid("a request has {} bytes, and the limit is {}", call.request.size(),
+                   rpc::kMaxFrameBytes);
+  }
+  return call;
+}
+
+inline Status MalformedReply() { return Corruption("the server's reply is malformed"); }
+
+// The family names that a server has sent for one table. A reply leaves them out if they are those
+// that its request named, so decode it with what `Get` gave when the request was made. Thread-safe.
+class NamesCache {
+ public:
+  using Names = std::shared_ptr<const FamilyNames>;
+
+  Names Get() const {
+    const std::lock_guard lock(mutex_);
+    return names_;
+  }
+
+  // Replaces `names`, here and for the caller, if `in` goes on with others.
+  void Read(rpc::Decoder& in, Names& names) {
+    if (!in.GetNames(names)) return;
+    const std::lock_guard lock(mutex_);
+    names_ = names;
+  }
+
+  static uint64_t Tag(const Names& names) { return rpc::Encoder::NamesTag(names.get()); }
+
+ private:
+  mutable std::mutex mutex_;
+  Names names_;
+};
+
+}  // namespace stele

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "client/backend.h"
+#include "stele/scanner.h"
+
+namespace stele {
+
+// Hands out the rows of each batch in turn, without copying them.
+class Scanner::Impl {
+ public:
+  Impl(std::shared_ptr<TableHandle> table, ScanSpec spec);
+
+  const Result<Row>* Next() {
+    if (next_ == batch_.rows.size()) [[unlikely]]
+      return NextBatch();
+    const RowBatch::Item& row = batch_.rows[next_++];
+    RowAccess::Borrow(*item_, row.key, row.cells, row.partial);
+    return &item_;
+  }
+
+ private:
+  const Result<Row>* NextBatch();
+
+  const std::shared_ptr<TableHandle> table_;
+  Result<std::unique_ptr<BatchSource>> source_;
+  RowBatch batch_;
+  size_t next_ = 0;
+  Result<Row> item_{Row()};
+};
+
+}  // namespace stele
