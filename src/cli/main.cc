@@ -1,0 +1,148 @@
+// The options of `stele`. CLI11 is slow to compile: keep it in this file.
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "base/errors.h"
+#include "cli/commands.h"
+#include "cli/shell.h"
+
+namespace stele::cli {
+namespace {
+
+// CLI11 alone would read "-1" as the greatest number, and "010" as eight.
+CLI::Validator Decimal() {
+  return {[](std::string& text) {
+            if (text.empty() || text[0] < '0' || text[0] > '9') {
+              return Quoted(text) + " does not start with a digit";
+            }
+            const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+            text.erase(0, std::min(text.find_first_not_of('0'), digits - 1));
+            return std::string();
+          },
+          ""};
+}
+
+// Returns the options, which make sense only with --data.
+std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& options) {
+  const auto size = [&](const char* name, uint64_t& bytes, const char* help) {
+    return command.add_option(name, bytes, help)
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->transform(Decimal())
+        ->type_name("SIZE");
+  };
+  std::vector<CLI::Option*> added = {
+      size("--memory", options.memory_bytes, "For memtables, the cache and buffers (default 1G)"),
+      size("--cache-size", options.cache_bytes, "A cap on the block cache, within --memory"),
+      size("--flush-size", options.flush_bytes, "A tablet flushes at this size (default 128M)"),
+      size("--split-size", options.split_bytes, "A tablet splits at this size (default 1G)"),
+      command.add_flag("--direct-io", options.direct_io, "Keep cell files out of the page cache"),
+      command
+          .add_option("--induce-failure", options.induced_failures,
+                      "Fail the Nth time that a point is reached")
+          ->type_name("NAME:exit|error:N")
+          ->allow_extra_args(false)
+          ->delimiter(',')};
+  for (CLI::Option* option : added) option->group("Engine");
+  return added;
+}
+
+// Returns --data.
+CLI::Option* AddTarget(CLI::App& command, Target& target) {
+  CLI::App& where = *command.add_option_group("Where the data is")->require_option(1);
+  CLI::Option* data =
+      where.add_option("--data", target.directory, "Open this directory")->type_name("DIR");
+  where.add_option("--connect", target.address, "Use a server")->type_name("HOST[:PORT],...");
+  command
+      .add_option_function<uint32_t>(
+          "--timeout",
+          [&target](uint32_t seconds) { target.options.timeout = std::chrono::seconds(seconds); },
+          "How long one call may wait, retries included (default 60)")
+      ->transform(Decimal())
+      ->type_name("SECONDS");
+  return data;
+}
+
+int Run(int argc, char** argv) {
+  CLI::App app("Stele: sorted, sparse, versioned tables.", "stele");
+  app.set_version_flag("--version", "stele " STELE_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(36);
+  Target target;
+  bool json = false;
+
+  std::optional<std::string> script;
+  CLI::App& shell = *app.add_subcommand("shell", "Run HQL from a terminal, a pipe or -e");
+  shell.add_option("-e,--execute", script, "Run these statements and exit")->type_name("HQL");
+  CLI::Option* data = AddTarget(shell, target);
+  for (CLI::Option* option : AddEngineOptions(shell, target.options)) option->needs(data);
+
+  std::string directory;
+  rpc::ServerOptions server{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
+  CLI::App& serve = *app.add_subcommand("serve", "Serve a directory over the network");
+  serve.add_option("--data", directory, "Open or create this directory")
+      ->type_name("DIR")
+      ->required();
+  serve.add_option("--host", server.host, "Listen on this address (default 127.0.0.1)")
+      ->type_name("HOST");
+  serve.add_option("--port", server.port, "0 picks a free one (default 7400)")
+      ->transform(Decimal())
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("PORT");
+  serve.add_option("--threads", server.network_threads, "Network threads (default: one per core)")
+      ->transform(Decimal())
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  AddEngineOptions(serve, target.options);
+
+  std::string table;
+  CLI::App& tablets = *app.add_subcommand("tablets", "List a table's tablets");
+  tablets.add_option("table", table, "The table's path")->type_name("")->required();
+  CLI::App& check =
+      *app.add_subcommand("check", "Verify the catalog, the files and their checksums");
+  for (CLI::App* report : {&tablets, &check}) {
+    report->add_flag("--json", json, "Print JSON");
+    AddTarget(*report, target);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitError;
+  }
+  if (shell) return RunShell(target.Reach().value(), script);
+  if (serve) return Serve(directory, target.options, server);
+  if (!tablets && !check) {
+    fmt::print(stderr, "{}", app.help());
+    return kExitError;
+  }
+  const int status = tablets ? ListTablets(target, table, json) : Check(target, json);
+  if (std::fflush(stdout) != 0) throw Error(SystemError(errno, "cannot write the report"));
+  return status;
+}
+
+void PrepareProcess() {
+  // Every cell file and connection takes a descriptor, and the usual soft limit is 1024.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  // A file past the size limit then fails its write, as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+}  // namespace
+}  // namespace stele::cli
+
+int main(int argc, char** argv) try {
+  stele::cli::PrepareProcess();
+  return stele::cli::Run(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "stele: %s\n", error.what());
+  return stele::cli::kExitError;
+}
