@@ -17,7 +17,7 @@ struct LocalLogOptions {
   uint64_t segment_bytes = uint64_t{32} << 20;
   // How many released segments a log keeps to write over.
   size_t spare_segments = 2;
-  // How far ahead of small synced commits a segment is filled with zeros.
+  // How far ahead of small synced commits, at most, a segment is filled with zeros.
   size_t zero_fill_bytes = size_t{256} << 10;
   // A group is written as frames of at most this size, or of one record.
   size_t frame_bytes = size_t{1} << 20;

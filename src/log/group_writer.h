@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "base/executor.h"
+#include "log/log.h"
+#include "log/segment_writer.h"
+
+namespace stele {
+
+// A LogWriter that gathers records into frames of about `frame_bytes`, and commits them in groups.
+std::shared_ptr<LogWriter> NewGroupWriter(std::unique_ptr<SegmentWriter> segments,
+                                          Executor& executor, size_t frame_bytes);
+
+}  // namespace stele
