@@ -207,7 +207,7 @@ Status SimFileSystem::Rename(const std::string& from, const std::string& to) {
   const Lock lock = Announce("rename", from);
   STELE_RETURN_IF_ERROR(CountIo("rename", from));
   STELE_ASSIGN_OR_RETURN(auto node, Find("rename", from));
-  Find("rename", ParentPath(from)).value()->Make({BaseName(from), BaseName(to), std::move(node)});
+  Lookup(ParentPath(from))->Make({BaseName(from), BaseName(to), std::move(node)});
   return {};
 }
 
@@ -216,7 +216,7 @@ Status SimFileSystem::Remove(const std::string& path) {
   STELE_RETURN_IF_ERROR(CountIo("remove", path));
   STELE_ASSIGN_OR_RETURN(const auto node, Find("remove", path));
   if (!node->entries.empty()) return Refusal(ENOTEMPTY, "remove", path);
-  Find("remove", ParentPath(path)).value()->Make({.removed = BaseName(path)});
+  Lookup(ParentPath(path))->Make({.removed = BaseName(path)});
   return {};
 }
 
@@ -318,9 +318,7 @@ Status SimFileSystem::CountIo(std::string_view verb, const std::string& path) {
   return halted_ || io_count_ == fail_at_ ? Refusal(EIO, verb, path) : Status();
 }
 
-Result<std::shared_ptr<SimFileSystem::Node>> SimFileSystem::Find(std::string_view verb,
-                                                                 const std::string& path) const {
-  if (halted_) return Refusal(EIO, verb, path);
+std::shared_ptr<SimFileSystem::Node> SimFileSystem::Lookup(const std::string& path) const {
   std::shared_ptr<Node> node = root_;
   for (size_t from = 0; from < path.size();) {
     const size_t slash = std::min(path.find('/', from), path.size());
@@ -328,9 +326,17 @@ Result<std::shared_ptr<SimFileSystem::Node>> SimFileSystem::Find(std::string_vie
     from = slash + 1;
     if (name.empty() || name == ".") continue;
     const auto entry = node->entries.find(name);
-    if (entry == node->entries.end()) return Refusal(ENOENT, verb, path);
+    if (entry == node->entries.end()) return nullptr;
     node = entry->second;
   }
+  return node;
+}
+
+Result<std::shared_ptr<SimFileSystem::Node>> SimFileSystem::Find(std::string_view verb,
+                                                                 const std::string& path) const {
+  if (halted_) return Refusal(EIO, verb, path);
+  std::shared_ptr<Node> node = Lookup(path);
+  if (!node) return Refusal(ENOENT, verb, path);
   return node;
 }
 
@@ -338,8 +344,9 @@ Result<std::shared_ptr<SimFileSystem::Node>> SimFileSystem::Add(std::string_view
                                                                 const std::string& path,
                                                                 bool is_directory) {
   STELE_RETURN_IF_ERROR(CountIo(verb, path));
-  if (Find(verb, path).ok()) return Refusal(EEXIST, verb, path);
-  STELE_ASSIGN_OR_RETURN(const auto parent, Find(verb, ParentPath(path)));
+  if (Lookup(path)) return Refusal(EEXIST, verb, path);
+  const std::shared_ptr<Node> parent = Lookup(ParentPath(path));
+  if (!parent) return Refusal(ENOENT, verb, path);
   if (!parent->is_directory) return Refusal(ENOTDIR, verb, path);
   auto node = std::make_shared<Node>(Node{.is_directory = is_directory});
   parent->Make({.added = BaseName(path), .node = node});

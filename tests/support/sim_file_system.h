@@ -74,6 +74,7 @@ class SimFileSystem final : public FileSystem {
 
   Lock Announce(std::string_view verb, const std::string& path) const;
   Status CountIo(std::string_view verb, const std::string& path);
+  std::shared_ptr<Node> Lookup(const std::string& path) const;
   Result<std::shared_ptr<Node>> Find(std::string_view verb, const std::string& path) const;
   Result<std::shared_ptr<Node>> Add(std::string_view verb, const std::string& path,
                                     bool is_directory);

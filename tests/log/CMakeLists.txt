@@ -1,0 +1,1 @@
+stele_test(log stele_log stele_test_support)

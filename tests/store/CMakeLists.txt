@@ -1,0 +1,1 @@
+stele_test(store stele_store stele_test_support)
