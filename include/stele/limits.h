@@ -11,6 +11,7 @@ inline constexpr size_t kMaxQualifierBytes = 65535;
 inline constexpr size_t kMaxValueBytes = size_t{100} << 20;
 // One mutation, and one message of the native protocol.
 inline constexpr size_t kMaxRequestBytes = size_t{256} << 20;
+inline constexpr size_t kMaxOperations = size_t{1} << 21;  // In one mutation.
 // A row that is read whole. Scan a bigger one with ScanSpec::partial_rows.
 inline constexpr size_t kMaxRowBytes = size_t{255} << 20;
 

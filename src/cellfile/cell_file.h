@@ -29,10 +29,13 @@ class CellFile {
     return !damage_.ok() || (CompareBytes(row, properties_.first_row) >= 0 &&
                              CompareBytes(row, properties_.last_row) <= 0);
   }
+  // An empty `end` is no bound.
+  bool Overlaps(std::string_view start, std::string_view end) const {
+    return !damage_.ok() ||
+           (start <= properties_.last_row && (end.empty() || properties_.first_row < end));
+  }
   bool Overlaps(const KeyRange& rows) const {
-    return !rows.IsEmpty() &&
-           (!damage_.ok() || (rows.start <= properties_.last_row &&
-                              (rows.end.empty() || properties_.first_row < rows.end)));
+    return !rows.IsEmpty() && Overlaps(rows.start, rows.end);
   }
 
   // Where the partitions end and the summary starts.

@@ -1,0 +1,128 @@
+#include "hql/changes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.h"
+#include "hql/options.h"
+#include "hql/text.h"
+#include "stele/limits.h"
+#include "stele/row.h"
+
+namespace stele::hql {
+namespace {
+
+using Kind = Change::Kind;
+
+constexpr size_t kMaxGatheredBytes = size_t{1} << 20;
+constexpr size_t kMaxGatheredColumns = 4096;
+// In the order of TimeUnit.
+constexpr std::array<int64_t, 4> kNanosPerTick = {1, 1000, 1'000'000, 1};
+
+// The number in '5', '+5', '-5' or '=5'.
+std::optional<int64_t> OperandOf(std::string_view operation) {
+  return ParseInteger(operation.substr(operation.starts_with('=') ? 1 : 0));
+}
+
+Status TooLong(std::string_view what, size_t bytes, size_t limit) {
+  return Invalid("a {} of {} bytes is over the limit of {}", what, bytes, limit);
+}
+
+void AddPut(const Change& put, Mutation& mutation) {
+  const std::string& family = put.family->name;
+  if (put.family->kind == FamilyKind::kPlain) {
+    mutation.Put(family, put.qualifier, put.value, put.timestamp);
+    return;
+  }
+  const int64_t operand = OperandOf(put.value).value_or(0);
+  if (put.value.starts_with('=')) {
+    mutation.Put(family, put.qualifier, EncodeInt64(operand), put.timestamp);
+  } else {
+    mutation.Add(family, put.qualifier, operand, put.timestamp);
+  }
+}
+
+Versions VersionsOf(const Change& deletion, const TableSchema& schema) {
+  if (!deletion.timestamp) return schema.unit == TimeUnit::kRaw ? Versions() : Versions::UpToNow();
+  return deletion.kind == Kind::kDeleteVersion ? TimeRange::At(*deletion.timestamp)
+                                               : TimeRange::Through(*deletion.timestamp);
+}
+
+}  // namespace
+
+Status CheckRowKey(std::string_view row) {
+  if (row.empty()) return Invalid("a row key cannot be empty");
+  return row.size() > kMaxRowKeyBytes ? TooLong("row key", row.size(), kMaxRowKeyBytes) : Status();
+}
+
+Status CheckChange(const Change& change, const TableSchema& schema) {
+  if (change.qualifier.size() > kMaxQualifierBytes) {
+    return TooLong("qualifier", change.qualifier.size(), kMaxQualifierBytes);
+  }
+  if (change.kind != Kind::kPut) return {};
+  if (change.value.size() > kMaxValueBytes) {
+    return TooLong("value", change.value.size(), kMaxValueBytes);
+  }
+  if (change.family->kind != FamilyKind::kPlain && !OperandOf(change.value)) {
+    return Invalid("counter {} takes N, +N, -N or =N, in decimal and within 64 bits, not {}",
+                   Quoted(change.family->name), Quoted(change.value));
+  }
+  const auto unit = static_cast<size_t>(schema.unit);
+  if (change.timestamp && *change.timestamp % kNanosPerTick[unit] != 0) {
+    return Invalid("timestamp {} (in ns) is not a whole number of {}, the table's unit",
+                   *change.timestamp, kTimeUnitNames[unit]);
+  }
+  return {};
+}
+
+Mutation NewMutation(const TableSchema& schema) {
+  return Mutation({}, schema.unit == TimeUnit::kRaw ? TimeUnit::kRaw : TimeUnit::kNanoseconds);
+}
+
+void AddChange(const Change& change, const TableSchema& schema, Mutation& mutation) {
+  if (change.kind == Kind::kPut) {
+    AddPut(change, mutation);
+  } else if (change.kind == Kind::kDeleteRow) {
+    mutation.DeleteRow(VersionsOf(change, schema));
+  } else if (change.kind == Kind::kDeleteFamily) {
+    mutation.DeleteFamily(change.family->name, VersionsOf(change, schema));
+  } else {
+    mutation.DeleteColumn(change.family->name, change.qualifier, VersionsOf(change, schema));
+  }
+}
+
+Status RowGatherer::Add(std::string_view row, const Change& change, uint64_t tag) {
+  // Retention acts only on the result of a whole mutation, so a delete inside one could uncover
+  // a version that an earlier put should have pushed out.
+  const bool alone = change.kind != Kind::kPut;
+  const bool full =
+      mutation_.bytes() >= kMaxGatheredBytes || column_hashes_.size() == kMaxGatheredColumns;
+  if (mutation_.empty() || alone || full || row != mutation_.row() || !Claim(change)) {
+    STELE_RETURN_IF_ERROR(Flush());
+    mutation_.Reset(row);
+    tag_ = tag;
+    if (!alone) Claim(change);
+  }
+  AddChange(change, schema_, mutation_);
+  return alone ? Flush() : Status();
+}
+
+Status RowGatherer::Flush() {
+  if (mutation_.empty()) return {};
+  Status status = consumer_(mutation_, tag_);
+  mutation_.Reset({});
+  column_hashes_.clear();
+  return status;
+}
+
+// Puts without a timestamp share one in a mutation, so a second would replace the first.
+bool RowGatherer::Claim(const Change& change) {
+  if (change.timestamp) return true;
+  const size_t hash = std::hash<std::string_view>()(change.qualifier) + change.family->id;
+  const auto place = std::ranges::lower_bound(column_hashes_, hash);
+  if (place != column_hashes_.end() && *place == hash) return false;
+  column_hashes_.insert(place, hash);
+  return true;
+}
+
+}  // namespace stele::hql

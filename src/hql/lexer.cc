@@ -1,0 +1,162 @@
+#include "hql/lexer.h"
+
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "base/errors.h"
+#include "hql/text.h"
+
+namespace stele::hql {
+namespace {
+
+using Kind = Token::Kind;
+
+bool IsQuote(char c) { return c == '\'' || c == '"'; }
+
+// The byte that the first two characters of `digits` spell.
+std::optional<char> HexByte(std::string_view digits) {
+  if (digits.size() < 2) return std::nullopt;
+  unsigned char byte = 0;
+  const char* end = digits.data() + 2;
+  if (std::from_chars(digits.data(), end, byte, 16).ptr != end) return std::nullopt;
+  return static_cast<char>(byte);
+}
+
+}  // namespace
+
+Token Lexer::Next() {
+  const size_t previous_end = next_;
+  SkipBlanksAndComments();
+  if (next_ == text_.size()) return {Kind::kEnd, {}, previous_end};
+  const char c = text_[next_];
+  const char second = At(next_ + 1);
+  if (std::exchange(regexp_may_follow_, false) && c == '/') return Regexp();
+  if (IsQuote(c)) return Delimited(Kind::kString);
+  if (IsLetter(c)) return Word();
+  if (IsDigit(c) || (c == '-' && IsDigit(second))) return Number();
+  if (std::string_view("(),*:^+=<>|").find(c) != std::string_view::npos) {
+    const bool pair = (c == '=' && (second == '^' || second == '~')) ||
+                      ((c == '<' || c == '>') && second == '=');
+    const Token symbol = Take(Kind::kSymbol, next_ + (pair ? 2 : 1));
+    regexp_may_follow_ = symbol.text == ":" || symbol.text == "=~";
+    return symbol;
+  }
+  return Error(next_, fmt::format("unexpected {}; {}", Quoted(text_.substr(next_, 1)),
+                                  c == '#' ? "a comment needs a line of its own"
+                                           : "a name or path that contains it needs quotes"));
+}
+
+void Lexer::SkipBlanksAndComments() {
+  bool line_is_blank = next_ == 0;
+  while (next_ < text_.size()) {
+    if (text_[next_] == '#' && line_is_blank) {
+      next_ = std::min(text_.find('\n', next_), text_.size());
+    } else if (IsBlank(text_[next_])) {
+      line_is_blank |= text_[next_++] == '\n';
+    } else {
+      return;
+    }
+  }
+}
+
+Token Lexer::Take(Kind kind, size_t end) {
+  const size_t start = std::exchange(next_, end);
+  return {kind, text_.substr(start, end - start), start};
+}
+
+Token Lexer::Delimited(Kind kind) {
+  const size_t start = next_;
+  const char closer = text_[start];
+  for (size_t i = start + 1; i < text_.size(); ++i) {
+    if (text_[i] == closer) {
+      next_ = i + 1;
+      return {kind, text_.substr(start + 1, i - start - 1), start};
+    }
+    if (text_[i] == '\n' && kind == Kind::kRegexp) break;
+    if (text_[i] == '\\') ++i;
+  }
+  return Error(start, fmt::format("unterminated {}: the closing {} is missing",
+                                  kind == Kind::kRegexp ? "regexp" : "string", closer));
+}
+
+Token Lexer::Word() {
+  const char prefix = ToUpper(text_[next_]);
+  if ((prefix == 'X' || prefix == 'E') && IsQuote(At(next_ + 1))) {
+    ++next_;
+    const Token literal = Delimited(Kind::kString);
+    if (literal.kind == Kind::kError) return literal;
+    return prefix == 'X' ? DecodeHex(literal) : DecodeEscapes(literal);
+  }
+  size_t end = next_;
+  while (IsWordCharacter(At(end))) ++end;
+  return Take(Kind::kWord, end);
+}
+
+Token Lexer::Number() {
+  size_t end = next_ + 1;
+  while (IsDigit(At(end))) ++end;
+  if (At(end) == '.' && IsDigit(At(end + 1))) {
+    ++end;
+    while (IsDigit(At(end))) ++end;
+  }
+  return Take(Kind::kNumber, end);
+}
+
+Token Lexer::Regexp() {
+  const Token literal = Delimited(Kind::kRegexp);
+  if (literal.kind == Kind::kError) return literal;
+  std::string pattern;
+  for (size_t i = 0; i < literal.text.size(); ++i) {
+    if (literal.text[i] == '\\' && literal.text[++i] != '/') pattern += '\\';
+    pattern += literal.text[i];
+  }
+  return Stored(Kind::kRegexp, std::move(pattern), literal.offset);
+}
+
+Token Lexer::DecodeHex(const Token& literal) {
+  std::string bytes;
+  for (size_t i = 0; i < literal.text.size(); i += 2) {
+    const std::optional<char> byte = HexByte(literal.text.substr(i));
+    if (!byte) return Error(literal.offset + 1 + i, "x'...' takes pairs of hex digits");
+    bytes += *byte;
+  }
+  return Stored(Kind::kString, std::move(bytes), literal.offset - 1);
+}
+
+Token Lexer::DecodeEscapes(const Token& literal) {
+  using std::string_view_literals::operator""sv;
+  constexpr std::string_view kLetters = R"(nrt0\'")";
+  constexpr std::string_view kBytes = "\n\r\t\0\\'\""sv;
+  std::string bytes;
+  for (size_t i = 0; i < literal.text.size(); ++i) {
+    if (literal.text[i] != '\\') {
+      bytes += literal.text[i];
+      continue;
+    }
+    const char letter = literal.text[++i];
+    const std::optional<char> hex = HexByte(literal.text.substr(i + 1));
+    if (const size_t known = kLetters.find(letter); known != std::string_view::npos) {
+      bytes += kBytes[known];
+    } else if (letter == 'x' && hex) {
+      bytes += *hex;
+      i += 2;
+    } else {
+      return Error(literal.offset + i,
+                   R"(unknown escape; e'...' knows \n \r \t \0 \\ \' \" and \xHH)");
+    }
+  }
+  return Stored(Kind::kString, std::move(bytes), literal.offset - 1);
+}
+
+Token Lexer::Stored(Kind kind, std::string text, size_t offset) {
+  store_.push_front(std::move(text));
+  return {kind, store_.front(), offset};
+}
+
+Token Lexer::Error(size_t offset, std::string message) {
+  next_ = text_.size();
+  return Stored(Kind::kError, std::move(message), offset);
+}
+
+}  // namespace stele::hql

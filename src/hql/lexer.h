@@ -1,0 +1,50 @@
+// Cuts a statement into tokens.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <forward_list>
+#include <string>
+#include <string_view>
+
+namespace stele::hql {
+
+// Holds the bytes of tokens that differ from their spelling, such as x'00'. They never move.
+using TextStore = std::forward_list<std::string>;
+
+struct Token {
+  enum class Kind : uint8_t { kEnd, kWord, kString, kNumber, kRegexp, kSymbol, kError };
+
+  Kind kind = Kind::kEnd;
+  std::string_view text;  // A literal's value, an error's message, or else the spelling.
+  size_t offset = 0;
+};
+
+class Lexer {
+ public:
+  // Tokens point into `text` and `store`.
+  Lexer(std::string_view text, TextStore& store) : text_(text), store_(store) {}
+
+  // After kEnd or kError, returns kEnd.
+  Token Next();
+
+ private:
+  void SkipBlanksAndComments();
+  char At(size_t offset) const { return offset < text_.size() ? text_[offset] : '\0'; }
+  Token Take(Token::Kind kind, size_t end);
+  Token Delimited(Token::Kind kind);
+  Token Word();
+  Token Number();
+  Token Regexp();
+  Token DecodeHex(const Token& literal);
+  Token DecodeEscapes(const Token& literal);
+  Token Stored(Token::Kind kind, std::string text, size_t offset);
+  Token Error(size_t offset, std::string message);
+
+  std::string_view text_;
+  TextStore& store_;
+  size_t next_ = 0;
+  bool regexp_may_follow_ = false;
+};
+
+}  // namespace stele::hql

@@ -1,0 +1,18 @@
+// The files of this machine, as statements name them: `file://` is dropped, and a leading `~` is
+// the home directory.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "hql/streams.h"
+#include "stele/status.h"
+
+namespace stele::hql {
+
+// Unpacks gzip. `-` is standard input.
+Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name);
+// Replaces the file's contents, and packs them if the name ends with `.gz`.
+Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name);
+
+}  // namespace stele::hql

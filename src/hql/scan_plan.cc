@@ -1,0 +1,188 @@
+#include "hql/scan_plan.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace stele::hql {
+namespace {
+
+using Pattern = ColumnPattern::Kind;
+
+// A tree without needless levels lets the engine see what it can skip.
+Filter Join(Filter::Kind kind, std::vector<Filter> filters) {
+  if (kind == Filter::Kind::kAll) {
+    std::erase_if(filters, [](const Filter& filter) { return filter.PassesEverything(); });
+  }
+  if (filters.size() == 1) return std::move(filters[0]);
+  return {.kind = kind, .children = std::move(filters)};
+}
+Filter All(std::vector<Filter> filters) { return Join(Filter::Kind::kAll, std::move(filters)); }
+Filter Any(std::vector<Filter> filters) { return Join(Filter::Kind::kAny, std::move(filters)); }
+
+// For a regexp, all of them.
+KeyRange QualifiersOf(const ColumnPattern& column) {
+  if (column.kind == Pattern::kExact) return KeyRange::Only(column.qualifier);
+  return column.kind == Pattern::kPrefix ? KeyRange::Prefix(column.qualifier) : KeyRange();
+}
+
+// Passes the cells of `column` that pass `test`.
+Filter InColumn(const ColumnPattern& column, Filter test = {}) {
+  Filter qualifier;
+  if (column.kind == Pattern::kRegexp) {
+    qualifier = Filter::QualifierMatches(column.qualifier);
+  } else if (column.kind != Pattern::kFamily) {
+    qualifier = Filter::QualifierIn(QualifiersOf(column));
+  }
+  return All({Filter::FamilyIs(column.family.text), std::move(qualifier), std::move(test)});
+}
+
+Filter ValueTest(const Match& match) {
+  switch (match.kind) {
+    case Match::Kind::kEquals:
+      return Filter::ValueIs(match.operand);
+    case Match::Kind::kStartsWith:
+      return Filter::ValueIn(KeyRange::Prefix(match.operand));
+    case Match::Kind::kRegexp:
+      return Filter::ValueMatches(match.operand);
+    case Match::Kind::kExists:
+      break;
+  }
+  return {};
+}
+
+Status PlanCells(const Context& context, const Target& target, const Select& select,
+                 ScanSpec& spec) {
+  for (const ColumnPattern& column : select.columns) {
+    STELE_RETURN_IF_ERROR(context.FindFamily(target, column.family).status());
+    spec.columns.push_back({std::string(column.family.text), QualifiersOf(column)});
+  }
+  std::vector<Filter> tests;
+  if (select.where.row_regexp) tests.push_back(Filter::RowMatches(select.where.row_regexp->text));
+  if (std::ranges::count(select.columns, Pattern::kRegexp, &ColumnPattern::kind) > 0) {
+    std::vector<Filter> columns;
+    columns.reserve(select.columns.size());
+    for (const ColumnPattern& column : select.columns) columns.push_back(InColumn(column));
+    tests.push_back(Any(std::move(columns)));
+  }
+  if (select.where.value_regexp) {
+    tests.push_back(Filter::ValueMatches(select.where.value_regexp->text));
+  }
+  spec.filter = All(std::move(tests));
+  return {};
+}
+
+Status PlanMatches(const Context& context, const Target& target, const Where& where,
+                   ScanSpec& spec) {
+  for (const std::vector<Match>& alternatives : where.matches) {
+    std::vector<Filter> tests;
+    for (const Match& match : alternatives) {
+      STELE_ASSIGN_OR_RETURN(const Family* family, context.FindFamily(target, match.column.family));
+      if (family->kind != FamilyKind::kPlain) {
+        return context.source.Error(match.column.family.offset,
+                                    "family {} holds counters, which a predicate cannot test",
+                                    Quoted(family->name));
+      }
+      tests.push_back(InColumn(match.column, ValueTest(match)));
+    }
+    spec.row_conditions.push_back(Any(std::move(tests)));
+  }
+  return {};
+}
+
+Result<TimeRange> TimeRangeOf(const Context& context, const Target& target, const Where& where) {
+  TimeRange range;
+  bool above = false;
+  bool below = false;
+  for (const auto& [lower, upper, offset] : where.times) {
+    if (lower) {
+      STELE_ASSIGN_OR_RETURN(range.min, context.Time(target, lower->operand));
+      above = lower->comparison == Comparison::kGreater;
+    }
+    if (upper) {
+      STELE_ASSIGN_OR_RETURN(range.max, context.Time(target, upper->operand));
+      below = upper->comparison == Comparison::kLess;
+    }
+    if (lower && upper && range.min > range.max) {
+      return context.source.Error(offset, "this interval starts above its end");
+    }
+  }
+  if ((above && range.min == kMaxTimestamp) || (below && range.max == kMinTimestamp)) {
+    return TimeRange{kMaxTimestamp, kMinTimestamp};
+  }
+  return TimeRange{range.min + (above ? 1 : 0), range.max - (below ? 1 : 0)};
+}
+
+bool IsOneRow(const Interval<Key>& interval) {
+  return interval.lower && interval.lower->comparison == Comparison::kEqual &&
+         !interval.lower->operand.column;
+}
+
+bool IsOfCells(const Interval<Key>& interval) {
+  const auto& bound = interval.lower ? interval.lower : interval.upper;
+  return bound && bound->operand.column;
+}
+
+}  // namespace
+
+Result<ScanPlan> ScanPlan::Make(const Context& context, const Target& target,
+                                const Select& select) {
+  ScanPlan plan(target.schema);
+  ScanSpec& spec = plan.shared_;
+  spec = {.reversed = select.reversed,
+          .max_versions = select.max_versions,
+          .cells_per_family = select.cells_per_family,
+          .row_offset = select.row_offset,
+          .cell_offset = select.cell_offset,
+          .row_limit = select.row_limit,
+          .cell_limit = select.cell_limit,
+          .keys_only = select.format.keys_only,
+          .partial_rows = true,
+          .fill_cache = select.fill_cache};
+  // A table of milliseconds can hold times that nanoseconds cannot, so convert only when asked.
+  if (!select.where.times.empty() || select.format.timestamps != CellFormat::Timestamps::kHidden) {
+    spec.unit = target.unit();
+  }
+  STELE_RETURN_IF_ERROR(PlanCells(context, target, select, spec));
+  STELE_RETURN_IF_ERROR(PlanMatches(context, target, select.where, spec));
+  STELE_ASSIGN_OR_RETURN(spec.time, TimeRangeOf(context, target, select.where));
+  STELE_RETURN_IF_ERROR(plan.PlanIntervals(context, target, select));
+  return plan;
+}
+
+// The first list in parentheses gives the steps, and all other intervals narrow each of them.
+Status ScanPlan::PlanIntervals(const Context& context, const Target& target, const Select& select) {
+  std::vector<SpanSet> sets;
+  for (const std::vector<Interval<Key>>& intervals : select.where.keys) {
+    STELE_ASSIGN_OR_RETURN(std::vector<Span> spans, SpansOf(context, target, intervals));
+    cuts_rows_ = IsOfCells(intervals[0]);
+    const bool merged = !select.where.matches.empty() ||
+                        (select.sort_rows && std::ranges::all_of(intervals, IsOneRow));
+    if (steps_.empty() && spans.size() > 1 && !merged) {
+      steps_ = std::move(spans);
+    } else {
+      sets.push_back(SpanSet::Union(std::move(spans)));
+    }
+  }
+  allowed_ = SpanSet::Intersection(sets);
+  if (steps_.empty()) steps_.emplace_back();
+  if (select.reversed) std::ranges::reverse(steps_);
+  return {};
+}
+
+Status ScanPlan::ForEachScan(const std::function<Status(ScanSpec)>& scan) const {
+  for (const Span& step : steps_) {
+    const SpanSet part = allowed_.Within(step);
+    if (part.spans().empty()) continue;
+    ScanSpec spec = shared_;
+    std::vector<Filter> cells;
+    for (const Span& span : part.spans()) {
+      spec.ranges.push_back(span.Rows());
+      if (cuts_rows_) cells.push_back(span.Cells(schema_));
+    }
+    if (cuts_rows_) spec.filter = All({Any(std::move(cells)), std::move(spec.filter)});
+    STELE_RETURN_IF_ERROR(scan(std::move(spec)));
+  }
+  return {};
+}
+
+}  // namespace stele::hql

@@ -1,0 +1,104 @@
+// SELECT and DUMP TABLE.
+#include <set>
+#include <string>
+#include <utility>
+
+#include "hql/scan_plan.h"
+#include "hql/statements.h"
+#include "hql/text.h"
+#include "hql/text_sink.h"
+
+namespace stele::hql {
+namespace {
+
+class Query {
+ public:
+  Query(const Context& context, const Select& select, const Target& target, const ScanPlan& plan)
+      : context_(context), select_(select), target_(target), plan_(plan) {
+    for (const Family& family : target.schema.families) {
+      if (family.kind != FamilyKind::kPlain) numeric_families_.insert(family.name);
+    }
+  }
+
+  Result<uint64_t> Count() {
+    uint64_t total = 0;
+    STELE_RETURN_IF_ERROR(plan_.ForEachScan([&](ScanSpec spec) -> Status {
+      if (context_.host.cancelled()) return Cancelled();
+      STELE_ASSIGN_OR_RETURN(const Table::Counts counts, target_.table.Count(std::move(spec)));
+      total += select_.output == Select::Output::kRowCount ? counts.rows : counts.cells;
+      return {};
+    }));
+    STELE_RETURN_IF_ERROR(context_.sink.Count(total));
+    return total;
+  }
+
+  Result<uint64_t> SendTo(ResultSink& sink) {
+    CellFormat format = select_.format;
+    if (target_.raw() && format.timestamps == CellFormat::Timestamps::kCalendar) {
+      format.timestamps = CellFormat::Timestamps::kInteger;
+    }
+    STELE_RETURN_IF_ERROR(sink.BeginCells(format));
+    STELE_RETURN_IF_ERROR(plan_.ForEachScan([&](ScanSpec spec) -> Status {
+      for (const Result<Row>& row : target_.table.Scan(std::move(spec))) {
+        if (context_.host.cancelled()) return Cancelled();
+        STELE_RETURN_IF_ERROR(row.status());
+        STELE_RETURN_IF_ERROR(SendRow(*row, sink));
+      }
+      return {};
+    }));
+    return cells_;
+  }
+
+  Result<uint64_t> WriteTo(Output& file) {
+    TextSink sink(file, context_.zone, /*header=*/true);
+    STELE_RETURN_IF_ERROR(SendTo(sink).status());
+    STELE_RETURN_IF_ERROR(sink.Flush());
+    STELE_RETURN_IF_ERROR(file.Close());
+    return cells_;
+  }
+
+ private:
+  Status SendRow(const Row& row, ResultSink& sink) {
+    for (Cell cell : row) {
+      if (numeric_families_.contains(cell.family)) {
+        if (const std::optional<int64_t> number = DecodeInt64(cell.value)) {
+          cell.value = decimal_ = std::to_string(*number);
+        }
+      }
+      STELE_RETURN_IF_ERROR(sink.AddCell(row.key(), cell));
+      ++cells_;
+    }
+    return {};
+  }
+
+  const Context& context_;
+  const Select& select_;
+  const Target& target_;
+  const ScanPlan& plan_;
+  std::set<std::string_view> numeric_families_;
+  std::string decimal_;
+  uint64_t cells_ = 0;
+};
+
+}  // namespace
+
+Result<uint64_t> RunSelect(const Context& context, const Select& select) {
+  STELE_ASSIGN_OR_RETURN(const Target target, context.Open(select.table));
+  STELE_ASSIGN_OR_RETURN(const ScanPlan plan, ScanPlan::Make(context, target, select));
+  Query query(context, select, target, plan);
+  if (!select.file) {
+    const bool counts = select.output != Select::Output::kCells;
+    return context.source.At(select.table.offset,
+                             counts ? query.Count() : query.SendTo(context.sink));
+  }
+  // Opened last, so that a mistake in the statement leaves an old file as it was.
+  const Text& name = *select.file;
+  STELE_ASSIGN_OR_RETURN(const std::unique_ptr<Output> file,
+                         context.source.At(name.offset, context.host.OpenOutput(name.text)));
+  Result<uint64_t> cells = query.WriteTo(*file);
+  if (cells.ok()) return cells;
+  return context.source.At(name.offset, Fail(cells.status().code(), "{}; the file is incomplete",
+                                             cells.status().message()));
+}
+
+}  // namespace stele::hql

@@ -1,0 +1,93 @@
+#include "hql/text_sink.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "hql/timestamps.h"
+
+namespace stele::hql {
+namespace {
+
+constexpr size_t kFlushBytes = 64 << 10;
+
+}  // namespace
+
+Status TextSink::BeginCells(const CellFormat& format) {
+  format_ = format;
+  escapes_ = {};
+  if (format.escaped) {
+    escapes_['\\'] = '\\';
+    escapes_['\n'] = 'n';
+    escapes_['\0'] = '0';
+    if (format.separator == '\t') escapes_['\t'] = 't';
+  }
+  if (!header_) return {};
+  std::string line = format.timestamps == CellFormat::Timestamps::kHidden ? "#" : "#timestamp\t";
+  line += format.keys_only ? "row\n" : "row\tcolumn\tvalue\n";
+  std::ranges::replace(line, '\t', format.separator);
+  return Lines(line);
+}
+
+Status TextSink::AddCell(std::string_view row, const Cell& cell) {
+  if (format_.timestamps != CellFormat::Timestamps::kHidden) AppendTimestamp(cell.timestamp);
+  AppendEscaped(row);
+  if (!format_.keys_only) {
+    buffer_ += format_.separator;
+    buffer_ += cell.family;
+    if (!cell.qualifier.empty()) buffer_ += ':';
+    AppendEscaped(cell.qualifier);
+    buffer_ += format_.separator;
+    AppendEscaped(cell.value);
+  }
+  buffer_ += '\n';
+  return buffer_.size() < kFlushBytes ? Status() : Flush();
+}
+
+Status TextSink::Listing(std::span<const ListingEntry> entries) {
+  std::string text;
+  for (const ListingEntry& entry : entries) {
+    text += entry.name;
+    text += entry.is_namespace ? "\t(namespace)\n" : "\n";
+  }
+  return Lines(text);
+}
+
+Status TextSink::Boolean(bool answer) { return Lines(answer ? "true\n" : "false\n"); }
+
+Status TextSink::Count(uint64_t count) { return Lines(std::to_string(count) + '\n'); }
+
+Status TextSink::Lines(std::string_view text) {
+  buffer_ += text;
+  return {};
+}
+
+Status TextSink::Flush() {
+  Status status = output_.Write(buffer_);
+  buffer_.clear();
+  return status;
+}
+
+void TextSink::AppendTimestamp(Timestamp timestamp) {
+  std::array<char, kCalendarTimeBytes> text;
+  char* const end = format_.timestamps == CellFormat::Timestamps::kCalendar
+                        ? FormatCalendarTime(timestamp, zone_, text.data())
+                        : std::to_chars(text.begin(), text.end(), timestamp).ptr;
+  buffer_.append(text.data(), end);
+  buffer_ += format_.separator;
+}
+
+void TextSink::AppendEscaped(std::string_view bytes) {
+  size_t copied = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    const char letter = escapes_[static_cast<unsigned char>(bytes[i])];
+    if (letter == 0) [[likely]] {
+      continue;
+    }
+    buffer_ += bytes.substr(copied, i - copied);
+    buffer_ += {'\\', letter};
+    copied = i + 1;
+  }
+  buffer_ += bytes.substr(copied);
+}
+
+}  // namespace stele::hql

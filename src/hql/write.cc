@@ -1,0 +1,124 @@
+// INSERT and DELETE.
+#include <uuid.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hql/changes.h"
+#include "hql/spans.h"
+#include "hql/statements.h"
+
+namespace stele::hql {
+namespace {
+
+std::string NewGuid() {
+  uuid_t guid;
+  uuid_generate_random(guid);
+  char text[UUID_STR_LEN];
+  uuid_unparse_lower(guid, text);
+  return text;
+}
+
+// A mutation's tag is where its first tuple has its row.
+Status AddTuple(const Context& context, const Target& target, const Insert::Tuple& tuple,
+                RowGatherer& gatherer) {
+  const std::string row_guid = tuple.row_is_guid ? NewGuid() : "";
+  const std::string value_guid = tuple.value_is_guid ? NewGuid() : "";
+  const std::string_view row = tuple.row_is_guid ? row_guid : tuple.row.text;
+  STELE_RETURN_IF_ERROR(context.source.At(tuple.row.offset, CheckRowKey(row)));
+
+  const ColumnName column(tuple.column.text);
+  Change put{.qualifier = column.qualifier.value_or(""), .value = "0"};
+  STELE_ASSIGN_OR_RETURN(put.family,
+                         context.FindFamily(target, {column.family, tuple.column.offset}));
+  // Checked as each part is added, so that an error points at that part.
+  const auto check = [&](const Text& part) {
+    return context.source.At(part.offset, CheckChange(put, target.schema));
+  };
+  STELE_RETURN_IF_ERROR(check(tuple.column));
+  put.value = tuple.value_is_guid ? value_guid : tuple.value.text;
+  STELE_RETURN_IF_ERROR(check(tuple.value));
+  if (tuple.timestamp) {
+    STELE_ASSIGN_OR_RETURN(put.timestamp, context.Time(target, *tuple.timestamp));
+    STELE_RETURN_IF_ERROR(check(*tuple.timestamp));
+  }
+  return gatherer.Add(row, put, tuple.row.offset);
+}
+
+// What the statement does to each row.
+Result<std::vector<Change>> ChangesOf(const Context& context, const Target& target,
+                                      const Delete& deletion) {
+  Change change{Change::Kind::kDeleteRow};
+  if (deletion.timestamp) {
+    STELE_ASSIGN_OR_RETURN(change.timestamp, context.Time(target, *deletion.timestamp));
+  }
+  std::vector<Change> changes;
+  if (deletion.columns.empty()) changes.push_back(change);
+  for (const ColumnPattern& column : deletion.columns) {
+    STELE_ASSIGN_OR_RETURN(change.family, context.FindFamily(target, column.family));
+    change.qualifier = column.qualifier;
+    const bool exact = column.kind == ColumnPattern::Kind::kExact;
+    change.kind = exact ? Change::Kind::kDeleteCell : Change::Kind::kDeleteFamily;
+    if (deletion.one_version) change.kind = Change::Kind::kDeleteVersion;
+    STELE_RETURN_IF_ERROR(
+        context.source.At(column.family.offset, CheckChange(change, target.schema)));
+    changes.push_back(change);
+  }
+  return changes;
+}
+
+}  // namespace
+
+Result<uint64_t> RunInsert(const Context& context, const Insert& insert) {
+  STELE_ASSIGN_OR_RETURN(const Target target, context.Open(insert.table));
+  std::vector<Mutation> mutations;
+  std::vector<size_t> offsets;
+  RowGatherer gatherer(target.schema, [&](const Mutation& mutation, uint64_t offset) {
+    mutations.push_back(mutation);
+    offsets.push_back(offset);
+    return Status();
+  });
+  for (const Insert::Tuple& tuple : insert.tuples) {
+    STELE_RETURN_IF_ERROR(AddTuple(context, target, tuple, gatherer));
+  }
+  STELE_RETURN_IF_ERROR(gatherer.Flush());
+
+  const std::vector<Status> outcomes = target.table.ApplyBatch(mutations);
+  const auto failed = std::ranges::find_if_not(outcomes, &Status::ok);
+  if (failed == outcomes.end()) return insert.tuples.size();
+  const bool partly = std::ranges::any_of(outcomes, &Status::ok);
+  return context.source.At(offsets[static_cast<size_t>(failed - outcomes.begin())],
+                           Fail(failed->code(), "{}{}", failed->message(),
+                                partly ? "; some other tuples were written" : ""));
+}
+
+Status RunDelete(const Context& context, const Delete& deletion) {
+  STELE_ASSIGN_OR_RETURN(const Target target, context.Open(deletion.table));
+  STELE_ASSIGN_OR_RETURN(const std::vector<Change> changes, ChangesOf(context, target, deletion));
+  std::vector<SpanSet> sets;
+  for (const std::vector<Interval<Key>>& intervals : deletion.where.keys) {
+    STELE_ASSIGN_OR_RETURN(std::vector<Span> spans, SpansOf(context, target, intervals));
+    sets.push_back(SpanSet::Union(std::move(spans)));
+  }
+  const SpanSet set = SpanSet::Intersection(sets);
+  const auto apply = [&](const KeyRange& rows) {
+    if (context.host.cancelled()) return Cancelled();
+    Mutation each = NewMutation(target.schema);
+    each.Reset(rows.start);
+    for (const Change& change : changes) AddChange(change, target.schema, each);
+    if (rows == KeyRange::Only(rows.start)) {
+      // A key that no row can have leaves nothing to delete.
+      return CheckRowKey(rows.start).ok() ? target.table.Apply(each).status() : Status();
+    }
+    const bool whole_rows = deletion.columns.empty() && !deletion.timestamp;
+    return whole_rows ? target.table.DeleteRows(rows) : target.table.ApplyToRows(rows, each);
+  };
+  for (const Span& span : set.spans()) {
+    STELE_RETURN_IF_ERROR(context.source.At(deletion.table.offset, apply(span.Rows())));
+  }
+  return {};
+}
+
+}  // namespace stele::hql

@@ -1,0 +1,184 @@
+#include "tablet/compaction_policy.h"
+
+#include <algorithm>
+#include <span>
+
+#include "tablet/split_point.h"
+
+namespace stele {
+namespace {
+
+// Size tiers: files merge when there are this many, none with over two fifths of their bytes. So
+// each rewrite makes a byte's file at least 2.5 times bigger.
+constexpr size_t kMinInputs = 4;
+constexpr size_t kMaxInputs = 32;
+constexpr uint64_t kTinyBytes = uint64_t{256} << 10;  // Files this small merge whatever their sizes.
+constexpr size_t kTooManyFiles = 12;
+constexpr size_t kCloggedFiles = 40;
+constexpr size_t kTooManyRangeDeletes = 1024;
+constexpr size_t kCloggedRangeDeletes = 4096;
+// A file that a split left is rewritten, to free it, once a tablet uses little of it.
+constexpr uint64_t kBigFileBytes = uint64_t{16} << 20;
+
+using Files = std::vector<const TabletFile*>;
+
+Files FilesOf(const TabletVersion& version, GroupId group) {
+  Files files;
+  for (const TabletFile& file : version.files) {
+    if (file.ref.group == group) files.push_back(&file);
+  }
+  return files;
+}
+
+uint64_t BytesOf(std::span<const TabletFile* const> files) {
+  uint64_t bytes = 0;
+  for (const TabletFile* file : files) bytes += file->ref.bytes;
+  return bytes;
+}
+
+Compaction Window(const Files& files, size_t first, size_t count) {
+  const auto inputs = std::span(files).subspan(first, count);
+  return {{inputs.begin(), inputs.end()}, first == 0};
+}
+
+// The writes through this one await a past rule, and can only be compacted all together.
+std::optional<Sequence> PastRuleBoundary(const TabletVersion& version, GroupId group) {
+  std::optional<Sequence> boundary;
+  for (const PastRule& past : version.past_rules) {
+    if (version.layout->FindFamily(past.family)->group != group) continue;
+    boundary = std::max(boundary.value_or(0), past.last_sequence);
+  }
+  return boundary;
+}
+
+bool IsHalfAged(const TabletFile& file, const TableLayout& layout, int64_t now_nanos) {
+  const FileProperties& properties = file.cells->properties();
+  const Timestamp middle = properties.cell_time.min / 2 + properties.cell_time.max / 2;
+  return !properties.families.empty() && std::ranges::all_of(properties.families, [&](FamilyId id) {
+    const FamilyLayout* family = layout.FindFamily(id);
+    return family != nullptr && std::max(middle, properties.cell_time.min) <
+                                    family->rule.OldestKept(now_nanos);
+  });
+}
+
+// About how many of the file's bytes the flushed deletes of ranges hide.
+uint64_t DeletedBytes(const TabletFile& file, const TabletVersion& version) {
+  if (version.range_deletes == nullptr || file.ref.group == kReceiptGroup) return 0;
+  uint64_t bytes = 0;
+  for (const RangeDelete& deleted : version.range_deletes->all()) {
+    if (deleted.sequence <= file.ref.purged_sequence) continue;
+    if (deleted.sequence > version.flushed_sequence) break;
+    const Result<uint64_t> within = BytesWithin(file, deleted.rows);
+    if (within.ok()) bytes += *within;  // The reads that meet damage report it.
+  }
+  return std::min(bytes, file.ref.bytes);
+}
+
+// Whether some flushed delete of a range is kept for the sake of one of these files.
+bool HoldsBackRangeDeletes(const Files& files, const TabletVersion& version) {
+  if (version.range_deletes == nullptr || files.front()->ref.group == kReceiptGroup) return false;
+  const std::vector<RangeDelete>& deletes = version.range_deletes->all();
+  if (deletes.size() < kTooManyRangeDeletes) return false;
+  const Sequence oldest = deletes.front().sequence;
+  return oldest <= version.flushed_sequence && std::ranges::any_of(files, [&](const auto* file) {
+           return file->ref.purged_sequence < oldest;
+         });
+}
+
+// Whether rewriting the whole group would free enough, or is owed.
+bool WantsFullCompaction(const Files& files, const TabletVersion& version) {
+  const int64_t now = version.clock->Now();
+  uint64_t dead_bytes = 0;
+  uint64_t rows = 0;
+  uint64_t deletes = 0;
+  for (const TabletFile* file : files) {
+    if (file->holds_dropped_families) return true;
+    if (file->ref.file_bytes >= kBigFileBytes && file->ref.bytes < file->ref.file_bytes / 3) {
+      return true;
+    }
+    rows += file->cells->properties().rows;
+    deletes += file->cells->properties().deletes;
+    dead_bytes +=
+        IsHalfAged(*file, *version.layout, now) ? file->ref.bytes : DeletedBytes(*file, version);
+  }
+  return dead_bytes * 4 > BytesOf(files) || deletes * 4 > rows ||
+         HoldsBackRangeDeletes(files, version) ||
+         PastRuleBoundary(version, files.front()->ref.group).has_value();
+}
+
+// The longest run of files that form a tier. Failing that, if there are too many, the cheapest few.
+std::optional<Compaction> BestTier(const Files& files) {
+  std::optional<Compaction> best;
+  for (size_t first = 0; first + kMinInputs <= files.size(); ++first) {
+    uint64_t total = 0;
+    uint64_t largest = 0;
+    for (size_t count = 1; count <= std::min(kMaxInputs, files.size() - first); ++count) {
+      const uint64_t bytes = files[first + count - 1]->ref.bytes;
+      total += bytes;
+      largest = std::max(largest, bytes);
+      const bool is_tier = count >= kMinInputs && (largest * 5 <= total * 2 || total <= kTinyBytes);
+      if (is_tier && (!best || count > best->inputs.size())) best = Window(files, first, count);
+    }
+  }
+  if (best || files.size() <= kTooManyFiles) return best;
+  for (size_t first = 0; first + kMinInputs <= files.size(); ++first) {
+    Compaction window = Window(files, first, kMinInputs);
+    if (!best || window.bytes() < best->bytes()) best = std::move(window);
+  }
+  return best;
+}
+
+}  // namespace
+
+uint64_t Compaction::bytes() const { return BytesOf(inputs); }
+
+std::optional<Compaction> DueCompaction(const TabletVersion& version) {
+  std::optional<Compaction> cheapest;
+  for (const AccessGroup& group : version.layout->groups()) {
+    const Files files = FilesOf(version, group.id);
+    if (files.empty()) continue;
+    std::optional<Compaction> due =
+        WantsFullCompaction(files, version) ? Window(files, 0, files.size()) : BestTier(files);
+    if (due && (!cheapest || due->bytes() < cheapest->bytes())) cheapest = std::move(due);
+  }
+  return cheapest;
+}
+
+std::optional<Compaction> FullCompaction(const TabletVersion& version, GroupId group) {
+  const Files files = FilesOf(version, group);
+  if (files.empty()) return std::nullopt;
+  return Window(files, 0, files.size());
+}
+
+std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint64_t choice) {
+  if (version.files.empty()) return std::nullopt;
+  const auto take = [&choice](size_t options) {
+    return std::exchange(choice, choice / options) % options;
+  };
+  const GroupId group = version.files[take(version.files.size())].ref.group;
+  const Files files = FilesOf(version, group);
+  size_t first = take(files.size());
+  size_t end = first + 1 + take(files.size() - first);
+  if (const std::optional<Sequence> boundary = PastRuleBoundary(version, group)) {
+    const auto before = static_cast<size_t>(std::ranges::count_if(
+        files, [&](const TabletFile* file) { return file->ref.last_sequence <= *boundary; }));
+    if (first < before) {
+      first = 0;
+      end = std::max(end, before);
+    }
+  }
+  return Window(files, first, end - first);
+}
+
+bool IsClogged(const TabletVersion& version) {
+  if (version.range_deletes != nullptr &&
+      version.range_deletes->all().size() >= kCloggedRangeDeletes) {
+    return true;
+  }
+  return version.files.size() >= kCloggedFiles &&
+         std::ranges::any_of(version.layout->groups(), [&version](const AccessGroup& group) {
+           return FilesOf(version, group.id).size() >= kCloggedFiles;
+         });
+}
+
+}  // namespace stele

@@ -1,0 +1,91 @@
+#include "tablet/entry_merger.h"
+
+#include "base/errors.h"
+
+namespace stele {
+namespace {
+
+constexpr uint64_t kPiecesWithoutBlocking = 64;
+
+}  // namespace
+
+void EntryMerger::Start(std::span<const RowPart> parts, bool may_block) {
+  if (!status_.ok()) status_ = {};
+  stable_ = true;
+  pieces_left_ = may_block ? std::numeric_limits<uint64_t>::max() : kPiecesWithoutBlocking;
+  live_.clear();
+  if (streams_.size() < parts.size()) streams_.resize(parts.size());
+  Stream* stream = streams_.data();
+  for (const RowPart& part : parts) {
+    stream->rest = part.rest;
+    stream->continues = piece::Continues(part.first_piece);
+    bool live = false;
+    if (stream->continues) {
+      stable_ = false;
+      live = Enter(*stream, part.rest->PieceBefore({}));  // Rewinds the source.
+    } else {
+      stream->reader = PieceReader(part.first_piece);
+      live = stream->reader.Next(stream->entry) || NextPiece(*stream);
+    }
+    if (live) {
+      live_.push_back(stream++);
+      Sink();
+    }
+  }
+  if (!status_.ok()) live_.clear();
+}
+
+bool EntryMerger::Enter(Stream& stream, const Result<std::string_view>& piece) {
+  if (!piece.ok() || pieces_left_-- == 0) {
+    status_ = piece.ok() ? WouldBlock() : piece.status();
+    return false;
+  }
+  stream.reader = PieceReader(*piece);
+  stream.continues = piece::Continues(*piece);
+  return stream.reader.Next(stream.entry) || NextPiece(stream);
+}
+
+bool EntryMerger::NextPiece(Stream& stream) {
+  if (!stream.reader.ok()) status_ = Corruption("a row's cells are malformed");
+  return status_.ok() && stream.continues && Enter(stream, stream.rest->NextPiece());
+}
+
+void EntryMerger::Sink() {
+  Stream* const moving = live_.back();
+  size_t at = live_.size() - 1;
+  for (; at > 0 && live_[at - 1]->entry.Precedes(moving->entry); --at) live_[at] = live_[at - 1];
+  live_[at] = moving;
+}
+
+void EntryMerger::Drop() {
+  live_.pop_back();
+  if (!status_.ok()) live_.clear();
+}
+
+bool EntryMerger::SeekIn(Stream& stream, const ColumnKey& column, bool past) {
+  const int limit = past ? 1 : 0;
+  bool searched = false;
+  while (stream.entry.column.Compare(column) < limit) {
+    if (stream.reader.Next(stream.entry)) continue;
+    if (searched || !stream.continues || !stream.reader.ok()) {
+      if (!NextPiece(stream)) return false;
+      continue;
+    }
+    searched = true;
+    target_.assign(column.qualifier).append(past ? 1 : 0, '\0');
+    if (!Enter(stream, stream.rest->PieceBefore({column.family, target_}))) return false;
+  }
+  return true;
+}
+
+void EntryMerger::Seek(const ColumnKey& column, bool past) {
+  while (!live_.empty() && live_.back()->entry.column.Compare(column) < (past ? 1 : 0)) {
+    if (SeekIn(*live_.back(), column, past)) {
+      Sink();
+    } else {
+      Drop();
+    }
+  }
+}
+
+}  // namespace stele

@@ -1,0 +1,62 @@
+// One version of a table's schema, in the form that reads and writes consult.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "model/row_access.h"
+#include "stele/schema.h"
+#include "stele/status.h"
+#include "tablet/retention.h"
+
+namespace stele {
+
+struct FamilyLayout {
+  FamilyId id = 0;
+  GroupId group = 0;
+  FamilyKind kind = FamilyKind::kPlain;
+  bool oldest_first = false;
+  RetentionRule rule;
+  std::string_view name;
+};
+
+// Immutable.
+class TableLayout {
+ public:
+  explicit TableLayout(TableSchema schema);
+  TableLayout(const TableLayout&) = delete;
+  TableLayout& operator=(const TableLayout&) = delete;
+  ~TableLayout() = default;
+
+  const TableSchema& schema() const { return schema_; }
+  const std::shared_ptr<const FamilyNames>& names() const { return names_; }
+  // Both by id. The families are the user's alone; the groups include the hidden one.
+  const std::vector<FamilyLayout>& families() const { return families_; }
+  const std::vector<AccessGroup>& groups() const { return groups_; }
+
+  // Null if there is none. These know the hidden family and group.
+  const FamilyLayout* FindFamily(FamilyId id) const;
+  const AccessGroup* FindGroup(GroupId id) const;
+  // kNotFound if there is none.
+  Result<const FamilyLayout*> FamilyNamed(std::string_view name) const;
+
+  // Whether some user's family discards versions by age alone.
+  bool limits_age() const { return limits_age_; }
+  // No user's family discards a timestamp from this one up by age alone.
+  Timestamp OldestKeptByAll(int64_t now_nanos) const;
+  // The size at which a row being written is cut into pieces.
+  size_t piece_bytes() const { return piece_bytes_; }
+
+ private:
+  const TableSchema schema_;
+  std::shared_ptr<const FamilyNames> names_;
+  std::vector<FamilyLayout> families_;
+  std::vector<const FamilyLayout*> by_name_;
+  FamilyLayout receipts_;
+  std::vector<AccessGroup> groups_;
+  bool limits_age_ = false;
+  size_t piece_bytes_ = 0;
+};
+
+}  // namespace stele

@@ -1,0 +1,66 @@
+#include "tablet/log_record.h"
+
+#include "base/errors.h"
+#include "stele/limits.h"
+#include "tablet/run.h"
+
+namespace stele {
+namespace {
+
+constexpr uint8_t kVersion = 1;
+constexpr size_t kKeptBytes = size_t{4} << 20;
+
+}  // namespace
+
+void LogRecordBuilder::Start() {
+  bytes_.Reset(kKeptBytes);
+  bytes_.AppendFixed(kVersion);
+  bytes_.AppendFixed(int64_t{0});
+}
+
+Buffer& LogRecordBuilder::StartItem(LogItem::Kind kind, Sequence sequence, std::string_view key) {
+  item_start_ = bytes_.size();
+  bytes_.AppendFixed(kind);
+  bytes_.AppendVarint(sequence);
+  bytes_.AppendString(key);
+  bytes_.AppendFixed(uint32_t{0});
+  body_start_ = bytes_.size();
+  return bytes_;
+}
+
+void LogRecordBuilder::EndItem() {
+  StoreFixed(bytes_.data() + body_start_ - sizeof(uint32_t),
+             static_cast<uint32_t>(bytes_.size() - body_start_));
+}
+
+std::string_view LogRecordBuilder::Finish(int64_t clock_nanos) {
+  StoreFixed(bytes_.data() + sizeof kVersion, clock_nanos);
+  return bytes_.view();
+}
+
+LogRecordReader::LogRecordReader(std::string_view record)
+    : bytes_(record), version_(bytes_.Fixed<uint8_t>()), clock_nanos_(bytes_.Fixed<int64_t>()) {}
+
+bool LogRecordReader::Next(LogItem& item) {
+  if (version_ != kVersion || bytes_.empty()) return false;
+  item.kind = bytes_.Fixed<LogItem::Kind>();
+  item.sequence = bytes_.Varint();
+  item.key = bytes_.String();
+  item.body = bytes_.Bytes(bytes_.Fixed<uint32_t>());
+  const bool sound = item.kind == LogItem::Kind::kRangeDelete
+                         ? item.body.empty() || item.key < item.body
+                         : item.kind < LogItem::Kind::kRangeDelete && !item.key.empty() &&
+                               item.key.size() <= kMaxRowKeyBytes &&
+                               RunReader::IsWellFormed(item.body);
+  if (!sound) bytes_.Fail();
+  return bytes_.ok();
+}
+
+Status LogRecordReader::status() const {
+  if (!bytes_.ok()) return Corruption("a log record is malformed");
+  if (version_ == kVersion) return {};
+  return Fail(Code::kFailedPrecondition, "a log record has format {}, and this Stele reads only {}",
+              version_, kVersion);
+}
+
+}  // namespace stele

@@ -1,0 +1,109 @@
+// Recent writes, by row. One thread at a time writes, and any number read without a lock.
+//
+// A hash table finds a row and a skip list orders the rows, so a write to a row that is already
+// here touches only the first. Each row points at a stack of runs (tablet/run.h). Nothing is ever
+// changed or freed: merging runs pushes their replacement, and a reader at an earlier sequence
+// follows `before` to the stack as it then was.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "tablet/arena.h"
+#include "tablet/row_parts.h"
+
+namespace stele {
+
+class Memtable {
+ public:
+  // Followed in memory by its run.
+  struct Layer {
+    Sequence sequence;    // Of the latest write in it.
+    const Layer* before;  // The top of the stack before that write.
+    const Layer* below;
+    size_t bytes;
+
+    std::string_view run() const { return {reinterpret_cast<const char*>(this + 1), bytes}; }
+  };
+
+  // Followed in memory by its key, and preceded by its links.
+  class Node {
+   public:
+    std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_bytes_}; }
+    // Null at the end.
+    const Node* next() const { return link(0).load(std::memory_order_acquire); }
+    // The top of the stack as of `sequence`. Null if the row was not yet written.
+    const Layer* TopAt(Sequence sequence) const {
+      const Layer* top = top_.load(std::memory_order_acquire);
+      while (top != nullptr && top->sequence > sequence) top = top->before;
+      return top;
+    }
+    void AddTo(RowParts& parts, Sequence sequence) const {
+      for (const Layer* layer = TopAt(sequence); layer != nullptr; layer = layer->below) {
+        if (layer->bytes != 0) parts.AddRun(layer->run());
+      }
+    }
+    // Asks the processor for what a scan will soon want.
+    void Prefetch() const {
+      __builtin_prefetch(top_.load(std::memory_order_relaxed));
+      __builtin_prefetch(link(0).load(std::memory_order_relaxed));
+    }
+    // How many layers the stack now has, or a great many. For the writer.
+    size_t depth() const { return depth_; }
+
+   private:
+    friend class Memtable;
+
+    std::atomic<Node*>& link(size_t level) const {
+      return *(reinterpret_cast<std::atomic<Node*>*>(const_cast<Node*>(this)) - 1 - level);
+    }
+
+    std::atomic<const Layer*> top_ = nullptr;
+    uint32_t hash_ = 0;
+    uint16_t key_bytes_ = 0;
+    uint16_t depth_ = 0;
+  };
+
+  explicit Memtable(MemtableCharge& charge) : nodes_(charge), runs_(charge) {}
+
+  // For the writer. `hash` is Hash(row). Returns the row's node. REQUIRES: sequences rise.
+  Node& Insert(std::string_view row, uint64_t hash, Sequence sequence, std::string_view run);
+  // Replaces the top `count` layers by one, whose run may be empty.
+  void ReplaceTop(Node& node, size_t count, std::string_view run);
+
+  // These return null if there is no such row. A row may be newer than the reader's sequence.
+  const Node* Find(std::string_view row, uint64_t hash) const;
+  const Node* FirstFrom(std::string_view row) const;
+  // If `row` is empty, the last of all.
+  const Node* LastBefore(std::string_view row) const;
+
+ private:
+  static constexpr size_t kMaxHeight = 12;
+  // A slot holds a node's address, with some bits of its hash above, or 0.
+  struct Index {
+    size_t mask;
+    std::atomic<uint64_t>* slots;
+  };
+
+  std::atomic<Node*>& LinkOf(Node* node, size_t level) const {
+    return node == nullptr ? head_[level] : node->link(level);
+  }
+  // The last node below `row` at each level; null stands for the head.
+  template <typename IsBelow>
+  Node* Descend(IsBelow is_below, Node** path) const;
+  Node& AddNode(std::string_view row, uint64_t hash);
+  void AddToIndex(Node& node);
+  const Layer* NewLayer(const Layer& header, std::string_view run);
+
+  // Nodes have an arena to themselves, so that a search stays within the processor's cache.
+  Arena nodes_;
+  Arena runs_;
+  mutable std::array<std::atomic<Node*>, kMaxHeight> head_{};
+  std::atomic<size_t> height_ = 1;
+  std::atomic<const Index*> index_ = nullptr;
+  size_t rows_ = 0;
+};
+
+}  // namespace stele

@@ -1,0 +1,41 @@
+// A mutation's operations, checked against a layout and put in the table's terms.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "model/operations.h"
+#include "model/piece.h"
+#include "tablet/layout.h"
+
+namespace stele {
+
+struct Step {
+  OperationKind kind = OperationKind::kPut;  // Never kPutExpiring.
+  const FamilyLayout* family = nullptr;      // Null in a delete of the row.
+  std::string_view qualifier;
+  std::string_view value;
+  Timestamp timestamp = 0;
+  int64_t number = 0;  // An operand or an amount; in a put, when it expires.
+  TimeRange deleted;   // Never empty.
+
+  bool IsDelete() const { return kind >= OperationKind::kDeleteColumn; }
+  bool ReadsColumn() const {
+    return kind == OperationKind::kIncrement || kind == OperationKind::kAppend;
+  }
+  ColumnKey column() const { return {family->id, qualifier}; }
+};
+
+struct MutationSteps {
+  std::vector<Step> steps;
+  bool uses_clock = false;
+  // Nothing but puts, one to a column, in order.
+  bool is_sorted_puts = false;
+
+  // Takes any bytes, and refers to them. `now` is the timestamp of operations that have none.
+  // Bytes with no operation are accepted.
+  Status Parse(std::string_view operations, const TableLayout& layout, Timestamp now);
+};
+
+}  // namespace stele

@@ -1,0 +1,112 @@
+#include "tablet/point_read.h"
+
+#include "base/errors.h"
+#include "base/hash.h"
+#include "stele/limits.h"
+#include "tablet/row_lookup.h"
+#include "tablet/row_selector.h"
+
+namespace stele {
+namespace {
+
+constexpr size_t kKeptBufferBytes = size_t{256} << 10;
+
+// A read in progress, in memory that each thread keeps so that reads allocate nothing.
+class PointRead {
+ public:
+  PointRead(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, bool may_block)
+      : snapshot_(snapshot), plan_(plan), row_(row), may_block_(may_block), quota_(plan.spec()) {}
+  PointRead(const PointRead&) = delete;
+  PointRead& operator=(const PointRead&) = delete;
+  ~PointRead() {
+    memory_.lookup.Release();
+    memory_.cells.Reset(kKeptBufferBytes);
+  }
+
+  Status Gather() {
+    const uint64_t hash = Hash(row_);
+    plan_.HashColumns(hash, memory_.column_hashes);
+    const auto needs = [this](const TabletFile& file) { return plan_.Needs(file, version()); };
+    const CachePolicy cache = plan_.spec().fill_cache ? CachePolicy::kNormal : CachePolicy::kNever;
+    return memory_.lookup.Gather(snapshot_, {row_, hash, memory_.column_hashes}, kFirstUserGroup,
+                                 needs, {may_block_, cache});
+  }
+
+  // The row as it is stored, if that is the answer.
+  std::string_view PlainPiece() const {
+    if (!plan_.takes_plain_rows() || quota_.rows_to_skip > 0 || !version().past_rules.empty()) {
+      return {};
+    }
+    TimeRange time = plan_.time();
+    if (version().layout->limits_age()) {
+      time.min = std::max(time.min, version().layout->OldestKeptByAll(version().clock->Now()));
+    }
+    return memory_.lookup.parts().PlainPiece(time);
+  }
+
+  Result<bool> Select() {
+    if (memory_.lookup.parts().empty()) return false;
+    judgement_ = version().JudgeAt(version().clock->Now(), may_block_);
+    return memory_.selector.Start(row_, memory_.lookup.parts(), plan_, judgement_, quota_);
+  }
+
+  Result<std::string_view> TakeCells() {
+    STELE_RETURN_IF_ERROR(memory_.selector.TakeAll(memory_.cells));
+    return memory_.cells.view();
+  }
+
+ private:
+  struct Memory {
+    RowLookup lookup;
+    RowSelector selector;
+    std::vector<uint64_t> column_hashes;
+    Buffer cells;
+  };
+
+  static Memory& OfThisThread() {
+    thread_local Memory memory;
+    return memory;
+  }
+  const TabletVersion& version() const { return *snapshot_.version; }
+
+  Memory& memory_ = OfThisThread();
+  const Snapshot& snapshot_;
+  ReadPlan& plan_;
+  const std::string_view row_;
+  const bool may_block_;
+  Quota quota_;
+  Judgement judgement_;
+};
+
+}  // namespace
+
+Status CheckRowKey(std::string_view row) {
+  if (row.empty()) return Invalid("a row key cannot be empty");
+  if (row.size() <= kMaxRowKeyBytes) return {};
+  return Invalid("a row key of {} bytes is over the limit of {}", row.size(), kMaxRowKeyBytes);
+}
+
+Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, bool may_block,
+               Row& out) {
+  PointRead read(snapshot, plan, row, may_block);
+  STELE_RETURN_IF_ERROR(read.Gather());
+  std::string_view cells = read.PlainPiece();
+  if (cells.empty()) {
+    STELE_ASSIGN_OR_RETURN(const bool found, read.Select());
+    if (found) {
+      STELE_ASSIGN_OR_RETURN(cells, read.TakeCells());
+    }
+  }
+  RowAccess::Assign(out, row, cells);
+  RowAccess::SetNames(out, snapshot.version->layout->names());
+  return {};
+}
+
+Result<bool> HasCells(const Snapshot& snapshot, ReadPlan& plan, std::string_view row,
+                      bool may_block) {
+  PointRead read(snapshot, plan, row, may_block);
+  STELE_RETURN_IF_ERROR(read.Gather());
+  return read.Select();
+}
+
+}  // namespace stele

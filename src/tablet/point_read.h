@@ -1,0 +1,21 @@
+// Reading one row.
+#pragma once
+
+#include <string_view>
+
+#include "stele/row.h"
+#include "tablet/read_plan.h"
+
+namespace stele {
+
+// Refuses an empty or overlong key.
+Status CheckRowKey(std::string_view row);
+
+// Fills `out`, reusing its memory. The plan must be for the snapshot's layout.
+Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, bool may_block,
+               Row& out);
+// Whether ReadRow would return a cell.
+Result<bool> HasCells(const Snapshot& snapshot, ReadPlan& plan, std::string_view row,
+                      bool may_block);
+
+}  // namespace stele

@@ -1,0 +1,84 @@
+#include "tablet/read_plan.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "cellfile/bloom.h"
+#include "stele/limits.h"
+
+namespace stele {
+namespace {
+
+// With more probes than this, one is likely to pass by chance.
+constexpr size_t kMaxColumnProbes = 32;
+
+}  // namespace
+
+Status ReadPlan::Compile(const ScanSpec& spec, const TableLayout& layout) {
+  spec_ = &spec;
+  time_ = spec.time;
+  if (spec.unit) {
+    if (*spec.unit > TimeUnit::kRaw) return Invalid("there is no such unit of time");
+    scale_ = TimeScale(layout.schema().unit, spec.unit);
+    if (time_.min <= time_.max) time_ = scale_.ToTable(time_);
+  }
+  if (spec.row_conditions.size() > kMaxRowConditions) {
+    return Invalid("{} row conditions are over the limit of {}", spec.row_conditions.size(),
+                   kMaxRowConditions);
+  }
+  FilterBudget budget;
+  STELE_RETURN_IF_ERROR(
+      cells_.Compile(spec.columns, spec.filter, spec.family_order, layout, budget));
+  for (const Filter& condition : spec.row_conditions) {
+    STELE_RETURN_IF_ERROR(
+        conditions_.emplace_back().Compile({}, condition, FamilyOrder::kById, layout, budget));
+  }
+  if (!cells_.is_whole_row()) ChooseGroups(layout);
+  takes_plain_rows_ = cells_.IsEverything() && conditions_.empty() && scale_.IsIdentity() &&
+                      spec.cells_per_family == 0 && spec.cell_offset == 0 && spec.cell_limit == 0 &&
+                      !spec.keys_only;
+  return {};
+}
+
+void ReadPlan::ChooseGroups(const TableLayout& layout) {
+  // The hidden group and one other: there is nothing to choose.
+  if (layout.groups().size() <= 2 || std::ranges::any_of(conditions_, &Selection::is_whole_row)) {
+    return;
+  }
+  std::vector<GroupId>& groups = groups_.emplace();
+  const auto add = [&](const Selection& selection) {
+    for (const ColumnSpan& span : selection.spans()) {
+      groups.push_back(layout.FindFamily(span.from.family)->group);
+    }
+  };
+  add(cells_);
+  std::ranges::for_each(conditions_, add);
+  std::ranges::sort(groups);
+}
+
+bool ReadPlan::NeedsOfSome(const TabletFile& file, const TabletVersion& version) const {
+  if (groups_ && !std::ranges::binary_search(*groups_, file.ref.group)) return false;
+  const TimeRange held = file.cells->properties().time;
+  const bool earlier = held.max < time_.min;
+  if ((!earlier && held.min <= time_.max) || !version.past_rules.empty()) return true;
+  // A counter folds all timestamps into one. A version that comes first in its column's order
+  // counts toward the rank of those in the range, and so does a delete of it.
+  return std::ranges::any_of(version.layout->families(), [&](const FamilyLayout& family) {
+    return family.group == file.ref.group &&
+           (family.kind == FamilyKind::kCounter ||
+            (family.rule.limits_versions() && earlier == family.oldest_first));
+  });
+}
+
+void ReadPlan::HashColumns(uint64_t row_hash, std::vector<uint64_t>& hashes) const {
+  hashes.clear();
+  if (cells_.is_whole_row() || !conditions_.empty() || cells_.spans().size() > kMaxColumnProbes) {
+    return;
+  }
+  for (const ColumnSpan& span : cells_.spans()) {
+    hashes.push_back(span.IsOneColumn() ? bloom::ColumnHash(row_hash, span.from)
+                                        : bloom::FamilyHash(row_hash, span.from.family));
+  }
+}
+
+}  // namespace stele

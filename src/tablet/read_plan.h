@@ -1,0 +1,49 @@
+// A ScanSpec, checked against one layout and made ready to run.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/time_scale.h"
+#include "tablet/selection.h"
+#include "tablet/version.h"
+
+namespace stele {
+
+// For one thread. Refers to the spec and the layout. A default spec costs no allocation.
+class ReadPlan {
+ public:
+  // Call it once. Takes no notice of the spec's ranges.
+  Status Compile(const ScanSpec& spec, const TableLayout& layout);
+
+  const ScanSpec& spec() const { return *spec_; }
+  const TimeScale& scale() const { return scale_; }
+  TimeRange time() const { return time_; }  // In the table's unit.
+  Selection& cells() { return cells_; }
+  std::span<Selection> conditions() { return conditions_; }
+  // Whether a row with one version of each column, all in time(), is returned as it is stored.
+  bool takes_plain_rows() const { return takes_plain_rows_; }
+
+  // Whether the file can hold, delete or outrank a cell that the read looks at.
+  bool Needs(const TabletFile& file, const TabletVersion& version) const {
+    if (file.ref.group == kReceiptGroup) return false;
+    return (!groups_ && time_.IsAll()) || NeedsOfSome(file, version);
+  }
+  // Replaces `hashes` by RowProbe::column_hashes for this read.
+  void HashColumns(uint64_t row_hash, std::vector<uint64_t>& hashes) const;
+
+ private:
+  void ChooseGroups(const TableLayout& layout);
+  bool NeedsOfSome(const TabletFile& file, const TabletVersion& version) const;
+
+  const ScanSpec* spec_ = nullptr;
+  TimeScale scale_;
+  TimeRange time_;
+  Selection cells_;
+  std::vector<Selection> conditions_;
+  std::optional<std::vector<GroupId>> groups_;  // Sorted. Nothing stands for all.
+  bool takes_plain_rows_ = false;
+};
+
+}  // namespace stele

@@ -1,0 +1,110 @@
+#include "tablet/record_keeper.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "tablet/file_builder.h"
+
+namespace stele {
+namespace {
+
+std::vector<PastRule> PastRulesOf(const TabletRecord& record, const TableLayout& layout) {
+  std::vector<PastRule> rules;
+  for (const PastRetention& past : record.past_retention) {
+    if (layout.FindFamily(past.family) == nullptr) continue;
+    rules.push_back({past.family, RetentionRule(past.rule, layout.schema().unit), past.last_sequence,
+                     past.ended_nanos});
+  }
+  std::ranges::stable_sort(rules, {}, &PastRule::family);
+  return rules;
+}
+
+void DropSpentRangeDeletes(TabletRecord& record, const std::vector<TabletFile>& files) {
+  std::erase_if(record.range_deletes, [&files](const RangeDelete& deleted) {
+    return std::ranges::none_of(files, [&deleted](const TabletFile& file) {
+      return file.ref.group != kReceiptGroup && file.ref.purged_sequence < deleted.sequence &&
+             file.cells->Overlaps(file.ref.rows.Intersect(deleted.rows));
+    });
+  });
+}
+
+}  // namespace
+
+Result<TabletVersion> OpenVersion(const TabletRecord& record,
+                                  std::shared_ptr<const TableLayout> layout, FileSet& files,
+                                  MemtableMeter& meter, Clock& clock) {
+  TabletVersion version{.clock = std::make_shared<TabletClock>(clock, record.clock_nanos),
+                        .rows = record.rows,
+                        .generations = {std::make_shared<Generation>(meter)},
+                        .past_rules = PastRulesOf(record, *layout),
+                        .flushed_sequence = record.flushed_sequence};
+  for (const FileRef& ref : record.files) {
+    if (layout->FindGroup(ref.group) == nullptr) continue;
+    STELE_ASSIGN_OR_RETURN(version.files.emplace_back(), OpenTabletFile(ref, *layout, files));
+  }
+  version.SetRangeDeletes(record.range_deletes);
+  version.layout = std::move(layout);
+  return version;
+}
+
+Status RecordKeeper::LearnRevision() {
+  if (!in_doubt_) return {};
+  STELE_ASSIGN_OR_RETURN(const auto stored, records_.FindTablet(record_.table, record_.id));
+  if (!stored || stored->epoch != record_.epoch) {
+    return Fail(Code::kConflict, "tablet {} is no longer this node's", record_.id);
+  }
+  record_.revision = stored->revision;
+  return {};
+}
+
+Result<TabletRecord> RecordKeeper::Get() {
+  const std::lock_guard lock(mutex_);
+  STELE_RETURN_IF_ERROR(LearnRevision());
+  return record_;
+}
+
+Status RecordKeeper::Commit(const Change& change) {
+  const std::lock_guard lock(mutex_);
+  STELE_RETURN_IF_ERROR(LearnRevision());
+  const std::shared_ptr<const TabletVersion> current = slot_.Current();
+  TabletRecord next = record_;
+  std::vector<TabletFile> files = current->files;
+  change(next, files);
+  next.files.clear();
+  for (const TabletFile& file : files) next.files.push_back(file.ref);
+  next.clock_nanos = current->clock->Now();
+  DropSpentRangeDeletes(next, files);
+
+  RecordChange transaction;
+  transaction.Put(next);
+  const Result<Revision> revision = records_.Commit(transaction);
+  if (revision.status().code() == Code::kOutcomeUnknown) {
+    in_doubt_ = true;
+    doubtful_files_.insert(doubtful_files_.end(), files.begin(), files.end());
+    // No caller's write is in doubt.
+    return {Code::kIoError, std::string(revision.status().message())};
+  }
+  STELE_ASSIGN_OR_RETURN(next.revision, revision);
+  in_doubt_ = false;
+  doubtful_files_.clear();
+  record_ = std::move(next);
+
+  slot_.Edit([&](TabletVersion& version) {
+    const Sequence flushed = version.flushed_sequence = record_.flushed_sequence;
+    version.files = std::move(files);
+    version.past_rules = PastRulesOf(record_, *version.layout);
+    while (version.generations.size() > 1 && version.generations[0]->last_sequence <= flushed) {
+      version.generations[0]->charge.MarkFlushed();
+      version.generations.erase(version.generations.begin());
+    }
+    std::vector<RangeDelete> deletes = record_.range_deletes;
+    if (version.range_deletes != nullptr) {
+      std::ranges::copy_if(version.range_deletes->all(), std::back_inserter(deletes),
+                           [flushed](const RangeDelete& range) { return range.sequence > flushed; });
+    }
+    version.SetRangeDeletes(std::move(deletes));
+  });
+  return {};
+}
+
+}  // namespace stele

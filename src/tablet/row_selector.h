@@ -1,0 +1,85 @@
+// Steps 2 to 7 of a ScanSpec, on one row.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "tablet/read_plan.h"
+#include "tablet/resolver.h"
+
+namespace stele {
+
+// What is left of a read's offsets and limits.
+struct Quota {
+  explicit Quota(const ScanSpec& spec)
+      : rows_to_skip(spec.row_offset),
+        cells_to_skip(spec.cell_offset),
+        rows(spec.row_limit == 0 ? kUnlimited : spec.row_limit),
+        cells(spec.cell_limit == 0 ? kUnlimited : spec.cell_limit) {}
+
+  static constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
+  bool IsSpent() const { return rows == 0 || cells == 0; }
+  // Counts a row that has cells, and returns whether to return it.
+  bool TakeRow() {
+    if (rows_to_skip > 0) {
+      --rows_to_skip;
+      return false;
+    }
+    --rows;
+    return true;
+  }
+
+  uint64_t rows_to_skip;
+  uint64_t cells_to_skip;
+  uint64_t rows;
+  uint64_t cells;
+};
+
+// For one thread, and meant to be reused.
+class RowSelector {
+ public:
+  // Returns whether the row has cells to return. All arguments must outlast the row.
+  Result<bool> Start(std::string_view row, const RowParts& parts, ReadPlan& plan,
+                     const Judgement& judgement, Quota& quota);
+
+  // These require cells to return.
+  // Appends them to `out` as one piece, stopping early once that is over `max_bytes`.
+  Status Take(Buffer& out, size_t max_bytes);
+  // Appends them all, unless they are over kMaxRowBytes.
+  Status TakeAll(Buffer& out);
+  Result<uint64_t> Count();
+
+  bool has_more() const { return has_cell_; }
+
+ private:
+  // Returns whether the selection can hold a cell of this row.
+  bool Enter(Selection& selection);
+  bool EnterSpan(const ColumnKey& column);
+  // These move to a cell that has passed step 4, step 5, and step 7. False if there is none.
+  bool NextSelected();
+  bool NextWithinFamilyLimit();
+  bool NextWithinQuota();
+  bool PassesVersions(const Entry& entry);
+  Status status() const { return failure_.ok() ? resolver_.status() : failure_; }
+
+  RowResolver resolver_;
+  PieceWriter piece_;
+  std::string_view row_;
+  const RowParts* parts_ = nullptr;
+  ReadPlan* plan_ = nullptr;
+  const Judgement* judgement_ = nullptr;
+  Quota* quota_ = nullptr;
+  Status failure_;
+
+  Selection* selection_ = nullptr;
+  ColumnSpan window_;                  // What the filter allows in this row.
+  std::span<const ColumnSpan> spans_;  // Those not yet passed.
+  uint32_t versions_ = 0;              // Of the current column, so far.
+  Timestamp timestamp_ = 0;            // Of the latest of them, in the caller's unit.
+  FamilyId family_ = 0;
+  uint64_t family_cells_ = 0;
+  bool has_cell_ = false;
+};
+
+}  // namespace stele

@@ -1,0 +1,197 @@
+#include "tablet/tablet.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "tablet/file_builder.h"
+
+namespace stele {
+
+Result<std::shared_ptr<Tablet>> Tablet::Open(const TabletEnvironment& environment,
+                                             std::shared_ptr<const TableLayout> layout,
+                                             TabletRecord record, std::shared_ptr<LogWriter> log) {
+  STELE_ASSIGN_OR_RETURN(TabletVersion version,
+                         OpenVersion(record, std::move(layout), environment.files, environment.meter,
+                                     environment.runtime.clock));
+  return std::shared_ptr<Tablet>(
+      new Tablet(environment, std::move(version), std::move(record), std::move(log)));
+}
+
+Tablet::Tablet(const TabletEnvironment& environment, TabletVersion version, TabletRecord record,
+               std::shared_ptr<LogWriter> log)
+    : environment_(environment),
+      table_(record.table),
+      id_(record.id),
+      rows_(record.rows),
+      log_id_(record.log),
+      slot_(std::move(version)),
+      writer_(id_, slot_, std::move(log), environment.meter, environment.flush_bytes),
+      keeper_(std::move(record), environment.records, slot_),
+      clogged_(stele::IsClogged(*slot_.Current())) {}
+
+Status Tablet::Commit(const RecordKeeper::Change& change) {
+  STELE_RETURN_IF_ERROR(keeper_.Commit(change));
+  const std::lock_guard lock(clogged_mutex_);
+  clogged_ = stele::IsClogged(*version());
+  return {};
+}
+
+Status Tablet::Flush() {
+  const std::lock_guard lock(flush_mutex_);
+  // What an earlier flush failed on comes first, so that failures do not pile up generations.
+  STELE_RETURN_IF_ERROR(FlushSealed());
+  writer_.Seal();
+  return FlushSealed();
+}
+
+Status Tablet::FlushSealed() {
+  const std::shared_ptr<const TabletVersion> current = version();
+  return current->generations.size() > 1 ? FlushGeneration(*current) : Status();
+}
+
+Status Tablet::FlushGeneration(const TabletVersion& version) {
+  const Generation& generation = *version.generations.front();
+  const Sequence last = generation.last_sequence;
+  const std::shared_ptr<const RangeDeletes> range_deletes = version.RangeDeletesAt(last);
+  const std::vector<AccessGroup>& groups = version.layout->groups();
+
+  std::vector<TabletFile> written;
+  for (const AccessGroup& group : groups) {
+    const bool hidden = group.id == kReceiptGroup;
+    const auto in_group = [&group](const TabletFile& file) { return file.ref.group == group.id; };
+    // No past rule reaches these writes: a change of rule flushes first.
+    const Judgement judgement{version.layout.get(), {}, version.clock->Now(),
+                              generation.sealed_nanos};
+    const FileJob job{table_, id_, version,
+                      {judgement, group.id, std::ranges::none_of(version.files, in_group)},
+                      !hidden && groups.size() > 2};
+    RowMerger rows(hidden ? nullptr : range_deletes.get(), false, 1);
+    rows.Add(generation.Of(group.id), last);
+    STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> file, BuildFile(job, rows, environment_.files));
+    if (!file) continue;
+    file->ref.last_sequence = file->ref.purged_sequence = last;
+    file->ref.sealed_nanos = generation.sealed_nanos;
+    written.push_back(std::move(*file));
+  }
+
+  FailurePoints& failures = environment_.runtime.failures;
+  STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kFlushWritten));
+  STELE_RETURN_IF_ERROR(Commit([&](TabletRecord& record, std::vector<TabletFile>& files) {
+    if (range_deletes != nullptr) {
+      std::ranges::copy_if(
+          range_deletes->all(), std::back_inserter(record.range_deletes),
+          [&record](const RangeDelete& range) { return range.sequence > record.flushed_sequence; });
+    }
+    record.flushed_sequence = last;
+    files.insert(files.end(), written.begin(), written.end());
+  }));
+  return failures.Reach(FailurePoint::kFlushCommitted);
+}
+
+Result<bool> Tablet::Compact(const Choose& choose, const Pace& pace) {
+  const std::lock_guard lock(compaction_mutex_);
+  const Pace checked = [&](uint64_t bytes) {
+    if (stopped_) return Fail(Code::kCancelled, "tablet {} has been stopped", id_);
+    return pace ? pace(bytes) : Status();
+  };
+  STELE_RETURN_IF_ERROR(checked(0));
+  // Without the memtables, which would otherwise outlive their flush for as long as this runs.
+  TabletVersion files = *version();
+  files.generations.clear();
+  const std::optional<Compaction> compaction = choose(files);
+  if (!compaction) return false;
+  compacting_ = true;
+  const Status status = Merge(files, *compaction, checked);
+  compacting_ = false;
+  STELE_RETURN_IF_ERROR(status);
+  return true;
+}
+
+Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction, const Pace& pace) {
+  const FileRef& newest = compaction.inputs.back()->ref;
+  const GroupId group = newest.group;
+  // A delete that is not yet flushed may never become durable.
+  const std::shared_ptr<const RangeDeletes> range_deletes =
+      group == kReceiptGroup ? nullptr : version.RangeDeletesAt(version.flushed_sequence);
+  RowMerger rows(range_deletes.get(), false, compaction.inputs.size());
+  for (const TabletFile* input : compaction.inputs) rows.Add(*input, {.cache = CachePolicy::kNever});
+  Judgement judgement = version.JudgeAt(version.clock->Now(), true);
+  judgement.ranked_at_nanos = newest.sealed_nanos;
+  const FileJob job{table_, id_, version, {judgement, group, compaction.from_oldest}, false, pace};
+  STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> output, BuildFile(job, rows, environment_.files));
+  if (output) {
+    output->ref.last_sequence = newest.last_sequence;
+    output->ref.purged_sequence = version.flushed_sequence;
+    output->ref.sealed_nanos = newest.sealed_nanos;
+  }
+
+  FailurePoints& failures = environment_.runtime.failures;
+  STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kCompactionWritten));
+  STELE_RETURN_IF_ERROR(Commit([&](TabletRecord& record, std::vector<TabletFile>& files) {
+    const auto cells_of = [](const TabletFile* file) { return file->cells; };
+    if (output) {
+      *std::ranges::find(files, cells_of(compaction.inputs.back()), &TabletFile::cells) = *output;
+    }
+    std::erase_if(files, [&](const TabletFile& file) {
+      return std::ranges::count(compaction.inputs, file.cells, cells_of) > 0;
+    });
+    if (!compaction.from_oldest) return;
+    std::erase_if(record.past_retention, [&](const PastRetention& past) {
+      const FamilyLayout* family = version.layout->FindFamily(past.family);
+      return family == nullptr || family->group == group;
+    });
+  }));
+  return failures.Reach(FailurePoint::kCompactionCommitted);
+}
+
+Status Tablet::WarmCache() {
+  const std::lock_guard lock(compaction_mutex_);
+  std::set<std::string> warmed;
+  for (const std::vector<TabletFile> files = version()->files; const TabletFile& file : files) {
+    if (!file.in_memory || stopped_) continue;
+    if (!warmed_.contains(file.ref.name)) {
+      STELE_RETURN_IF_ERROR(
+          stele::WarmCache(*file.cells, file.ref.rows, environment_.files.cache()));
+    }
+    warmed.insert(file.ref.name);
+  }
+  warmed_ = std::move(warmed);
+  return {};
+}
+
+void Tablet::Stop() {
+  stopped_ = true;
+  { const std::lock_guard wait_for_compaction(compaction_mutex_); }
+  writer_.set_stopped(true);
+}
+
+void Tablet::Resume() {
+  writer_.set_stopped(false);
+  stopped_ = false;
+}
+
+uint64_t Tablet::UnflushedBytes() const {
+  uint64_t bytes = 0;
+  for (const auto current = version(); const auto& generation : current->generations) {
+    bytes += generation->charge.bytes();
+  }
+  return bytes;
+}
+
+uint64_t Tablet::FileBytes() const {
+  uint64_t bytes = 0;
+  for (const auto current = version(); const TabletFile& file : current->files) {
+    if (file.ref.group != kReceiptGroup) bytes += file.ref.bytes;
+  }
+  return bytes;
+}
+
+LogPosition Tablet::LogStart() const {
+  LogPosition start = kNoLogPosition;
+  for (const auto current = version(); const auto& generation : current->generations) {
+    start = std::min(start, generation->log_start.load());
+  }
+  return start;
+}
+
+}  // namespace stele

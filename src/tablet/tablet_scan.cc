@@ -1,0 +1,148 @@
+#include "tablet/tablet_scan.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace stele {
+namespace {
+
+// How many rows a call looks at before it reports back, however few it has found.
+constexpr size_t kRowsPerCall = size_t{1} << 16;
+constexpr size_t kRowsPerHastyCall = 512;
+// A batch ends early if its rows are this many times smaller than the blocks that they pin.
+constexpr size_t kMaxPinnedRatio = 8;
+// Rows from different files alternate, so their blocks are among the last few pinned.
+constexpr ptrdiff_t kRecentPins = 16;
+
+uint64_t CountEntries(std::string_view piece) {
+  uint64_t count = 0;
+  PieceReader reader(piece);
+  for (Entry entry; reader.Next(entry);) ++count;
+  return count;
+}
+
+}  // namespace
+
+TabletScan::TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRange> ranges,
+                       KeyRange within, Quota& quota, bool counting)
+    : snapshot_(std::move(snapshot)),
+      plan_(plan),
+      ranges_(ranges),
+      within_(std::move(within)),
+      quota_(quota),
+      counting_(counting),
+      judgement_(snapshot_.version->JudgeAt(snapshot_.version->clock->Now(), true)),
+      merger_(snapshot_.range_deletes.get(), plan.spec().reversed,
+              snapshot_.version->generations.size() + snapshot_.version->files.size()) {
+  const TabletVersion& version = *snapshot_.version;
+  for (const auto& generation : version.generations) {
+    merger_.Add(generation->rows, snapshot_.sequence);
+  }
+  const CachePolicy cache = plan.spec().fill_cache ? CachePolicy::kNormal : CachePolicy::kNever;
+  for (const TabletFile& file : version.files) {
+    if (!plan.Needs(file, version)) continue;
+    merger_.Add(file, {.cache = file.in_memory ? CachePolicy::kFavoured : cache});
+  }
+  if (plan.takes_plain_rows() && version.past_rules.empty()) {
+    const Timestamp oldest = version.layout->OldestKeptByAll(judgement_.now_nanos);
+    plain_time_ = {std::max(plan.time().min, oldest), plan.time().max};
+  }
+}
+
+Status TabletScan::Advance() {
+  if (merger_.valid()) STELE_RETURN_IF_ERROR(merger_.Next());
+  while (!merger_.valid() && !ranges_.empty()) {
+    const bool reversed = plan_.spec().reversed;
+    const KeyRange& range = reversed ? ranges_.back() : ranges_.front();
+    ranges_ = ranges_.subspan(reversed ? 0 : 1, ranges_.size() - 1);
+    const bool own_end = within_.end.empty() || (!range.end.empty() && range.end < within_.end);
+    STELE_RETURN_IF_ERROR(
+        merger_.Seek(std::max(range.start, within_.start), own_end ? range.end : within_.end));
+  }
+  done_ = !merger_.valid();
+  return {};
+}
+
+Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
+  if (!may_block && ranges_.size() > kRowsPerHastyCall) return WouldBlock();
+  pinned_.clear();
+  built_rows_.clear();
+  built_.Reset(4 * target_bytes);
+  bytes_ = pinned_bytes_ = 0;
+  judgement_.may_block = may_block;
+  merger_.set_may_block(may_block);
+
+  for (size_t rows = may_block ? kRowsPerCall : kRowsPerHastyCall; rows > 0; --rows) {
+    if (selector_.has_more()) {
+      STELE_RETURN_IF_ERROR(TakeSelected(batch, target_bytes));
+    } else {
+      STELE_RETURN_IF_ERROR(Advance());
+      if (done_) break;
+      STELE_RETURN_IF_ERROR(TakeRow(batch, target_bytes));
+    }
+    done_ = quota_.IsSpent() && !selector_.has_more();
+    if (done_ || bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
+  }
+  for (const Built& built : built_rows_) {
+    RowBatch::Item& item = batch.rows[built.item];
+    item.key = built_.view().substr(built.offset, item.key.size());
+    item.cells = built_.view().substr(built.offset + item.key.size(), item.cells.size());
+  }
+  if (!batch.rows.empty() && batch.names != snapshot_.version->layout->names()) {
+    batch.names = snapshot_.version->layout->names();
+  }
+  return {};
+}
+
+Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
+  const RowParts& parts = merger_.parts();
+  if (parts.empty()) return {};
+  if (plain_time_) {
+    if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
+      if (quota_.TakeRow()) TakePlain(batch, piece);
+      return {};
+    }
+  }
+  STELE_ASSIGN_OR_RETURN(const bool found,
+                         selector_.Start(merger_.key(), parts, plan_, judgement_, quota_));
+  if (!found) return {};
+  if (!counting_) return TakeSelected(batch, target_bytes);
+  STELE_ASSIGN_OR_RETURN(const uint64_t cells, selector_.Count());
+  ++batch.counted_rows;
+  batch.counted_cells += cells;
+  return {};
+}
+
+void TabletScan::TakePlain(RowBatch& batch, std::string_view piece) {
+  if (counting_) {
+    ++batch.counted_rows;
+    batch.counted_cells += CountEntries(piece);
+    return;
+  }
+  if (const BlockRef* block = merger_.block()) {
+    const auto recent = pinned_.rbegin() + std::min(kRecentPins, std::ssize(pinned_));
+    if (std::ranges::find(pinned_.rbegin(), recent, block->get(), &BlockRef::get) == recent) {
+      pinned_.push_back(*block);
+      pinned_bytes_ += (*block)->bytes().size();
+    }
+  }
+  batch.rows.push_back({merger_.key(), piece});
+  bytes_ += merger_.key().size() + piece.size();
+}
+
+Status TabletScan::TakeSelected(RowBatch& batch, size_t target_bytes) {
+  const std::string_view key = merger_.key();
+  const size_t offset = built_.size();
+  built_.Append(key);
+  STELE_RETURN_IF_ERROR(plan_.spec().partial_rows ? selector_.Take(built_, target_bytes)
+                                                  : selector_.TakeAll(built_));
+  // The rest of the row would be read on the terms on which it was begun.
+  if (selector_.has_more() && !judgement_.may_block) return WouldBlock();
+  built_rows_.push_back({batch.rows.size(), offset});
+  batch.rows.push_back({key, built_.view().substr(offset + key.size()), selector_.has_more()});
+  bytes_ += built_.size() - offset;
+  return {};
+}
+
+}  // namespace stele

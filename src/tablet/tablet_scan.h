@@ -1,0 +1,61 @@
+// A scan's pass over one tablet.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/row_batch.h"
+#include "tablet/row_merger.h"
+#include "tablet/row_selector.h"
+
+namespace stele {
+
+// For one thread. Rows that need no merging or filtering are handed out where they lie, in the
+// cache or a memtable.
+class TabletScan {
+ public:
+  // Reads what `ranges`, which are sorted and apart, hold of `within`. The plan must be for the
+  // snapshot's layout. The plan, the ranges and the quota must outlast the scan.
+  TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRange> ranges, KeyRange within,
+             Quota& quota, bool counting);
+
+  // Fills an empty batch with about `target_bytes` of rows, or fewer. They last until the next
+  // call, or the scan's end. After an error, drop the scan.
+  Status Fill(RowBatch& batch, size_t target_bytes, bool may_block);
+  bool done() const { return done_; }
+
+ private:
+  // A row in `built_`, which may yet move.
+  struct Built {
+    size_t item;
+    size_t offset;
+  };
+
+  // Moves to the next row, through the ranges, or sets done_.
+  Status Advance();
+  Status TakeRow(RowBatch& batch, size_t target_bytes);
+  void TakePlain(RowBatch& batch, std::string_view piece);
+  Status TakeSelected(RowBatch& batch, size_t target_bytes);
+
+  const Snapshot snapshot_;
+  ReadPlan& plan_;
+  std::span<const KeyRange> ranges_;  // Those not yet begun.
+  const KeyRange within_;
+  Quota& quota_;
+  const bool counting_;
+  Judgement judgement_;
+  std::optional<TimeRange> plain_time_;  // Set if plain rows can be handed out as they are.
+
+  RowMerger merger_;
+  RowSelector selector_;
+  bool done_ = false;
+
+  // Of the current batch.
+  std::vector<BlockRef> pinned_;
+  size_t bytes_ = 0;
+  size_t pinned_bytes_ = 0;
+  Buffer built_;
+  std::vector<Built> built_rows_;
+};
+
+}  // namespace stele

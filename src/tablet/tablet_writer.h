@@ -1,0 +1,97 @@
+// A tablet's write path: checks a write, gives it its place in the order, puts it in the memtable
+// and appends it to the log. Readers see it only once the log has made it durable.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/write_request.h"
+#include "tablet/log_record.h"
+#include "tablet/version.h"
+
+namespace stele {
+
+class ReadPlan;
+
+// What remains to be done for a write: wait until the log reaches `goal`, then raise `visible`.
+struct WriteTicket {
+  std::shared_ptr<LogWriter> log;
+  // It covers the tablet's earlier writes too: they become visible in order, and this one's outcome
+  // may rest on them.
+  LogGoal goal;
+  std::shared_ptr<VisibleSequence> visible;
+  Sequence sequence = 0;
+  bool wants_flush = false;
+};
+
+// Thread-safe.
+class TabletWriter {
+ public:
+  // Takes writes if there is a `log`. The slot's last generation is the one to write to.
+  TabletWriter(TabletId id, VersionSlot& slot, std::shared_ptr<LogWriter> log, MemtableMeter& meter,
+               uint64_t flush_bytes);
+
+  // Applies the request's rows at `indexes`, which rise, or its range, and appends their outcomes.
+  // Returns nothing, having changed nothing, if the tablet takes no writes.
+  Result<std::optional<WriteTicket>> Write(const WriteRequest& request,
+                                           std::span<const uint32_t> indexes, bool may_block,
+                                           std::vector<RowOutcome>& outcomes);
+  // Applies a record from an earlier log, but for what is already flushed.
+  Status Replay(std::string_view record);
+
+  // Ends the current generation, if it has any write.
+  void Seal();
+  bool WantsFlush();
+  // Returns once no write is in progress.
+  void set_stopped(bool stopped);
+  bool IsStopped();
+  const std::shared_ptr<LogWriter>& log() const { return log_; }
+
+ private:
+  struct Scratch;
+  // One call's progress. Its writes count only once the log has taken them.
+  struct Attempt {
+    const WriteRequest& request;
+    ReadPlan* condition;
+    bool may_block;
+    Sequence sequence;
+    Scratch& scratch;
+    int64_t now_nanos = 0;
+  };
+
+  Result<std::optional<WriteTicket>> TryWrite(Attempt attempt, std::span<const uint32_t> indexes,
+                                              std::vector<RowOutcome>& outcomes);
+  // These require mutex_.
+  Status WriteRow(Attempt& attempt, const RowWrite& write, RowOutcome& outcome);
+  Status ChooseBranch(Attempt& attempt, const RowWrite& write, Timestamp now, RowOutcome& outcome);
+  void AddReceipt(Attempt& attempt, std::span<const uint32_t> indexes,
+                  std::span<const RowOutcome> outcomes);
+  bool Commit(Attempt& attempt, const std::optional<KeyRange>& deleted, Sequence deleted_at);
+  void Apply(const LogItem& item, int64_t now_nanos, Scratch& scratch);
+  bool IsFull() const;
+
+  const TabletId id_;
+  VersionSlot& slot_;
+  const std::shared_ptr<LogWriter> log_;
+  MemtableMeter& meter_;
+  const uint64_t flush_bytes_;
+  const std::shared_ptr<const TableLayout> layout_;
+  const std::shared_ptr<TabletClock> clock_;
+  const KeyRange rows_;
+
+  std::mutex mutex_;
+  bool stopped_ = false;
+  bool refused_ = false;  // By the log, so the memtable holds writes that must never be seen.
+  std::shared_ptr<Generation> generation_;
+  size_t range_deletes_ = 0;  // In that generation.
+  Sequence sealed_sequence_ = 0;
+  Sequence last_sequence_ = 0;
+  Timestamp last_automatic_ = 0;
+  int64_t replayed_nanos_ = 0;  // The clock in the latest record replayed.
+  LogGoal goal_;
+};
+
+}  // namespace stele

@@ -1,0 +1,1 @@
+stele_test(rpc stele_client)
