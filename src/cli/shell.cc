@@ -39,9 +39,8 @@ class Shell {
   explicit Shell(const Database& db) : session_(db, hql::LocalTimeZone()) {}
 
   int RunText(std::string_view text) {
-    return Conclude(RunScript({}, [&]() -> Result<std::string> {
-      return std::string(std::exchange(text, {}));
-    }));
+    return Conclude(RunScript(
+        {}, [&]() -> Result<std::string> { return std::string(std::exchange(text, {})); }));
   }
 
   int RunPiped() {
@@ -138,7 +137,8 @@ class Shell {
     const Status printed = sink.Flush();
     STELE_RETURN_IF_ERROR(summary.status());
     STELE_RETURN_IF_ERROR(source.At(0, printed));
-    if (const std::optional<uint64_t> cells = summary->cells; cells && interactive_ && depth_ == 0) {
+    if (const std::optional<uint64_t> cells = summary->cells;
+        cells && interactive_ && depth_ == 0) {
       const std::chrono::duration<double> took = Clock::now() - start;
       Tell(fmt::format("({} cell{}, {:.3f} s)\n", *cells, *cells == 1 ? "" : "s", took.count()));
     }

@@ -59,7 +59,8 @@ Result<std::unique_ptr<hql::Input>> PipedScript::TakeFollowingLines() {
   while (inside_line_) {
     STELE_ASSIGN_OR_RETURN(const std::string_view part, TakeLinePart());
     held_ += part;
-    if (held_.size() > hql::kMaxStatementBytes) return Invalid("this line of the script is too long");
+    if (held_.size() > hql::kMaxStatementBytes)
+      return Invalid("this line of the script is too long");
   }
   return std::make_unique<Rest>(*this);
 }

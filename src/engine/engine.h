@@ -22,11 +22,14 @@ struct Storage {
   LogStore& logs;
 };
 
+// Refuses sizes that an engine cannot work with.
+Status CheckOptions(const Options& options);
+
 // Thread-safe. Closing (destroying) it flushes what it can. REQUIRES: no call is running then.
 class Engine : public AdminService {
  public:
   // Recovers, then serves. Uses the sizes and rates of `options`. With ManualExecutors, nothing
-  // happens but in calls and tasks, and a write that has to wait for memory times out.
+  // happens but in calls and tasks.
   static Result<std::unique_ptr<Engine>> Open(const Runtime& runtime, const Storage& storage,
                                               const Options& options);
 

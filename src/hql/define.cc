@@ -140,8 +140,9 @@ class SchemaEditor {
     RememberOptions(own, family.attributes);
     ApplyFamilyOptions(options, family);
     if (family.id == 0 || (family.kind == kind && family.order == order)) return {};
-    return Invalid("family {} cannot change its {}; MODIFY replaces all options, so give it as it was",
-                   Quoted(family.name), family.kind != kind ? "COUNTER" : "TIME_ORDER");
+    return Invalid(
+        "family {} cannot change its {}; MODIFY replaces all options, so give it as it was",
+        Quoted(family.name), family.kind != kind ? "COUNTER" : "TIME_ORDER");
   }
 
   // Naming a group that exists only gives it more families.

@@ -36,8 +36,8 @@ Token Lexer::Next() {
   if (IsLetter(c)) return Word();
   if (IsDigit(c) || (c == '-' && IsDigit(second))) return Number();
   if (std::string_view("(),*:^+=<>|").find(c) != std::string_view::npos) {
-    const bool pair = (c == '=' && (second == '^' || second == '~')) ||
-                      ((c == '<' || c == '>') && second == '=');
+    const bool pair =
+        (c == '=' && (second == '^' || second == '~')) || ((c == '<' || c == '>') && second == '=');
     const Token symbol = Take(Kind::kSymbol, next_ + (pair ? 2 : 1));
     regexp_may_follow_ = symbol.text == ":" || symbol.text == "=~";
     return symbol;

@@ -65,7 +65,8 @@ Status LineParser::Parse(std::span<char> line, ParsedLine& parsed) {
   STELE_RETURN_IF_ERROR(CheckRowKey(parsed.row));
   STELE_RETURN_IF_ERROR(layout_.cell_per_line ? ParseCell(*tail, change, parsed)
                                               : ParseRow(*tail, change, parsed));
-  for (const Change& each : parsed.changes) STELE_RETURN_IF_ERROR(CheckChange(each, target_.schema));
+  for (const Change& each : parsed.changes)
+    STELE_RETURN_IF_ERROR(CheckChange(each, target_.schema));
   return {};
 }
 

@@ -1,5 +1,5 @@
-// LOAD DATA INFILE. A file is read twice, first only to check it, so that a bad one changes nothing.
-// A stream can be read only once, and loads up to its first bad line.
+// LOAD DATA INFILE. A file is read twice, first only to check it, so that a bad one changes
+// nothing. A stream can be read only once, and loads up to its first bad line.
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,7 +26,11 @@ class Pass {
   // Without a `gatherer`, it only checks.
   Pass(const Context& context, const Load& load, const Target& target, Input& input,
        RowGatherer* gatherer)
-      : context_(context), load_(load), target_(target), input_(input), lines_(input),
+      : context_(context),
+        load_(load),
+        target_(target),
+        input_(input),
+        lines_(input),
         gatherer_(gatherer) {}
 
   // An error is about line(), and nothing of that line has been passed on.

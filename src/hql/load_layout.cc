@@ -189,7 +189,8 @@ std::string_view Unescape(std::span<char> text, const Load& load) {
   for (size_t i = kept; i < text.size(); ++i) {
     char byte = text[i];
     const char letter = byte == '\\' && i + 1 < text.size() ? text[i + 1] : '?';
-    if (letter == '\\' || letter == 'n' || letter == '0' || (letter == 't' && load.separator == '\t')) {
+    if (letter == '\\' || letter == 'n' || letter == '0' ||
+        (letter == 't' && load.separator == '\t')) {
       if (letter == 'n') byte = '\n';
       if (letter == 't') byte = '\t';
       if (letter == '0') byte = '\0';

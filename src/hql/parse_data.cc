@@ -139,7 +139,8 @@ Load::KeyField ParseKeyField(TokenReader& in) {
   Load::KeyField field{ParseFieldName(in)};
   const std::string_view text = field.name.text;
   const size_t first_digit = text.starts_with("%-") ? 2 : 1;
-  const size_t name_start = std::min(text.find_first_not_of("0123456789", first_digit), text.size());
+  const size_t name_start =
+      std::min(text.find_first_not_of("0123456789", first_digit), text.size());
   if (!text.starts_with('%') || name_start <= first_digit) return field;
   const std::optional<int64_t> width =
       ParseInteger(text.substr(first_digit, name_start - first_digit));
@@ -237,7 +238,8 @@ Insert ParseInsert(TokenReader& in) {
 Delete ParseDelete(TokenReader& in) {
   Delete deletion{.columns = ParseColumns(in)};
   for (const ColumnPattern& column : deletion.columns) {
-    if (column.kind == ColumnPattern::Kind::kPrefix || column.kind == ColumnPattern::Kind::kRegexp) {
+    if (column.kind == ColumnPattern::Kind::kPrefix ||
+        column.kind == ColumnPattern::Kind::kRegexp) {
       in.Fail(column.family.offset, "DELETE takes families and exact columns, not patterns");
     }
   }

@@ -10,8 +10,7 @@ namespace {
 
 using Kind = Token::Kind;
 
-constexpr std::string_view kPredicate =
-    "ROW, CELL, TIMESTAMP, VALUE REGEXP or a test on a column";
+constexpr std::string_view kPredicate = "ROW, CELL, TIMESTAMP, VALUE REGEXP or a test on a column";
 
 // Right after the colon nothing else can be meant, so there a reserved word or a number will do.
 std::string_view ParseQualifier(TokenReader& in, size_t mark_offset) {
@@ -24,7 +23,8 @@ ColumnPattern ParseColumn(TokenReader& in) {
   using Pattern = ColumnPattern::Kind;
   const Text name = in.Name("a family name");
   if (const size_t colon = name.text.find(':'); colon != std::string_view::npos) {
-    return {Pattern::kExact, {name.text.substr(0, colon), name.offset}, name.text.substr(colon + 1)};
+    return {
+        Pattern::kExact, {name.text.substr(0, colon), name.offset}, name.text.substr(colon + 1)};
   }
   const size_t colon = in.offset();
   if (!in.Accept(":") || in.Accept("*")) return {Pattern::kFamily, name};

@@ -32,7 +32,9 @@ class Dispatcher {
   Dispatcher(const Context& context, std::string& current_namespace)
       : context_(context), db_(context.db), namespace_(current_namespace) {}
 
-  Result<Summary> operator()(const CreateTable& s) { return Summarize(RunCreateTable(context_, s)); }
+  Result<Summary> operator()(const CreateTable& s) {
+    return Summarize(RunCreateTable(context_, s));
+  }
   Result<Summary> operator()(const AlterTable& s) { return Summarize(RunAlterTable(context_, s)); }
   Result<Summary> operator()(const Insert& s) { return Summarize(RunInsert(context_, s)); }
   Result<Summary> operator()(const Delete& s) { return Summarize(RunDelete(context_, s)); }

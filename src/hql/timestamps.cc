@@ -21,7 +21,8 @@ bool FollowsLayout(std::string_view text) {
   const std::string_view head = text.substr(0, kLayout.size());
   if (!std::ranges::equal(head, kLayout.substr(0, head.size()), fits)) return false;
   if (text.size() <= kLayout.size()) {
-    return text.size() == kDateBytes || text.size() == kMinuteBytes || text.size() == kLayout.size();
+    return text.size() == kDateBytes || text.size() == kMinuteBytes ||
+           text.size() == kLayout.size();
   }
   const char mark = text[kLayout.size()];
   const std::string_view digits = text.substr(kLayout.size() + 1);
@@ -91,7 +92,8 @@ char* FormatCalendarTime(Timestamp nanos, const cctz::time_zone& zone, char* out
       zone.lookup(cctz::time_point<cctz::seconds>(cctz::seconds(seconds))).cs;
   out = StoreDigits(out, civil.year(), 4);
   const char* mark = "-- ::";
-  for (const int field : {civil.month(), civil.day(), civil.hour(), civil.minute(), civil.second()}) {
+  for (const int field :
+       {civil.month(), civil.day(), civil.hour(), civil.minute(), civil.second()}) {
     *out++ = *mark++;
     out = StoreDigits(out, field, 2);
   }

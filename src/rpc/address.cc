@@ -19,7 +19,9 @@ std::optional<Address> ParseAddress(std::string_view text) {
     port = ParsePort(text.substr(host.size() + 1));
   }
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const auto is_foreign = [](char c) { return c <= ' ' || c > '~' || c == '[' || c == ']' || c == '/'; };
+  const auto is_foreign = [](char c) {
+    return c <= ' ' || c > '~' || c == '[' || c == ']' || c == '/';
+  };
   if (host.empty() || std::ranges::any_of(host, is_foreign) || !port || *port == 0) return {};
   return Address{std::string(host), *port};
 }

@@ -12,7 +12,8 @@ namespace {
 // each rewrite makes a byte's file at least 2.5 times bigger.
 constexpr size_t kMinInputs = 4;
 constexpr size_t kMaxInputs = 32;
-constexpr uint64_t kTinyBytes = uint64_t{256} << 10;  // Files this small merge whatever their sizes.
+constexpr uint64_t kTinyBytes = uint64_t{256}
+                                << 10;  // Files this small merge whatever their sizes.
 constexpr size_t kTooManyFiles = 12;
 constexpr size_t kCloggedFiles = 40;
 constexpr size_t kTooManyRangeDeletes = 1024;
@@ -56,8 +57,8 @@ bool IsHalfAged(const TabletFile& file, const TableLayout& layout, int64_t now_n
   const Timestamp middle = properties.cell_time.min / 2 + properties.cell_time.max / 2;
   return !properties.families.empty() && std::ranges::all_of(properties.families, [&](FamilyId id) {
     const FamilyLayout* family = layout.FindFamily(id);
-    return family != nullptr && std::max(middle, properties.cell_time.min) <
-                                    family->rule.OldestKept(now_nanos);
+    return family != nullptr &&
+           std::max(middle, properties.cell_time.min) < family->rule.OldestKept(now_nanos);
   });
 }
 

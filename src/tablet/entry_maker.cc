@@ -142,20 +142,27 @@ Status EntryMaker::Modify(const Step& step, Sequence order) {
 }
 
 void EntryMaker::AddDelete(ColumnKey column, bool oldest_first, TimeRange time, Sequence order) {
-  entries_->push_back({column, oldest_first ? time.min : time.max, order,
-                       oldest_first ? time.max : time.min, {}, EntryKind::kDelete, oldest_first});
+  entries_->push_back({column,
+                       oldest_first ? time.min : time.max,
+                       order,
+                       oldest_first ? time.max : time.min,
+                       {},
+                       EntryKind::kDelete,
+                       oldest_first});
 }
 
 Status EntryMaker::Delete(const Step& step, Sequence order) {
   const bool whole = step.deleted.IsAll();
   if (!whole) {
-    for (const FamilyLayout& family :
-         step.family != nullptr ? std::span(step.family, 1) : std::span(target_.layout.families())) {
+    for (const FamilyLayout& family : step.family != nullptr
+                                          ? std::span(step.family, 1)
+                                          : std::span(target_.layout.families())) {
       STELE_RETURN_IF_ERROR(family.kind == FamilyKind::kCounter ? CutCounters(step, family, order)
                                                                 : DeletePushedOut(step, family));
     }
   }
-  const bool is_stored = whole || step.family == nullptr || step.family->kind != FamilyKind::kCounter;
+  const bool is_stored =
+      whole || step.family == nullptr || step.family->kind != FamilyKind::kCounter;
   if (step.kind == OperationKind::kDeleteColumn) {
     if (is_stored) AddDelete(step.column(), step.family->oldest_first, step.deleted, order);
     if (!marks_writes_) return {};
@@ -180,7 +187,8 @@ Status EntryMaker::Delete(const Step& step, Sequence order) {
 Status EntryMaker::CutCounters(const Step& step, const FamilyLayout& family, Sequence order) {
   const bool one_column = step.kind == OperationKind::kDeleteColumn;
   for (auto at = marks_.lower_bound({family.id, one_column ? step.qualifier : ""});
-       at != marks_.end() && (one_column ? at->first == step.column() : at->first.family == family.id);
+       at != marks_.end() &&
+       (one_column ? at->first == step.column() : at->first.family == family.id);
        ++at) {
     if (!at->second.written && !at->second.produced) continue;
     return Invalid("a delete of a range of time cannot follow a write to counter {} in a mutation",

@@ -44,8 +44,9 @@ class Output {
     if (!writer_) return std::nullopt;
     STELE_RETURN_IF_ERROR(writer_->Finish());
     const uint64_t bytes = writer_->bytes();
-    STELE_ASSIGN_OR_RETURN(TabletFile file, OpenTabletFile({file_.name, group_.id, rows, bytes, bytes},
-                                                           *job_.version.layout, files_));
+    STELE_ASSIGN_OR_RETURN(
+        TabletFile file,
+        OpenTabletFile({file_.name, group_.id, rows, bytes, bytes}, *job_.version.layout, files_));
     STELE_RETURN_IF_ERROR(file.cells->damage());
     return file;
   }
@@ -75,8 +76,9 @@ Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows,
   const AccessGroup& group = *layout.FindGroup(job.terms.group.value_or(0));
   const bool hidden = group.id == kReceiptGroup;
   const int64_t now = job.terms.judgement.now_nanos;
-  const TimeRange kept = TimeRange::From(
-      hidden ? layout.FindFamily(kReceiptFamily)->rule.OldestKept(now) : layout.OldestKeptByAll(now));
+  const TimeRange kept =
+      TimeRange::From(hidden ? layout.FindFamily(kReceiptFamily)->rule.OldestKept(now)
+                             : layout.OldestKeptByAll(now));
   const bool copies_plain_rows = !job.mixes_groups && job.terms.judgement.past_rules.empty();
   const KeyRange range = hidden ? KeyRange() : job.version.rows;
 
@@ -89,8 +91,9 @@ Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows,
     if (!plain.empty()) {
       STELE_RETURN_IF_ERROR(output.AddPiece(row, plain));
     } else {
-      STELE_RETURN_IF_ERROR(rewriter.Rewrite(
-          rows.parts(), job.terms, [&](const Entry& entry) { return output.AddEntry(row, entry); }));
+      STELE_RETURN_IF_ERROR(rewriter.Rewrite(rows.parts(), job.terms, [&](const Entry& entry) {
+        return output.AddEntry(row, entry);
+      }));
       STELE_RETURN_IF_ERROR(output.EndRow(row));
     }
     if (count % kRowsBetweenReports == 0 || plain.size() > group.block_bytes) {

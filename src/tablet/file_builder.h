@@ -14,8 +14,8 @@ struct FileJob {
   TableId table = 0;
   TabletId tablet = 0;
   const TabletVersion& version;
-  RewriteTerms terms;          // With a group.
-  bool mixes_groups = false;   // The rows hold other groups' cells too.
+  RewriteTerms terms;         // With a group.
+  bool mixes_groups = false;  // The rows hold other groups' cells too.
   // Called now and then with the bytes written since last time. An error ends the job.
   std::function<Status(uint64_t bytes)> progress;
 };

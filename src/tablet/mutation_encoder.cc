@@ -18,8 +18,8 @@ Result<std::string_view> MutationEncoder::Encode(const MutationSteps& mutation,
   if (mutation.is_sorted_puts) {
     run_.Start(out, target.layout.piece_bytes());
     for (const Step& put : mutation.steps) {
-      run_.Add({put.column(), put.timestamp, target.sequence, put.number, put.value, EntryKind::kPut,
-                put.family->oldest_first});
+      run_.Add({put.column(), put.timestamp, target.sequence, put.number, put.value,
+                EntryKind::kPut, put.family->oldest_first});
     }
     return run_.Finish();
   }
@@ -43,9 +43,9 @@ Result<std::string_view> MutationEncoder::Store(const RowTarget& target, Buffer&
   std::sort(entries_.begin(), entries_.end(),
             [](const Entry& a, const Entry& b) { return a.Precedes(b); });
   const bool independent =
-      entries_.size() <= 1 || (entries_.front().column.family != kScopeFamily &&
-                               std::ranges::adjacent_find(entries_, std::equal_to<>(),
-                                                          &Entry::column) == entries_.end());
+      entries_.size() <= 1 ||
+      (entries_.front().column.family != kScopeFamily &&
+       std::ranges::adjacent_find(entries_, std::equal_to<>(), &Entry::column) == entries_.end());
   scratch_.Clear();
   run_.Start(independent ? out : scratch_, target.layout.piece_bytes());
   for (Entry& entry : entries_) {

@@ -16,11 +16,12 @@ Status CheckFits(const Operation& operation, const FamilyLayout& family, TimeUni
   switch (operation.kind) {
     case OperationKind::kPut:
       if (plain || (counter && operation.value.size() == sizeof(int64_t))) return {};
-      return refuse("cannot put that value in", counter ? "holds counters of 8 bytes"
-                                                        : "holds aggregates; add to it instead");
+      return refuse("cannot put that value in",
+                    counter ? "holds counters of 8 bytes" : "holds aggregates; add to it instead");
     case OperationKind::kPutExpiring:
       if (!plain) return refuse("cannot put an expiring cell in", "holds numbers");
-      if (unit == TimeUnit::kRaw) return Invalid("cells cannot expire in a table of raw timestamps");
+      if (unit == TimeUnit::kRaw)
+        return Invalid("cells cannot expire in a table of raw timestamps");
       if (operation.number <= 0) return Invalid("a cell's time to live must be above zero");
       return {};
     case OperationKind::kAdd:
@@ -83,7 +84,8 @@ class Parser {
   }
 
   Status AddWrite(const Operation& operation) {
-    Step step{operation.kind, family_, operation.qualifier, operation.value, now_, operation.number};
+    Step step{operation.kind,  family_, operation.qualifier,
+              operation.value, now_,    operation.number};
     if (!operation.timestamp || step.ReadsColumn()) {
       out_.uses_clock = true;
     } else if (scale_.IsIdentity()) {

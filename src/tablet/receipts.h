@@ -20,7 +20,8 @@ namespace stele {
 
 std::string ReceiptKey(WriteToken token);
 
-// Appends the receipt to `out` as a run, which it returns. REQUIRES: `indexes` rise, and are not none.
+// Appends the receipt to `out` as a run, which it returns. REQUIRES: `indexes` rise, and are not
+// none.
 std::string_view EncodeReceipt(std::span<const uint32_t> indexes,
                                std::span<const RowOutcome> outcomes, Sequence sequence,
                                int64_t now_nanos, Buffer& out);

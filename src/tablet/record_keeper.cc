@@ -12,8 +12,8 @@ std::vector<PastRule> PastRulesOf(const TabletRecord& record, const TableLayout&
   std::vector<PastRule> rules;
   for (const PastRetention& past : record.past_retention) {
     if (layout.FindFamily(past.family) == nullptr) continue;
-    rules.push_back({past.family, RetentionRule(past.rule, layout.schema().unit), past.last_sequence,
-                     past.ended_nanos});
+    rules.push_back({past.family, RetentionRule(past.rule, layout.schema().unit),
+                     past.last_sequence, past.ended_nanos});
   }
   std::ranges::stable_sort(rules, {}, &PastRule::family);
   return rules;
@@ -99,8 +99,9 @@ Status RecordKeeper::Commit(const Change& change) {
     }
     std::vector<RangeDelete> deletes = record_.range_deletes;
     if (version.range_deletes != nullptr) {
-      std::ranges::copy_if(version.range_deletes->all(), std::back_inserter(deletes),
-                           [flushed](const RangeDelete& range) { return range.sequence > flushed; });
+      std::ranges::copy_if(
+          version.range_deletes->all(), std::back_inserter(deletes),
+          [flushed](const RangeDelete& range) { return range.sequence > flushed; });
     }
     version.SetRangeDeletes(std::move(deletes));
   });

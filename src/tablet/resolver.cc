@@ -110,8 +110,9 @@ bool RowResolver::TakeDelete() {
   std::erase_if(column_deletes_,
                 [this](const Delete& open) { return !open.time.Contains(entry_.timestamp); });
   // A past rule needs to know when a version was first deleted, not only whether.
-  if (past_rules_.empty() &&
-      std::ranges::any_of(column_deletes_, [&](const Delete& open) { return open.Implies(found); })) {
+  if (past_rules_.empty() && std::ranges::any_of(column_deletes_, [&](const Delete& open) {
+        return open.Implies(found);
+      })) {
     return false;
   }
   column_deletes_.push_back(found);

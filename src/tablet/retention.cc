@@ -33,9 +33,8 @@ std::vector<RetentionRule::Step> RetentionRule::Flatten(const Retention& retenti
         }
       }
     }
-    std::ranges::sort(candidates, {}, [](const Step& step) {
-      return std::tuple(step.min_rank, step.age_micros);
-    });
+    std::ranges::sort(candidates, {},
+                      [](const Step& step) { return std::tuple(step.min_rank, step.age_micros); });
     steps.clear();
     for (const Step& step : candidates) {
       if (steps.empty() || step.age_micros < steps.back().age_micros) steps.push_back(step);

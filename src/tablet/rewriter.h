@@ -26,7 +26,8 @@ class RowRewriter {
     resolver_.Start(parts, terms.judgement);
     if (!terms.is_complete) {
       for (const RowResolver::Delete& scope : resolver_.scope_deletes()) {
-        if (scope.family != 0 && !IsWanted(terms.judgement.layout->FindFamily(scope.family), terms)) {
+        if (scope.family != 0 &&
+            !IsWanted(terms.judgement.layout->FindFamily(scope.family), terms)) {
           continue;
         }
         const FamilyScope family(scope.family);

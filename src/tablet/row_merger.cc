@@ -61,7 +61,8 @@ Result<bool> RowMerger::Step(Source& source) {
   if (deleted_ != nullptr && source.sequence < deleted_->floor) [[unlikely]] {
     // All that it holds of the deleted range is gone.
     if ((reversed_ ? deleted_->start : deleted_->end).empty()) return false;
-    return reversed_ ? SeekIn(source, start_, deleted_->start) : SeekIn(source, deleted_->end, end_);
+    return reversed_ ? SeekIn(source, start_, deleted_->start)
+                     : SeekIn(source, deleted_->end, end_);
   }
   if (source.file != nullptr) {
     STELE_RETURN_IF_ERROR(reversed_ ? source.cursor.Previous() : source.cursor.Next());
@@ -124,7 +125,8 @@ void RowMerger::Collect() {
     if (source.file == nullptr) {
       source.node->AddTo(parts_, source.sequence);
     } else if (source.sequence >= parts_.floor()) {
-      parts_.Add({source.cursor.first_piece(), &source.cursor, source.file->holds_dropped_families});
+      parts_.Add(
+          {source.cursor.first_piece(), &source.cursor, source.file->holds_dropped_families});
       sole_block_ = &source.cursor.block();
     }
     if (parts_.parts().size() > parts_before || at_row_ == 0) key_ = source.key;

@@ -11,8 +11,8 @@ Result<std::shared_ptr<Tablet>> Tablet::Open(const TabletEnvironment& environmen
                                              std::shared_ptr<const TableLayout> layout,
                                              TabletRecord record, std::shared_ptr<LogWriter> log) {
   STELE_ASSIGN_OR_RETURN(TabletVersion version,
-                         OpenVersion(record, std::move(layout), environment.files, environment.meter,
-                                     environment.runtime.clock));
+                         OpenVersion(record, std::move(layout), environment.files,
+                                     environment.meter, environment.runtime.clock));
   return std::shared_ptr<Tablet>(
       new Tablet(environment, std::move(version), std::move(record), std::move(log)));
 }
@@ -60,14 +60,17 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
     const bool hidden = group.id == kReceiptGroup;
     const auto in_group = [&group](const TabletFile& file) { return file.ref.group == group.id; };
     // No past rule reaches these writes: a change of rule flushes first.
-    const Judgement judgement{version.layout.get(), {}, version.clock->Now(),
-                              generation.sealed_nanos};
-    const FileJob job{table_, id_, version,
+    const Judgement judgement{
+        version.layout.get(), {}, version.clock->Now(), generation.sealed_nanos};
+    const FileJob job{table_,
+                      id_,
+                      version,
                       {judgement, group.id, std::ranges::none_of(version.files, in_group)},
                       !hidden && groups.size() > 2};
     RowMerger rows(hidden ? nullptr : range_deletes.get(), false, 1);
     rows.Add(generation.Of(group.id), last);
-    STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> file, BuildFile(job, rows, environment_.files));
+    STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> file,
+                           BuildFile(job, rows, environment_.files));
     if (!file) continue;
     file->ref.last_sequence = file->ref.purged_sequence = last;
     file->ref.sealed_nanos = generation.sealed_nanos;
@@ -114,11 +117,13 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
   const std::shared_ptr<const RangeDeletes> range_deletes =
       group == kReceiptGroup ? nullptr : version.RangeDeletesAt(version.flushed_sequence);
   RowMerger rows(range_deletes.get(), false, compaction.inputs.size());
-  for (const TabletFile* input : compaction.inputs) rows.Add(*input, {.cache = CachePolicy::kNever});
+  for (const TabletFile* input : compaction.inputs)
+    rows.Add(*input, {.cache = CachePolicy::kNever});
   Judgement judgement = version.JudgeAt(version.clock->Now(), true);
   judgement.ranked_at_nanos = newest.sealed_nanos;
   const FileJob job{table_, id_, version, {judgement, group, compaction.from_oldest}, false, pace};
-  STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> output, BuildFile(job, rows, environment_.files));
+  STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> output,
+                         BuildFile(job, rows, environment_.files));
   if (output) {
     output->ref.last_sequence = newest.last_sequence;
     output->ref.purged_sequence = version.flushed_sequence;
@@ -168,6 +173,14 @@ void Tablet::Stop() {
 void Tablet::Resume() {
   writer_.set_stopped(false);
   stopped_ = false;
+}
+
+void Tablet::Retire() {
+  slot_.set_retired(true);
+  // No flush will free these, so writers must not wait for one.
+  for (const auto current = version(); const auto& generation : current->generations) {
+    generation->charge.MarkFlushed();
+  }
 }
 
 uint64_t Tablet::UnflushedBytes() const {

@@ -61,8 +61,8 @@ class Tablet {
   // Refuses writes and compactions, and returns once none is running. Reads and flushes go on.
   void Stop();
   void Resume();
-  // Refuses reads. REQUIRES: it is stopped.
-  void Retire() { slot_.set_retired(true); }
+  // Refuses reads, for good. REQUIRES: it is stopped.
+  void Retire();
   bool IsStopped() const { return stopped_; }
   // Whether a compaction is running.
   bool IsCompacting() const { return compacting_; }

@@ -177,8 +177,8 @@ Status TabletWriter::WriteRow(Attempt& attempt, const RowWrite& write, RowOutcom
                             ? ChooseBranch(attempt, write, now, outcome)
                             : scratch.mutation.Parse(write.operations, *layout_, now));
 
-  const RowTarget target{write.row,         slot_, *layout_, attempt.sequence + 1,
-                         attempt.now_nanos, attempt.may_block};
+  const RowTarget target{write.row,        slot_, *layout_, attempt.sequence + 1, attempt.now_nanos,
+                         attempt.may_block};
   Buffer& out = scratch.record.StartItem(LogItem::Kind::kRow, target.sequence, write.row);
   Result<std::string_view> run =
       scratch.encoder.Encode(scratch.mutation, target, out, outcome.cells);
@@ -212,7 +212,8 @@ bool TabletWriter::Commit(Attempt& attempt, const std::optional<KeyRange>& delet
     generation_->log_start = log_->end();
   }
   LogRecordBuilder& record = attempt.scratch.record;
-  const Result<LogPosition> end = log_->Append(id_, record.Finish(clock_->Raise(attempt.now_nanos)));
+  const Result<LogPosition> end =
+      log_->Append(id_, record.Finish(clock_->Raise(attempt.now_nanos)));
   record.Start();  // Lets go of a big one's memory.
   refused_ = !end.ok();
   if (refused_) return false;

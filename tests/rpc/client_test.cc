@@ -110,24 +110,25 @@ TEST_F(Client, RowsKeepTheFamilyNamesOfTheirTime) {
 }
 
 TEST_F(Client, EveryFieldOfAScanArrives) {
-  const ScanSpec spec{.ranges = {{"r1", "r2"}, {"x", ""}},
-                      .reversed = true,
-                      .time = {-5, kMaxTimestamp - 1},
-                      .max_versions = 3,
-                      .unit = TimeUnit::kMilliseconds,
-                      .row_conditions = {Filter::ValueIs("v")},
-                      .columns = {Columns::Only("f", "q")},
-                      .filter = Filter::Any({Filter::Not(Filter::RowMatches("^a")),
-                                             Filter::CellsBetween({"a", "f", "q"}, {"b", "g", "", true})}),
-                      .family_order = FamilyOrder::kByName,
-                      .cells_per_family = 4,
-                      .row_offset = 5,
-                      .cell_offset = 6,
-                      .row_limit = 7,
-                      .cell_limit = 8,
-                      .keys_only = true,
-                      .partial_rows = true,
-                      .fill_cache = false};
+  const ScanSpec spec{
+      .ranges = {{"r1", "r2"}, {"x", ""}},
+      .reversed = true,
+      .time = {-5, kMaxTimestamp - 1},
+      .max_versions = 3,
+      .unit = TimeUnit::kMilliseconds,
+      .row_conditions = {Filter::ValueIs("v")},
+      .columns = {Columns::Only("f", "q")},
+      .filter = Filter::Any({Filter::Not(Filter::RowMatches("^a")),
+                             Filter::CellsBetween({"a", "f", "q"}, {"b", "g", "", true})}),
+      .family_order = FamilyOrder::kByName,
+      .cells_per_family = 4,
+      .row_offset = 5,
+      .cell_offset = 6,
+      .row_limit = 7,
+      .cell_limit = 8,
+      .keys_only = true,
+      .partial_rows = true,
+      .fill_cache = false};
   ASSERT_OK(OpenTable().Count(spec));
   EXPECT_TRUE(service_.Seen().scans == std::vector{spec});
 }
@@ -196,7 +197,9 @@ TEST_F(Client, ClosingFinishesTheCallsInProgress) {
 
 TEST_F(Client, AWriterSendsOneBatchAtATimeAndStopsAtAFailure) {
   BufferedWriter writer = OpenTable().NewWriter({.batch_bytes = 1000});
-  service_.Change([](State& state) { state.write_errors = {{}, Fail(Code::kIoError, "disk full")}; });
+  service_.Change([](State& state) {
+    state.write_errors = {{}, Fail(Code::kIoError, "disk full")};
+  });
   const Mutation third = Mutation("a").Put("f", "q", std::string(400, 'v'));
   uint64_t tag = 0;
   while (tag < 100 && writer.Add(third, tag).ok()) ++tag;
@@ -209,7 +212,9 @@ TEST_F(Client, AWriterSendsOneBatchAtATimeAndStopsAtAFailure) {
 }
 
 TEST_F(Client, ALongBatchGoesInPartsAndStopsAtAnUnknownOutcome) {
-  service_.Change([](State& state) { state.write_errors = {{}, Fail(Code::kOutcomeUnknown, "sync")}; });
+  service_.Change([](State& state) {
+    state.write_errors = {{}, Fail(Code::kOutcomeUnknown, "sync")};
+  });
   const std::vector<Mutation> batch(3, Mutation("a").Put("f", "q", std::string(3 << 20, 'v')));
   const std::vector<Status> outcomes = OpenTable().ApplyBatch(batch);
   ASSERT_EQ(outcomes.size(), 3);

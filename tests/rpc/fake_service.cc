@@ -167,7 +167,8 @@ Status FakeService::StartWrite(const CallContext& context, const WriteRequest& r
   Status status;
   bool held = false;
   Change([&](State& state) {
-    state.writes.push_back({request.token, request.is_retry, context.priority, request.rows.size()});
+    state.writes.push_back(
+        {request.token, request.is_retry, context.priority, request.rows.size()});
     if (!state.write_errors.empty()) {
       status = state.write_errors.front();
       state.write_errors.pop_front();

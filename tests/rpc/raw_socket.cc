@@ -83,7 +83,8 @@ bool RawSocket::ReceiveUpTo(size_t size, std::string& bytes) const {
 
 std::optional<std::string> RawSocket::ReceiveFrame() const {
   std::string frame;
-  if (ReceiveUpTo(sizeof(uint32_t), frame) && ReceiveUpTo(LoadFixed<uint32_t>(frame.data()), frame)) {
+  if (ReceiveUpTo(sizeof(uint32_t), frame) &&
+      ReceiveUpTo(LoadFixed<uint32_t>(frame.data()), frame)) {
     return frame;
   }
   return std::nullopt;

@@ -47,10 +47,31 @@ class Server : public ServedFake {
 TEST_F(Server, SpeaksTheBytesThatTheDocsShow) {
   using namespace std::string_literals;
   const RawSocket peer = Dial();
-  peer.Send("\x1d\0\0\0" "\0\0\0\0\0\0\0\0" "\x01" "\0" "\xe8\x03\0\0" "\x05stele" "\x01\0\0\0\0"s);
-  EXPECT_EQ(peer.ExpectFrame(), "\x14\0\0\0" "\0\0\0\0\0\0\0\0" "\0" "\x05stele\x01"s);
-  peer.Send("\x1e\0\0\0" "\x09\0\0\0\0\0\0\0" "\x03" "\0" "\xe8\x03\0\0" "\x01\0\x01\x07missing\0"s);
-  EXPECT_EQ(peer.ExpectFrame(), "\x0f\0\0\0" "\x09\0\0\0\0\0\0\0" "\0" "\0\0"s);
+  peer.Send(
+      "\x1d\0\0\0"
+      "\0\0\0\0\0\0\0\0"
+      "\x01"
+      "\0"
+      "\xe8\x03\0\0"
+      "\x05stele"
+      "\x01\0\0\0\0"s);
+  EXPECT_EQ(peer.ExpectFrame(),
+            "\x14\0\0\0"
+            "\0\0\0\0\0\0\0\0"
+            "\0"
+            "\x05stele\x01"s);
+  peer.Send(
+      "\x1e\0\0\0"
+      "\x09\0\0\0\0\0\0\0"
+      "\x03"
+      "\0"
+      "\xe8\x03\0\0"
+      "\x01\0\x01\x07missing\0"s);
+  EXPECT_EQ(peer.ExpectFrame(),
+            "\x0f\0\0\0"
+            "\x09\0\0\0\0\0\0\0"
+            "\0"
+            "\0\0"s);
 }
 
 TEST_F(Server, RefusesAPeerThatDoesNotGreetOrHasAnotherVersion) {
@@ -77,8 +98,8 @@ TEST_F(Server, CallsThatWaitDoNotHoldUpLaterOnes) {
   Stall();
   HoldWrites();
   const RawSocket peer = Greeted();
-  peer.Send(Get(1, "slow") + Write(2, "slow") + Write(3, "held") + Request(4, Op::kCompact, kTable) +
-            Get(5, "cached"));
+  peer.Send(Get(1, "slow") + Write(2, "slow") + Write(3, "held") +
+            Request(4, Op::kCompact, kTable) + Get(5, "cached"));
   EXPECT_EQ(NextId(peer), 5);
   ASSERT_TRUE(service_.Await([](const State& s) { return s.blocked == 3 && s.held.size() == 1; }));
   service_.Release();

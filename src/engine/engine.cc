@@ -1,0 +1,172 @@
+#include "engine/engine.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "base/errors.h"
+#include "master/checker.h"
+#include "master/collector.h"
+#include "master/master.h"
+#include "node/node.h"
+
+namespace stele {
+namespace {
+
+constexpr uint64_t kMinMemoryBytes = uint64_t{16} << 20;
+constexpr uint32_t kMaxBackgroundThreads = 256;
+// Files that are released together are collected in one pass.
+constexpr auto kCollectionDelay = std::chrono::seconds(1);
+
+// Starting afresh beside a lost catalog's files would end in collecting them all.
+Status CheckNothingIsOrphaned(RecordStore& records, const Storage& storage) {
+  STELE_ASSIGN_OR_RETURN(const CatalogSnapshot catalog, records.Snapshot());
+  if (catalog.initialized) return {};
+  STELE_ASSIGN_OR_RETURN(const auto files, storage.store.List(std::string(kCellFilePrefix)));
+  STELE_ASSIGN_OR_RETURN(const auto logs, storage.logs.List());
+  if (files.empty() && logs.empty()) return {};
+  return Corruption("the catalog is blank, yet there are {} files under {} and {} logs",
+                    files.size(), kCellFilePrefix, logs.size());
+}
+
+class LocalEngine final : public Engine {
+ public:
+  LocalEngine(const Runtime& runtime, const Storage& storage, const Options& options)
+      : runtime_(runtime),
+        storage_(storage),
+        node_(runtime_, records_, storage.store, storage.logs, options,
+              [this] { ScheduleCollection(); }) {}
+
+  ~LocalEngine() override {
+    collections_.Close();
+    if (!started_) return;
+    node_.Close();
+    CollectOrWarn();
+  }
+
+  Status Start() {
+    STELE_RETURN_IF_ERROR(CheckNothingIsOrphaned(records_, storage_));
+    STELE_RETURN_IF_ERROR(records_.Initialize());
+    STELE_RETURN_IF_ERROR(node_.Start());
+    started_ = true;
+    ScheduleCollection();
+    return {};
+  }
+
+  DataService& data() override { return node_; }
+
+  Status CreateNamespace(std::string_view path) override { return master_.CreateNamespace(path); }
+  Status DropNamespace(std::string_view path) override { return master_.DropNamespace(path); }
+  Result<std::vector<ListingEntry>> List(std::string_view path) override {
+    return master_.List(path);
+  }
+  Result<TableId> FindTable(std::string_view path) override { return master_.FindTable(path); }
+  Status RenameTable(std::string_view from, std::string_view to) override {
+    return master_.RenameTable(from, to);
+  }
+
+  // The node opens it on first use.
+  Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
+                              const std::vector<std::string>& splits) override {
+    return master_.CreateTable(path, schema, splits);
+  }
+
+  Status AlterTable(std::string_view path, const TableSchema& schema) override {
+    STELE_ASSIGN_OR_RETURN(const TableId table, master_.AlterTable(path, schema));
+    const Status followed = node_.Follow(table);
+    if (followed.ok() || followed.code() == Code::kNotFound) return {};
+    return Fail(Code::kOutcomeUnknown, "the new schema is stored, but not yet in force: {}",
+                followed.message());
+  }
+
+  Status DropTable(std::string_view path) override {
+    STELE_ASSIGN_OR_RETURN(const TableId table, master_.DropTable(path));
+    (void)node_.Follow(table);  // It finds the table gone, now or in its next round.
+    CollectOrWarn();
+    return {};
+  }
+
+  Result<TableSchema> GetSchema(TableId table) override {
+    STELE_ASSIGN_OR_RETURN(auto record, records_.FindTable(table));
+    if (!record) return NoSuchTable(table);
+    return std::move(record->schema);
+  }
+
+  Result<std::vector<TabletInfo>> ListTablets(TableId table) override {
+    return node_.ListTablets(table);
+  }
+  Status Flush(TableId table) override { return node_.Flush(table); }
+  Status Compact(TableId table) override {
+    STELE_RETURN_IF_ERROR(node_.Compact(table));
+    CollectOrWarn();
+    return {};
+  }
+  Status Split(TableId table, std::string_view row) override { return node_.Split(table, row); }
+  Status Settle() override { return node_.Settle(); }
+  Status CompactSome(TableId table, std::string_view row, uint64_t choice) override {
+    return node_.CompactSome(table, row, choice);
+  }
+
+  Result<CheckReport> Check() override {
+    const std::lock_guard lock(collection_mutex_);
+    return CheckDatabase(records_, storage_.store, nullptr);
+  }
+
+  Result<std::vector<std::string>> CollectGarbage() override {
+    const std::lock_guard lock(collection_mutex_);
+    return stele::CollectGarbage(
+        records_, storage_.store, [this] { return node_.PinnedFiles(); }, runtime_.failures);
+  }
+
+ private:
+  void CollectOrWarn() {
+    if (const auto deleted = CollectGarbage(); !deleted.ok()) {
+      runtime_.warn(fmt::format("garbage was not collected: {}", deleted.status().message()));
+    }
+  }
+
+  void ScheduleCollection() {
+    if (collection_scheduled_.exchange(true)) return;
+    const auto collect = [this] {
+      collection_scheduled_ = false;
+      CollectOrWarn();
+    };
+    collections_.Post(runtime_.background_executor, collect, kCollectionDelay);
+  }
+
+  const Runtime runtime_;
+  const Storage storage_;
+  RecordStore records_{storage_.catalog};
+  Master master_{records_};
+  bool started_ = false;
+  std::mutex collection_mutex_;
+  std::atomic<bool> collection_scheduled_ = false;
+  TaskScope collections_;  // Outlives the node, whose files report to it as they close.
+  Node node_;
+};
+
+}  // namespace
+
+Status CheckOptions(const Options& options) {
+  if (options.memory_bytes < kMinMemoryBytes) {
+    return Invalid("a memory budget of {} bytes is below the minimum of 16 MiB",
+                   options.memory_bytes);
+  }
+  if (options.flush_bytes == 0 || options.split_bytes == 0) {
+    return Invalid("the sizes at which tablets flush and split cannot be 0");
+  }
+  if (options.background_threads > kMaxBackgroundThreads) {
+    return Invalid("{} background threads are over the limit of {}", options.background_threads,
+                   kMaxBackgroundThreads);
+  }
+  return {};
+}
+
+Result<std::unique_ptr<Engine>> Engine::Open(const Runtime& runtime, const Storage& storage,
+                                             const Options& options) {
+  STELE_RETURN_IF_ERROR(CheckOptions(options));
+  auto engine = std::make_unique<LocalEngine>(runtime, storage, options);
+  STELE_RETURN_IF_ERROR(engine->Start());
+  return engine;
+}
+
+}  // namespace stele

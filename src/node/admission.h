@@ -1,0 +1,47 @@
+// Back-pressure: the one point at which a node lets a write in.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "node/compactor.h"
+#include "node/flusher.h"
+#include "service/service.h"
+
+namespace stele {
+
+// As memtables fill, writes are delayed more and more, until they come no faster than flushes take
+// them away. When they are full, writers wait, and are refused with kOverloaded at their timeout.
+// Thread-safe.
+class Admission {
+ public:
+  Admission(MemoryBudget& budget, Flusher& flusher, Compactor& compactor)
+      : budget_(budget), flusher_(flusher), compactor_(compactor) {}
+
+  Status Admit(const CallContext& context, uint64_t bytes) {
+    budget_.Rebalance();
+    const bool at_ease = budget_.unflushed_bytes() < budget_.flush_threshold();
+    return at_ease && !budget_.IsExhausted() ? Status() : AdmitUnderPressure(context, bytes);
+  }
+  // Holds a write back while its tablet has far too many files.
+  Status AdmitTo(const CallContext& context, const std::shared_ptr<Tablet>& tablet) {
+    return tablet->IsClogged() ? AwaitCompaction(context, tablet) : Status();
+  }
+  void OnWritten(const WriteTicket& ticket) {
+    if (ticket.wants_flush || budget_.unflushed_bytes() >= budget_.flush_threshold())
+      flusher_.Wake();
+  }
+
+ private:
+  Status AdmitUnderPressure(const CallContext& context, uint64_t bytes);
+  Status Delay(const CallContext& context, uint64_t bytes);
+  Status AwaitCompaction(const CallContext& context, const std::shared_ptr<Tablet>& tablet);
+
+  MemoryBudget& budget_;
+  Flusher& flusher_;
+  Compactor& compactor_;
+  std::atomic<int64_t> owed_nanos_ = 0;  // Delay that small writes have run up.
+};
+
+}  // namespace stele

@@ -1,0 +1,30 @@
+#include "node/memory_budget.h"
+
+#include <algorithm>
+
+namespace stele {
+namespace {
+
+uint64_t Capped(uint64_t wanted, uint64_t otherwise, uint64_t cap) {
+  return std::min(wanted != 0 ? wanted : otherwise, cap);
+}
+
+}  // namespace
+
+MemoryBudget::MemoryBudget(const Options& options)
+    : shared_bytes_(options.memory_bytes - options.memory_bytes / 8),
+      memtable_limit_(
+          Capped(options.memtable_bytes, options.memory_bytes / 5 * 2, shared_bytes_ / 4 * 3)),
+      cache_limit_(Capped(options.cache_bytes, shared_bytes_, shared_bytes_)),
+      step_bytes_(shared_bytes_ / 256) {
+  Resize();
+}
+
+void MemoryBudget::Resize() {
+  const std::lock_guard lock(resize_mutex_);
+  const uint64_t allowed = held_bytes() + step_bytes_;
+  allowed_bytes_ = allowed;
+  cache_.SetCapacity(std::min(cache_limit_, shared_bytes_ - std::min(shared_bytes_, allowed)));
+}
+
+}  // namespace stele

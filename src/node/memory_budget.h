@@ -1,0 +1,55 @@
+// One budget for a node: memtables take what they need, up to a limit, and the cache has the rest,
+// less a reserve for buffers.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "cellfile/block_cache.h"
+#include "stele/options.h"
+#include "tablet/arena.h"
+
+namespace stele {
+
+// Thread-safe.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(const Options& options);
+
+  MemtableMeter& meter() { return meter_; }
+  BlockCache& cache() { return cache_; }
+
+  uint64_t memtable_limit() const { return memtable_limit_; }
+  uint64_t unflushed_bytes() const {
+    return meter_.unflushed_bytes.load(std::memory_order_relaxed);
+  }
+  // From here on tablets are flushed, which leaves as much again to fill meanwhile.
+  uint64_t flush_threshold() const { return memtable_limit_ / 2; }
+  // Whether memtables, with the flushed ones that scans hold on to, leave no room for a write.
+  bool IsExhausted() const {
+    return unflushed_bytes() >= memtable_limit_ || held_bytes() >= shared_bytes_;
+  }
+
+  // Resizes the cache if the memtables have grown or shrunk by much. Cheap if they have not.
+  void Rebalance() {
+    const uint64_t held = held_bytes();
+    const uint64_t allowed = allowed_bytes_.load(std::memory_order_relaxed);
+    if (held > allowed || held + 2 * step_bytes_ < allowed) Resize();
+  }
+
+ private:
+  uint64_t held_bytes() const { return meter_.held_bytes.load(std::memory_order_relaxed); }
+  void Resize();
+
+  const uint64_t shared_bytes_;  // For memtables and the cache together.
+  const uint64_t memtable_limit_;
+  const uint64_t cache_limit_;
+  const uint64_t step_bytes_;
+  MemtableMeter meter_;
+  BlockCache cache_{0};
+  std::mutex resize_mutex_;
+  std::atomic<uint64_t> allowed_bytes_ = 0;  // What the cache's size leaves to memtables.
+};
+
+}  // namespace stele

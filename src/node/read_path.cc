@@ -1,0 +1,171 @@
+#include "node/read_path.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "node/table_view.h"
+#include "tablet/point_read.h"
+#include "tablet/tablet_scan.h"
+
+namespace stele {
+namespace {
+
+// More keys, ranges or tablets than this take too long for a thread that must not wait.
+constexpr size_t kMaxHastySteps = 64;
+// Batches start small, so that a scan that is soon dropped has done little.
+constexpr size_t kFirstBatchBytes = size_t{32} << 10;
+constexpr size_t kMaxBatchBytes = size_t{512} << 10;
+
+// Sorts the ranges, joins those that touch, and drops the empty ones.
+void Normalize(std::vector<KeyRange>& ranges) {
+  if (ranges.empty()) ranges.emplace_back();
+  std::erase_if(ranges, [](const KeyRange& range) { return range.IsEmpty(); });
+  if (ranges.size() < 2) return;
+  std::ranges::sort(ranges, {}, &KeyRange::start);
+  auto last = ranges.begin();
+  for (auto next = last + 1; next != ranges.end(); ++next) {
+    if (last->end.empty()) break;
+    if (next->start > last->end) {
+      if (++last != next) *last = std::move(*next);
+    } else if (next->end.empty() || next->end > last->end) {
+      last->end = std::move(next->end);
+    }
+  }
+  ranges.erase(last + 1, ranges.end());
+}
+
+// Finds each tablet only on reaching it, so that splits and schema changes meanwhile do no harm.
+class TableScan final : public RowStream {
+ public:
+  TableScan(TabletHost& host, TableId table, ScanSpec spec, ScanMode mode)
+      : host_(host), table_(table), spec_(std::move(spec)), mode_(mode), quota_(spec_) {}
+
+  Status Next(const CallContext& context, RowBatch& batch) override {
+    batch.rows.clear();
+    batch.counted_rows = batch.counted_cells = 0;
+    batch.last = false;
+    if (!plan_) STELE_RETURN_IF_ERROR(Begin(context));
+    // A batch's rows are in one tablet, whose scan keeps them alive.
+    for (size_t steps = 0; steps < kMaxHastySteps && !IsOver(); ++steps) {
+      if (!scan_ || scan_->done()) {
+        TableView table(host_, table_, context, Need::kReads);
+        STELE_RETURN_IF_ERROR(table.Open());
+        STELE_RETURN_IF_ERROR(EnterTablet(table));
+      }
+      STELE_RETURN_IF_ERROR(scan_->Fill(batch, batch_bytes_, context.may_block));
+      if (!batch.rows.empty() || !scan_->done()) break;
+    }
+    batch_bytes_ = std::min(2 * batch_bytes_, kMaxBatchBytes);
+    batch.last = IsOver();
+    return {};
+  }
+
+ private:
+  bool IsOver() const { return (!scan_ || scan_->done()) && (ranges_.empty() || quota_.IsSpent()); }
+
+  Status Begin(const CallContext& context) {
+    if (!context.may_block && spec_.ranges.size() > kMaxHastySteps) return WouldBlock();
+    Normalize(spec_.ranges);
+    ranges_ = spec_.ranges;
+    // A limit shows how much is wanted.
+    if (spec_.row_limit != 0) batch_bytes_ = 4 * kFirstBatchBytes;
+    TableView table(host_, table_, context, Need::kReads);
+    STELE_RETURN_IF_ERROR(table.Open());
+    return ranges_.empty() ? Plan(table->layout) : EnterTablet(table);
+  }
+
+  Status Plan(const std::shared_ptr<const TableLayout>& layout) {
+    if (layout == layout_) return {};
+    plan_.reset();
+    layout_ = layout;
+    return plan_.emplace().Compile(spec_, *layout_);
+  }
+
+  const Route& NextRoute(const TableRoutes& table) const {
+    if (!spec_.reversed) return table.Of(std::max(ranges_.front().start, unread_.start));
+    const std::string& end = ranges_.back().end;
+    const bool cut = !unread_.end.empty() && (end.empty() || unread_.end < end);
+    return table.Before(cut ? unread_.end : end);
+  }
+
+  Status EnterTablet(TableView& table) {
+    scan_.reset();
+    Snapshot snapshot;
+    const auto choose = [this](const TableRoutes& routes) -> const Route& {
+      return NextRoute(routes);
+    };
+    STELE_RETURN_IF_ERROR(table.Read(choose, snapshot));
+    STELE_RETURN_IF_ERROR(Plan(snapshot.version->layout));
+    KeyRange within = snapshot.version->rows.Intersect(unread_);
+    const std::span<const KeyRange> ranges = spec_.reversed ? PassBack(within) : Pass(within);
+    scan_.emplace(std::move(snapshot), *plan_, ranges, std::move(within), quota_,
+                  mode_ == ScanMode::kCount);
+    return {};
+  }
+
+  // These return the ranges that reach into `within`, and leave in ranges_ those that go beyond it.
+  std::span<const KeyRange> Pass(const KeyRange& within) {
+    if (within.end.empty()) return std::exchange(ranges_, {});
+    const auto beyond = std::ranges::lower_bound(ranges_, within.end, {}, &KeyRange::start);
+    const std::span<const KeyRange> inside(ranges_.begin(), beyond);
+    const bool straddles = inside.back().end.empty() || inside.back().end > within.end;
+    ranges_ = {straddles ? beyond - 1 : beyond, ranges_.end()};
+    unread_.start = within.end;
+    return inside;
+  }
+
+  std::span<const KeyRange> PassBack(const KeyRange& within) {
+    const auto first = std::ranges::partition_point(ranges_, [&within](const KeyRange& range) {
+      return !range.end.empty() && range.end <= within.start;
+    });
+    const std::span<const KeyRange> inside(first, ranges_.end());
+    ranges_ = {ranges_.begin(), first->start < within.start ? first + 1 : first};
+    unread_.end = within.start;
+    return inside;
+  }
+
+  TabletHost& host_;
+  const TableId table_;
+  ScanSpec spec_;
+  const ScanMode mode_;
+  Quota quota_;
+  std::span<const KeyRange> ranges_;  // Those that reach into unread_.
+  KeyRange unread_;                   // The rows of the tablets not yet entered.
+  size_t batch_bytes_ = kFirstBatchBytes;
+  std::shared_ptr<const TableLayout> layout_;
+  std::optional<ReadPlan> plan_;
+  std::optional<TabletScan> scan_;
+};
+
+}  // namespace
+
+Status GetRows(TabletHost& host, const CallContext& context, TableId table,
+               std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows) {
+  if (!spec.ranges.empty()) return Invalid("a read of single rows takes no ranges");
+  if (!context.may_block && keys.size() > kMaxHastySteps) return WouldBlock();
+  TableView view(host, table, context, Need::kReads);
+  STELE_RETURN_IF_ERROR(view.Open());
+  std::optional<ReadPlan> plan;
+  if (keys.empty()) return plan.emplace().Compile(spec, *view->layout);
+  Snapshot snapshot;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const std::string_view key = keys[i];
+    STELE_RETURN_IF_ERROR(CheckRowKey(key));
+    // It keeps the plan's layout alive until the two have been compared.
+    const Snapshot previous = std::move(snapshot);
+    const auto choose = [key](const TableRoutes& routes) -> const Route& { return routes.Of(key); };
+    STELE_RETURN_IF_ERROR(view.Read(choose, snapshot));
+    if (!previous || previous.version->layout != snapshot.version->layout) {
+      STELE_RETURN_IF_ERROR(plan.emplace().Compile(spec, *snapshot.version->layout));
+    }
+    STELE_RETURN_IF_ERROR(ReadRow(snapshot, *plan, key, context.may_block, rows[i]));
+  }
+  return {};
+}
+
+std::unique_ptr<RowStream> NewTableScan(TabletHost& host, TableId table, ScanSpec spec,
+                                        ScanMode mode) {
+  return std::make_unique<TableScan>(host, table, std::move(spec), mode);
+}
+
+}  // namespace stele

@@ -1,0 +1,19 @@
+// Reads across a table's tablets. The contracts are those of DataService.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "node/host.h"
+#include "service/service.h"
+
+namespace stele {
+
+Status GetRows(TabletHost& host, const CallContext& context, TableId table,
+               std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows);
+
+std::unique_ptr<RowStream> NewTableScan(TabletHost& host, TableId table, ScanSpec spec,
+                                        ScanMode mode);
+
+}  // namespace stele

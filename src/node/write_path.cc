@@ -1,0 +1,206 @@
+#include "node/write_path.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/errors.h"
+#include "node/table_view.h"
+#include "stele/limits.h"
+
+namespace stele {
+namespace {
+
+// A bigger write takes too long for a thread that must not wait.
+constexpr uint64_t kMaxHastyBytes = uint64_t{64} << 10;
+constexpr uint32_t kOnlyIndex = 0;
+
+Status CheckShape(const WriteRequest& request) {
+  if (request.durability > Durability::kAsync) return Invalid("an unknown durability");
+  if (const KeyRange* rows = request.delete_rows) {
+    if (!request.rows.empty() || request.condition != nullptr) {
+      return Invalid("a delete of a range cannot have rows or a condition");
+    }
+    // KeyRange::After adds a byte.
+    if (std::max(rows->start.size(), rows->end.size()) > kMaxRowKeyBytes + 1) {
+      return Invalid("a bound of the range is over the limit of {} bytes", kMaxRowKeyBytes);
+    }
+  }
+  if (request.condition == nullptr) {
+    return request.otherwise.empty() ? Status() : Invalid("an alternative needs a condition");
+  }
+  if (request.rows.size() != 1) return Invalid("a condition applies to exactly one row");
+  if (!request.condition->read.ranges.empty())
+    return Invalid("a condition takes no ranges of rows");
+  return {};
+}
+
+// Each ticket is finished by its own log, and the last of them reports.
+struct Countdown {
+  std::mutex mutex;
+  size_t left = 0;
+  Status failure;
+  WriteReply reply;
+  DataService::WriteCallback done;
+
+  void Finish(const Status& status) {
+    std::unique_lock lock(mutex);
+    if (failure.ok()) failure = status;
+    if (--left > 0) return;
+    lock.unlock();
+    done(failure.ok() ? Result<WriteReply>(std::move(reply)) : failure);
+  }
+};
+
+}  // namespace
+
+// Hands the parts of a request to their tablets.
+class PendingWrite::Dispatch {
+ public:
+  Dispatch(PendingWrite& write, TabletHost& host, Admission& admission, const CallContext& context,
+           const WriteRequest& request)
+      : write_(write),
+        admission_(admission),
+        context_(context),
+        request_(request),
+        table_(host, request.table, context, Need::kWrites) {}
+
+  Status Run(uint64_t bytes) {
+    STELE_RETURN_IF_ERROR(table_.Open());
+    STELE_RETURN_IF_ERROR(admission_.Admit(context_, bytes));
+    if (request_.delete_rows != nullptr) return DeleteRange();
+    if (request_.rows.size() == 1) return WriteAt(request_.rows.front().row).status();
+    return WriteBatch();
+  }
+
+ private:
+  // Returns false if the tablet takes no writes.
+  Result<bool> Offer(const Route& route, std::span<const uint32_t> indexes) {
+    if (route.tablet == nullptr) return route.damage;
+    STELE_RETURN_IF_ERROR(admission_.AdmitTo(context_, route.tablet));
+    STELE_ASSIGN_OR_RETURN(std::optional<WriteTicket> ticket,
+                           route.tablet->writer().Write(request_, indexes, context_.may_block,
+                                                        write_.reply_.outcomes));
+    if (!ticket) return false;
+    admission_.OnWritten(*ticket);
+    write_.tickets_.push_back(std::move(*ticket));
+    return true;
+  }
+
+  // Gives the request's only part to the tablet that holds `row`, and returns that tablet's route.
+  Result<const Route*> WriteAt(std::string_view row) {
+    while (true) {
+      const Route& route = table_->Of(row);
+      STELE_ASSIGN_OR_RETURN(const bool taken, Offer(route, {&kOnlyIndex, 1}));
+      if (taken) return &route;
+      STELE_RETURN_IF_ERROR(table_.Refresh());
+    }
+  }
+
+  Status DeleteRange() {
+    for (KeyRange left = *request_.delete_rows; !left.IsEmpty();) {
+      const Result<const Route*> route = WriteAt(left.start);
+      if (!route.ok() && write_.tickets_.empty()) return route.status();
+      if (!route.ok()) {
+        write_.failure_ = Fail(Code::kOutcomeUnknown, "only the rows before {} were deleted: {}",
+                               Quoted(left.start), route.status().message());
+        break;
+      }
+      left.start = (*route)->rows.end;
+      if (left.start.empty()) break;
+    }
+    return {};
+  }
+
+  Status WriteBatch() {
+    std::vector<uint32_t> left(request_.rows.size());
+    std::iota(left.begin(), left.end(), 0);
+    while (!(left = OfferAll(std::move(left))).empty()) {
+      if (const Status refreshed = table_.Refresh(); !refreshed.ok()) {
+        FailRows(left, refreshed);
+        break;
+      }
+    }
+    if (write_.tickets_.empty()) return first_failure_;
+    std::ranges::sort(write_.reply_.outcomes, {}, &RowOutcome::index);
+    return {};
+  }
+
+  // Returns the indexes that were turned away. A row's writes stay together, and in order.
+  std::vector<uint32_t> OfferAll(std::vector<uint32_t> indexes) {
+    std::vector<uint64_t> places(indexes.size());  // A tablet's number, and below it an index.
+    std::ranges::transform(indexes, places.begin(), [this](uint32_t index) {
+      return uint64_t{table_->IndexOf(request_.rows[index].row)} << 32 | index;
+    });
+    std::ranges::sort(places);
+    std::ranges::transform(places, indexes.begin(),
+                           [](uint64_t place) { return static_cast<uint32_t>(place); });
+
+    std::vector<uint32_t> refused;
+    for (size_t first = 0, end = 0; first < places.size(); first = end) {
+      const uint64_t tablet = places[first] >> 32;
+      while (end < places.size() && places[end] >> 32 == tablet) ++end;
+      const auto part = std::span<const uint32_t>(indexes).subspan(first, end - first);
+      const Result<bool> taken = Offer(table_->routes[tablet], part);
+      if (!taken.ok()) {
+        FailRows(part, taken.status());
+      } else if (!*taken) {
+        refused.insert(refused.end(), part.begin(), part.end());
+      }
+    }
+    return refused;
+  }
+
+  void FailRows(std::span<const uint32_t> indexes, const Status& status) {
+    if (first_failure_.ok()) first_failure_ = status;
+    for (const uint32_t index : indexes) write_.reply_.outcomes.push_back({index, status});
+  }
+
+  PendingWrite& write_;
+  Admission& admission_;
+  const CallContext& context_;
+  const WriteRequest& request_;
+  TableView table_;
+  Status first_failure_;
+};
+
+Status PendingWrite::Start(TabletHost& host, Admission& admission, const CallContext& context,
+                           const WriteRequest& request) {
+  STELE_RETURN_IF_ERROR(CheckShape(request));
+  uint64_t bytes = request.otherwise.size();
+  for (const RowWrite& write : request.rows) bytes += write.row.size() + write.operations.size();
+  if (bytes > kMaxRequestBytes) {
+    return Invalid("a write of {} bytes is over the limit of {}", bytes, kMaxRequestBytes);
+  }
+  // Only a write to one tablet can give up with nothing done.
+  if (!context.may_block && (request.rows.size() != 1 || bytes > kMaxHastyBytes))
+    return WouldBlock();
+  return Dispatch(*this, host, admission, context, request).Run(bytes);
+}
+
+Result<WriteReply> PendingWrite::Wait() && {
+  for (const WriteTicket& ticket : tickets_) {
+    const Status status = ticket.log->Wait(ticket.goal);
+    if (status.ok()) ticket.visible->Raise(ticket.sequence);
+    if (failure_.ok()) failure_ = status;
+  }
+  STELE_RETURN_IF_ERROR(failure_);
+  return std::move(reply_);
+}
+
+void PendingWrite::Notify(DataService::WriteCallback done) && {
+  const auto countdown = std::make_shared<Countdown>();
+  countdown->left = tickets_.size() + 1;
+  countdown->reply = std::move(reply_);
+  countdown->done = std::move(done);
+  for (WriteTicket& ticket : tickets_) {
+    // The callback must not hold the log, whose last reference it might then drop.
+    ticket.log->Notify(ticket.goal, [countdown, visible = std::move(ticket.visible),
+                                     sequence = ticket.sequence](const Status& status) {
+      if (status.ok()) visible->Raise(sequence);
+      countdown->Finish(status);
+    });
+  }
+  countdown->Finish(failure_);
+}
+
+}  // namespace stele

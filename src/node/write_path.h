@@ -1,0 +1,31 @@
+// A write's way through a node: checked, admitted, shared out among tablets, and then awaited.
+#pragma once
+
+#include <vector>
+
+#include "node/admission.h"
+#include "node/host.h"
+#include "service/service.h"
+
+namespace stele {
+
+// A write that is in memtables and on its way to the log. Finish it one way or the other.
+class PendingWrite {
+ public:
+  // If this fails, nothing was written.
+  Status Start(TabletHost& host, Admission& admission, const CallContext& context,
+               const WriteRequest& request);
+
+  // These make the write visible once it is durable, and report.
+  Result<WriteReply> Wait() &&;
+  void Notify(DataService::WriteCallback done) &&;
+
+ private:
+  class Dispatch;
+
+  std::vector<WriteTicket> tickets_;
+  WriteReply reply_;
+  Status failure_;  // Of a delete of a range, after it had reached some tablets.
+};
+
+}  // namespace stele
