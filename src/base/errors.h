@@ -46,14 +46,18 @@ std::string Quoted(std::string_view bytes);
        ? void()                                      \
        : ::stele::CheckFailed(__FILE__, __LINE__, #condition))
 
-#define STELE_RETURN_IF_ERROR(expression)                                             \
-  do {                                                                                \
-    if (::stele::Status stele_status = (expression); !stele_status.ok()) [[unlikely]] \
-      return stele_status;                                                            \
-  } while (false)
-
 #define STELE_JOIN_TOKENS(a, b) a##b
 #define STELE_JOIN(a, b) STELE_JOIN_TOKENS(a, b)
+
+// The name is unique, since `expression` may hold a lambda that uses this macro too.
+#define STELE_RETURN_IF_ERROR(expression) \
+  STELE_RETURN_IF_ERROR_AS(STELE_JOIN(stele_status_, __COUNTER__), expression)
+#define STELE_RETURN_IF_ERROR_AS(name, expression)                      \
+  do {                                                                  \
+    if (::stele::Status name = (expression); !(name).ok()) [[unlikely]] \
+      return name;                                                      \
+  } while (false)
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define STELE_ASSIGN_OR_RETURN(target, expression)            \
   auto STELE_JOIN(stele_result_, __LINE__) = (expression);    \
