@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -77,13 +78,15 @@ template <typename T>
 class [[nodiscard]] Result {
  public:
   // REQUIRES: !status.ok().
-  Result(Status status) : status_(std::move(status)) {}
-  Result(T&& value) : value_(std::move(value)) {}
+  Result(Status status) : status_(std::move(status)) {
+    if (status_.ok()) std::abort();  // It would be passed on as a success.
+  }
+  Result(T&& value) : value_(std::in_place, std::move(value)) {}
   template <typename U>
   requires(!std::is_same_v<std::remove_cvref_t<U>, Status> &&
            !std::is_same_v<std::remove_cvref_t<U>, Result> && std::is_convertible_v<U, T>)
       Result(U&& value)
-      : value_(std::forward<U>(value)) {}
+      : value_(std::in_place, std::forward<U>(value)) {}
 
   bool ok() const { return value_.has_value(); }
   const Status& status() const { return status_; }

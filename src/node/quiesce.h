@@ -21,6 +21,8 @@ inline Status Quiesce(std::span<const std::shared_ptr<Tablet>> tablets) {
       for (Tablet* running : stopped) running->Resume();
       return flushed;
     }
+    // Its log is about to be forgotten.
+    STELE_CHECK(tablet->version()->generations.size() == 1);
   }
   return {};
 }
