@@ -10,13 +10,27 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
-foreach(layer base model store log cellfile catalog service tablet node master engine rpc client hql cli)
+foreach(layer base model store log cellfile catalog service tablet node master engine rpc client)
   add_subdirectory(src/${layer})
 endforeach()
+
+# What a program links to use the API. It sees the public headers and no others.
+add_library(stele_api INTERFACE)
+add_library(stele::stele ALIAS stele_api)
+target_include_directories(stele_api INTERFACE include)
+target_compile_features(stele_api INTERFACE cxx_std_20)
+target_link_libraries(stele_api INTERFACE $<LINK_ONLY:stele_client>)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+add_subdirectory(src/hql)
+add_subdirectory(src/cli)
 
 if(STELE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()
 if(STELE_BENCH)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
