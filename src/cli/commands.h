@@ -24,8 +24,9 @@ struct Target {
   }
 };
 
-// Runs until SIGINT or SIGTERM. The server's buffers come out of `options.memory_bytes`.
-int Serve(const std::string& directory, Options options, rpc::ServerOptions server_options);
+// Runs until SIGINT or SIGTERM. Without `native`, that protocol is off. Its buffers come out of
+// `options.memory_bytes`.
+int Serve(const std::string& directory, Options options, std::optional<rpc::ServerOptions> native);
 
 int ListTablets(Target target, const std::string& table, bool json);
 int Check(const Target& target, bool json);

@@ -11,6 +11,7 @@
 #include "base/errors.h"
 #include "cli/commands.h"
 #include "cli/shell.h"
+#include "rpc/address.h"
 
 namespace stele::cli {
 namespace {
@@ -26,6 +27,17 @@ CLI::Validator Decimal() {
             return std::string();
           },
           ""};
+}
+
+// `off` leaves `port` empty.
+void AddPort(CLI::App& command, const char* name, std::optional<uint16_t>& port, const char* help) {
+  const auto parse = [name, &port](const std::string& text) {
+    port = rpc::ParsePort(text);
+    if (!port && text != "off") {
+      throw CLI::ValidationError(name, Quoted(text) + " is neither a port from 0 to 65535 nor off");
+    }
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name("PORT|off");
 }
 
 // Returns the options, which make sense only with --data.
@@ -90,10 +102,8 @@ int Run(int argc, char** argv) {
       ->required();
   serve.add_option("--host", server.host, "Listen on this address (default 127.0.0.1)")
       ->type_name("HOST");
-  serve.add_option("--port", server.port, "0 picks a free one (default 7400)")
-      ->transform(Decimal())
-      ->check(CLI::Range(0, 65535).description(""))
-      ->type_name("PORT");
+  std::optional<uint16_t> port = rpc::kDefaultPort;
+  AddPort(serve, "--port", port, "The native protocol; 0 picks a free port (default 7400)");
   serve.add_option("--threads", server.network_threads, "Network threads (default: one per core)")
       ->transform(Decimal())
       ->check(CLI::Range(1, 1024).description(""))
@@ -116,7 +126,10 @@ int Run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kExitError;
   }
   if (shell) return RunShell(target.Reach().value(), script);
-  if (serve) return Serve(directory, target.options, server);
+  if (serve) {
+    server.port = port.value_or(0);
+    return Serve(directory, target.options, port ? std::optional(server) : std::nullopt);
+  }
   if (!tablets && !check) {
     fmt::print(stderr, "{}", app.help());
     return kExitError;

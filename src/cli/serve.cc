@@ -29,9 +29,18 @@ void ShareMemory(Options& engine, rpc::ServerOptions& server) {
   engine.memory_bytes = std::max(total - server.memory_bytes, std::min(total, kEngineMinimum));
 }
 
+std::string Banner(const rpc::Server* server) {
+  if (server == nullptr) return fmt::format("ready on no port, process {}\n", getpid());
+  return fmt::format(
+      "ready on {0}, process {1}\n"
+      "  shell  stele shell --connect '{0}'\n"
+      "  C++    stele::Connect(\"{0}\")\n",
+      server->address(), getpid());
+}
+
 }  // namespace
 
-int Serve(const std::string& directory, Options options, rpc::ServerOptions server_options) {
+int Serve(const std::string& directory, Options options, std::optional<rpc::ServerOptions> native) {
   // Threads inherit the mask, so the signals wait for `sigwait` below.
   sigset_t stop;
   sigemptyset(&stop);
@@ -40,19 +49,15 @@ int Serve(const std::string& directory, Options options, rpc::ServerOptions serv
   // The server outlives whatever was reading its output.
   std::signal(SIGPIPE, SIG_IGN);
 
-  ShareMemory(options, server_options);
-  server_options.warn = Log;
+  if (native) ShareMemory(options, *native);
   const auto opened = Directory::Open(directory, options, Log).value();
   Engine& engine = opened->engine();
-  const auto server =
-      rpc::Server::Start(engine.data(), engine, opened->failures(), server_options).value();
-
-  const std::string banner = fmt::format(
-      "ready on {0}, process {1}\n"
-      "  shell  stele shell --connect '{0}'\n"
-      "  C++    stele::Connect(\"{0}\")\n",
-      server->address(), getpid());
-  std::fputs(banner.c_str(), stdout);
+  std::unique_ptr<rpc::Server> server;
+  if (native) {
+    native->warn = Log;
+    server = rpc::Server::Start(engine.data(), engine, opened->failures(), *native).value();
+  }
+  std::fputs(Banner(server.get()).c_str(), stdout);
   std::fflush(stdout);
 
   int received = 0;
