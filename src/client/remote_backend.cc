@@ -144,6 +144,7 @@ class RemoteTable final : public TableHandle {
   }
 
   Result<Call> NewWrite(const WriteRequest& request, uint8_t flags, const Names& names) {
+    if (request.durability > Durability::kAsync) return Invalid("an unknown durability");
     if (request.condition != nullptr) {
       STELE_RETURN_IF_ERROR(rpc::CheckEncodable(request.condition->read));
     }

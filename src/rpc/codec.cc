@@ -23,6 +23,9 @@ Status CheckFilter(const Filter& filter, size_t depth, size_t& nodes) {
     return Invalid("a filter is nested more than {} deep", kMaxFilterDepth);
   }
   if (++nodes > kMaxFilterNodes) return Invalid("a filter has more than {} nodes", kMaxFilterNodes);
+  if (filter.kind > Filter::Kind::kCellsBetween) {
+    return Invalid("there is no filter of kind {}", static_cast<int>(filter.kind));
+  }
   if (filter.bounds.size() > kMaxFilterBounds) return Invalid("a filter has more than two bounds");
   for (const Filter& child : filter.children) {
     STELE_RETURN_IF_ERROR(CheckFilter(child, depth + 1, nodes));
@@ -38,6 +41,9 @@ Status CheckFilter(const Filter& filter) {
 }  // namespace
 
 Status CheckEncodable(const ScanSpec& spec) {
+  if (spec.unit > TimeUnit::kRaw) return Invalid("there is no such unit of time");
+  if (spec.family_order > FamilyOrder::kByName)
+    return Invalid("there is no such order of families");
   if (spec.ranges.size() > kMaxListItems || spec.columns.size() > kMaxListItems) {
     return Invalid("a read names more than {} ranges or columns", kMaxListItems);
   }
