@@ -1,0 +1,1 @@
+stele_test(api stele_client)
