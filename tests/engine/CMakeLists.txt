@@ -1,0 +1,1 @@
+stele_test(engine stele_test_support stele_client)
