@@ -1,0 +1,1 @@
+stele_test(property stele_client stele_test_support)

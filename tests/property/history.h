@@ -1,0 +1,149 @@
+// A history is a table and what is done to it, as plain data. Any of its steps can be left out,
+// and what remains is still a history, which is what lets a failing one be shrunk.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "stele/mutation.h"
+#include "stele/options.h"
+#include "stele/scan_spec.h"
+#include "stele/schema.h"
+
+namespace stele::property {
+
+// One call on a Mutation.
+struct Op {
+  enum Kind : uint8_t {
+    kPut,
+    kPutExpiring,
+    kAdd,
+    kIncrement,
+    kAppend,
+    kDeleteColumn,
+    kDeleteFamily,
+    kDeleteRow,
+  };
+
+  Kind kind = kPut;
+  std::string family;
+  std::string qualifier;
+  std::string value;
+  int64_t number = 0;  // An operand, or microseconds to live.
+  std::optional<Timestamp> timestamp;
+  Versions versions;
+
+  bool IsDelete() const { return kind >= kDeleteColumn; }
+  bool ReadsColumn() const { return kind == kIncrement || kind == kAppend; }
+};
+
+// A Mutation that can be looked into.
+struct Change {
+  std::string row;
+  std::vector<Op> ops;
+  std::optional<TimeUnit> unit;
+};
+
+struct Apply {
+  Change change;
+  bool async = false;
+};
+struct ApplyBatch {
+  std::vector<Change> changes;
+};
+struct CheckAndMutate {
+  Condition condition;
+  Change then;
+  Change otherwise;
+};
+struct DeleteRows {
+  KeyRange rows;
+};
+struct ApplyToRows {
+  KeyRange rows;
+  Change each;
+};
+struct Write {
+  std::variant<Apply, ApplyBatch, CheckAndMutate, DeleteRows, ApplyToRows> call;
+  Durability durability = Durability::kSync;
+};
+
+struct Get {
+  std::string row;
+  ScanSpec spec;
+  bool async = false;
+};
+struct MultiGet {
+  std::vector<std::string> rows;
+  ScanSpec spec;
+};
+struct Scan {
+  ScanSpec spec;
+};
+struct Count {
+  ScanSpec spec;
+};
+// Reads a scan's first row, and keeps it open. REQUIRES: no offset, row limit or cell limit.
+struct HoldScan {
+  ScanSpec spec;
+};
+// Reads some more from each scan that is open.
+struct ResumeScans {
+  size_t rows = 0;
+};
+
+// None of these may change any answer.
+struct Maintain {
+  enum Kind : uint8_t { kFlush, kCompactSome, kCompact, kSplit, kCollect, kRunTask, kSettle };
+
+  Kind kind = kFlush;
+  std::string row;
+  uint64_t choice = 0;
+};
+struct Reopen {
+  bool killed = false;
+  Options options;
+};
+
+// An edit of the schema. One that does not fit the schema as it then is does nothing.
+struct Alter {
+  enum Kind : uint8_t { kAddFamily, kDropFamily, kRenameFamily, kSetRetention, kSetGroup };
+
+  Kind kind = kAddFamily;
+  Family family;      // All of a new one. Otherwise its name, and any new retention.
+  AccessGroup group;  // New settings, or those of a new family's group if that is new too.
+  std::string new_name;
+
+  // Returns whether it fitted.
+  bool Edit(TableSchema& schema) const;
+};
+
+using Action =
+    std::variant<Write, Get, MultiGet, Scan, Count, HoldScan, ResumeScans, Maintain, Reopen, Alter>;
+
+struct Step {
+  // Never falls. In nanosecond and raw tables, it rises by 2 or more at each Write.
+  int64_t now_nanos = 0;
+  Action action;
+};
+
+struct History {
+  int64_t start_nanos = 0;
+  Options options;
+  TableSchema schema;
+  std::vector<std::string> splits;
+  std::vector<Step> steps;
+};
+
+// The same on every platform.
+History GenerateHistory(uint64_t seed);
+
+// One line for each step.
+std::string Describe(const History& history);
+// In quotes, escaped, and cut short if long.
+std::string Show(std::string_view bytes);
+
+}  // namespace stele::property

@@ -1,0 +1,498 @@
+#include "property/player.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <set>
+#include <stdexcept>
+
+#include "catalog/memory_catalog.h"
+#include "client/local_backend.h"
+#include "engine/engine.h"
+#include "log/local_log.h"
+#include "property/model.h"
+#include "stele/database.h"
+#include "store/local_store.h"
+#include "support/sim_file_system.h"
+
+namespace stele::property {
+namespace {
+
+constexpr std::string_view kTable = "/t";
+constexpr std::string_view kUnusedRow = "unused";
+constexpr size_t kMaxHeldScans = 3;
+constexpr int kMaxShrinkPlays = 4000;
+
+// One life of the engine's process. Throws Error if it cannot start.
+class Process {
+ public:
+  Process(ManualClock& clock, test::SimFileSystem& disk, Catalog& catalog, const Options& options)
+      : background_(clock),
+        runtime_{clock, log_threads_, background_, failures_,
+                 [this](std::string_view message) {
+                   const std::lock_guard lock(mutex_);
+                   warnings_ += message;
+                 }},
+        store_(OpenLocalStore(disk, "/db", options.direct_io, failures_).value()),
+        logs_(NewLocalLogStore(disk, "/db/log", runtime_,
+                               {.segment_bytes = 32 << 10, .zero_fill_bytes = 2 << 10})),
+        engine_(Engine::Open(runtime_, {catalog, *store_, *logs_}, options).value()),
+        database_(NewLocalBackend(engine_->data(), *engine_, options.timeout, nullptr)) {}
+
+  ManualExecutor& background() { return background_; }
+  Engine& engine() { return *engine_; }
+  const Database& database() const { return database_; }
+  std::string warnings() {
+    const std::lock_guard lock(mutex_);
+    return warnings_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string warnings_;
+  FailurePoints failures_;
+  // Asynchronous writes wait for it. When it runs decides nothing but the log's framing.
+  ThreadPool log_threads_{"log", 1};
+  ManualExecutor background_;
+  const Runtime runtime_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<LogStore> logs_;
+  std::unique_ptr<Engine> engine_;
+  Database database_;
+};
+
+Mutation MutationOf(const Change& change) {
+  Mutation mutation(change.row, change.unit);
+  for (const Op& op : change.ops) {
+    switch (op.kind) {
+      case Op::kPut:
+        mutation.Put(op.family, op.qualifier, op.value, op.timestamp);
+        break;
+      case Op::kPutExpiring:
+        mutation.PutExpiring(op.family, op.qualifier, op.value,
+                             std::chrono::microseconds(op.number), op.timestamp);
+        break;
+      case Op::kAdd:
+        mutation.Add(op.family, op.qualifier, op.number, op.timestamp);
+        break;
+      case Op::kIncrement:
+        mutation.Increment(op.family, op.qualifier, op.number);
+        break;
+      case Op::kAppend:
+        mutation.Append(op.family, op.qualifier, op.value);
+        break;
+      case Op::kDeleteColumn:
+        mutation.DeleteColumn(op.family, op.qualifier, op.versions);
+        break;
+      case Op::kDeleteFamily:
+        mutation.DeleteFamily(op.family, op.versions);
+        break;
+      case Op::kDeleteRow:
+        mutation.DeleteRow(op.versions);
+    }
+  }
+  return mutation;
+}
+
+void CopyCells(const Row& row, RowCopy& copy) {
+  for (const Cell& cell : row) {
+    copy.cells.push_back({std::string(cell.family), std::string(cell.qualifier), cell.timestamp,
+                          std::string(cell.value)});
+  }
+}
+
+// An answer of the engine's.
+struct Reply : Answer {
+  Reply() = default;
+  explicit Reply(const Status& status) : Answer{status.code()}, message(status.message()) {}
+  explicit Reply(const Result<Row>& row) : Reply(row.status()) {
+    if (row.ok() && !row->empty()) Add(*row);
+  }
+  void Add(const Row& row) { CopyCells(row, rows.emplace_back(RowCopy{std::string(row.key())})); }
+
+  std::string message;
+};
+
+// A scan in progress, with the parts of its rows joined.
+class Reading {
+ public:
+  explicit Reading(Scanner scanner) : scanner_(std::move(scanner)) {}
+
+  // Returns false if the scan has ended.
+  bool Read(size_t items) {
+    for (; items > 0; --items) {
+      const Result<Row>* row = scanner_.Next();
+      if (row == nullptr) return false;
+      if (!row->ok()) {
+        reply_.code = row->status().code();
+        reply_.message = row->status().message();
+        return false;
+      }
+      if (continues_ && reply_.rows.back().key == (*row)->key()) {
+        CopyCells(**row, reply_.rows.back());
+      } else {
+        reply_.Add(**row);
+      }
+      continues_ = (*row)->partial();
+    }
+    return true;
+  }
+  const Reply& reply() const { return reply_; }
+
+ private:
+  Scanner scanner_;
+  Reply reply_;
+  bool continues_ = false;
+};
+
+// A scan that other steps come between. It must show each tablet as that was at one of the
+// moments when it was read from, and those moments in order.
+class HeldScan {
+ public:
+  HeldScan(const Table& table, const ScanSpec& spec) : scan_{spec}, reading_(table.Scan(spec)) {}
+
+  // Returns false if the scan has ended.
+  bool Read(const Table& table, const Model& model, size_t items) {
+    moments_.push_back({model.Do(scan_), table.Tablets().value()});
+    return reading_.Read(items);
+  }
+
+  bool IsExplained() {
+    // A family that it names may have gone by the time that it reaches another tablet.
+    if (reply().code != Code::kOk) return reply().code == moments_.back().answer.code;
+    const bool reversed = scan_.spec.reversed;
+    const auto out_of_order = [reversed](const RowCopy& a, const RowCopy& b) {
+      return reversed ? a.key <= b.key : a.key >= b.key;
+    };
+    return std::ranges::adjacent_find(reply().rows, out_of_order) == reply().rows.end() &&
+           Explains({}, 0);
+  }
+  const Reply& reply() const { return reading_.reply(); }
+  const Answer& first_expected() const { return moments_.front().answer; }
+
+ private:
+  struct Moment {
+    Answer answer;
+    std::vector<TabletInfo> tablets;
+  };
+
+  static std::vector<RowCopy> Within(const KeyRange& range, const Answer& answer) {
+    std::vector<RowCopy> rows;
+    for (const RowCopy& row : answer.rows) {
+      if (range.Contains(row.key)) rows.push_back(row);
+    }
+    return rows;
+  }
+
+  // Whether the rows in `unread` can have been seen from that moment on.
+  bool Explains(const KeyRange& unread, size_t moment) {
+    if (moment == moments_.size()) return false;
+    if (!tried_.emplace(unread.start + unread.end, moment).second) return false;
+    const bool reversed = scan_.spec.reversed;
+    KeyRange next;
+    for (const TabletInfo& tablet : moments_[moment].tablets) {
+      if (const KeyRange part = tablet.rows.Intersect(unread); !part.IsEmpty()) {
+        next = part;
+        if (!reversed) break;
+      }
+    }
+    if (Within(next, moments_[moment].answer) == Within(next, reply())) {
+      if (next == unread) return true;
+      if (Explains(reversed ? KeyRange{"", next.start} : KeyRange{next.end, ""}, moment)) {
+        return true;
+      }
+    }
+    return Explains(unread, moment + 1);
+  }
+
+  Scan scan_;
+  Reading reading_;
+  std::vector<Moment> moments_;
+  std::set<std::pair<std::string, size_t>> tried_;
+};
+
+std::vector<std::string> Lines(const Answer& answer) {
+  std::vector<std::string> lines{std::string(CodeName(answer.code))};
+  for (const int64_t number : answer.numbers) lines.push_back(std::to_string(number));
+  for (const RowCopy& row : answer.rows) {
+    lines.push_back("row " + Show(row.key));
+    for (const CellCopy& cell : row.cells) {
+      lines.push_back(fmt::format("  {}:{} @{} = {}", cell.family, Show(cell.qualifier),
+                                  cell.timestamp, Show(cell.value)));
+    }
+  }
+  return lines;
+}
+
+// Shows both from just before where they first differ.
+std::string Contrast(const Answer& expected, const Reply& reply) {
+  const std::vector<std::string> wanted = Lines(expected);
+  const std::vector<std::string> got = Lines(reply);
+  const size_t same = std::ranges::mismatch(wanted, got).in1 - wanted.begin();
+  const auto excerpt = [same](const std::vector<std::string>& lines) {
+    std::string text;
+    for (size_t i = same - std::min<size_t>(same, 4); i < std::min(lines.size(), same + 6); ++i) {
+      text += fmt::format("  {:4} {}\n", i, lines[i]);
+    }
+    return text;
+  };
+  return fmt::format("the model answers\n{}the engine answers {}\n{}", excerpt(wanted),
+                     reply.message, excerpt(got));
+}
+
+// Each of its calls throws if the engine is wrong.
+class Player {
+ public:
+  Player(const History& history, Tally& tally) : tally_(tally), clock_(history.start_nanos) {
+    process_.emplace(clock_, disk_, catalog_, history.options);
+    table_ = process_->database().CreateTable(kTable, history.schema, history.splits).value();
+    model_.SetSchema(table_->Schema().value());
+  }
+
+  void Take(const Step& step) {
+    if (std::holds_alternative<Write>(step.action) && TickNanos(model_.schema().unit) == 1) {
+      // Tablets are opened for writing by the first write, and must then assume that the current
+      // nanosecond has been used. This one is refused, and leaves that behind.
+      SetClock(step.now_nanos - 1);
+      Expect({Code::kInvalidArgument}, Reply(table_->Apply(Mutation(kUnusedRow))));
+    }
+    SetClock(step.now_nanos);
+    std::visit([this](const auto& action) { Do(action); }, step.action);
+    if (const std::string warnings = process_->warnings(); !warnings.empty()) {
+      throw std::runtime_error("the engine warns: " + warnings);
+    }
+  }
+
+  void Finish() {
+    EndScans();
+    const CheckReport report = process_->database().Check().value();
+    if (!report.problems.empty()) throw std::runtime_error(report.problems.front());
+  }
+
+ private:
+  void SetClock(int64_t nanos) {
+    clock_.Advance(Duration(nanos - clock_.WallNanos()));
+    model_.set_now(nanos);
+  }
+
+  static void Expect(const Answer& expected, const Reply& reply) {
+    if (expected != static_cast<const Answer&>(reply)) {
+      throw std::runtime_error(Contrast(expected, reply));
+    }
+  }
+
+  template <typename Call>
+  void Compare(const Call& call) {
+    const Reply reply = Ask(call);
+    Expect(model_.Do(call), reply);
+    ++tally_.calls;
+    tally_.refused_calls += reply.code != Code::kOk ? 1 : 0;
+    for (const RowCopy& row : reply.rows) tally_.cells += row.cells.size();
+  }
+
+  Reply Ask(const Apply& call) {
+    const Mutation mutation = MutationOf(call.change);
+    return Reply(call.async ? table_->ApplyAsync(mutation, write_options_).get()
+                            : table_->Apply(mutation, write_options_));
+  }
+  Reply Ask(const ApplyBatch& call) {
+    std::vector<Mutation> mutations;
+    mutations.reserve(call.changes.size());
+    for (const Change& change : call.changes) mutations.push_back(MutationOf(change));
+    Reply reply;
+    for (const Status& status : table_->ApplyBatch(mutations, write_options_)) {
+      reply.numbers.push_back(static_cast<int64_t>(status.code()));
+    }
+    return reply;
+  }
+  Reply Ask(const CheckAndMutate& call) {
+    const Result<bool> held = table_->CheckAndMutate(call.condition, MutationOf(call.then),
+                                                     MutationOf(call.otherwise), write_options_);
+    Reply reply(held.status());
+    if (held.ok()) reply.numbers = {*held};
+    return reply;
+  }
+  Reply Ask(const DeleteRows& call) { return Reply(table_->DeleteRows(call.rows, write_options_)); }
+  Reply Ask(const ApplyToRows& call) {
+    return Reply(table_->ApplyToRows(call.rows, MutationOf(call.each), write_options_));
+  }
+  Reply Ask(const Get& call) {
+    return Reply(call.async ? table_->GetAsync(call.row, call.spec).get()
+                            : table_->Get(call.row, call.spec));
+  }
+  Reply Ask(const MultiGet& call) {
+    const Result<std::vector<Row>> rows = table_->MultiGet(call.rows, call.spec);
+    Reply reply(rows.status());
+    if (!rows.ok()) return reply;
+    for (const Row& row : *rows) reply.Add(row);
+    return reply;
+  }
+  Reply Ask(const Scan& call) {
+    Reading reading(table_->Scan(call.spec));
+    reading.Read(SIZE_MAX);
+    return reading.reply();
+  }
+  Reply Ask(const Count& call) {
+    const Result<Table::Counts> counts = table_->Count(call.spec);
+    Reply reply(counts.status());
+    if (!counts.ok()) return reply;
+    reply.numbers = {static_cast<int64_t>(counts->rows), static_cast<int64_t>(counts->cells)};
+    return reply;
+  }
+
+  template <typename Read>
+  void Do(const Read& read) {
+    Compare(read);
+  }
+
+  void Do(const Write& write) {
+    write_options_.durability = write.durability;
+    may_lose_writes_ |= write.durability == Durability::kAsync;
+    std::visit([this](const auto& call) { Compare(call); }, write.call);
+  }
+
+  void Do(const HoldScan& hold) {
+    if (scans_.size() == kMaxHeldScans) Resume(scans_.begin(), SIZE_MAX);
+    Resume(scans_.emplace(scans_.end(), *table_, hold.spec), 1);
+  }
+  void Do(const ResumeScans& resume) {
+    for (auto scan = scans_.begin(); scan != scans_.end();) Resume(scan++, resume.rows);
+  }
+  void EndScans() { Do(ResumeScans{SIZE_MAX}); }
+  void Resume(std::list<HeldScan>::iterator scan, size_t items) {
+    if (scan->Read(*table_, model_, items)) return;
+    if (!scan->IsExplained()) {
+      throw std::runtime_error("a held scan fits no series of moments; as of its start, " +
+                               Contrast(scan->first_expected(), scan->reply()));
+    }
+    scans_.erase(scan);
+  }
+
+  void Do(const Maintain& upkeep) {
+    Engine& engine = process_->engine();
+    switch (upkeep.kind) {
+      case Maintain::kFlush:
+        return table_->Flush().OrThrow();
+      case Maintain::kCompactSome:
+        return engine.CompactSome(engine.FindTable(kTable).value(), upkeep.row, upkeep.choice)
+            .OrThrow();
+      case Maintain::kCompact:
+        return table_->Compact().OrThrow();
+      case Maintain::kSplit:
+        return table_->Split(upkeep.row).OrThrow();
+      case Maintain::kCollect:
+        return engine.CollectGarbage().status().OrThrow();
+      case Maintain::kSettle:
+        return engine.Settle().OrThrow();
+      case Maintain::kRunTask:
+        process_->background().RunOne();
+    }
+  }
+
+  void Do(const Reopen& reopen) {
+    EndScans();
+    if (reopen.killed) {
+      // All tablets share a log, so one write that waits for it covers those before.
+      if (std::exchange(may_lose_writes_, false)) {
+        table_->Delete(kUnusedRow, {Durability::kOs}).OrThrow();
+      }
+      disk_.Halt();
+    }
+    table_.reset();
+    process_.reset();
+    disk_.Restart(test::Loss::kNothing);
+    process_.emplace(clock_, disk_, catalog_, reopen.options);
+    table_ = process_->database().OpenTable(kTable).value();
+  }
+
+  void Do(const Alter& alter) {
+    TableSchema schema = model_.schema();
+    if (!alter.Edit(schema)) return;
+    process_->database().AlterTable(kTable, schema).OrThrow();
+    model_.SetSchema(table_->Schema().value());
+  }
+
+  Tally& tally_;
+  Model model_;
+  ManualClock clock_;
+  test::SimFileSystem disk_;
+  MemoryCatalog catalog_;
+  std::optional<Process> process_;
+  std::optional<Table> table_;
+  std::list<HeldScan> scans_;
+  WriteOptions write_options_;
+  bool may_lose_writes_ = false;
+};
+
+class Shrinker {
+ public:
+  explicit Shrinker(History& history) : history_(history) {}
+
+  // Returns whether anything was left out.
+  bool Pass() {
+    shrunk_ = false;
+    Thin(history_.steps);
+    Thin(history_.splits);
+    for (Step& step : history_.steps) {
+      auto* write = std::get_if<Write>(&step.action);
+      if (write == nullptr) continue;
+      if (auto* apply = std::get_if<Apply>(&write->call)) Thin(apply->change.ops);
+      if (auto* each = std::get_if<ApplyToRows>(&write->call)) Thin(each->each.ops);
+      if (auto* check = std::get_if<CheckAndMutate>(&write->call)) {
+        Thin(check->then.ops);
+        Thin(check->otherwise.ops);
+      }
+      if (auto* batch = std::get_if<ApplyBatch>(&write->call)) {
+        Thin(batch->changes);
+        for (Change& change : batch->changes) Thin(change.ops);
+      }
+    }
+    return shrunk_;
+  }
+
+ private:
+  // Tries without ever shorter runs of `items`, which are a part of the history.
+  template <typename T>
+  void Thin(std::vector<T>& items) {
+    for (ptrdiff_t run = (std::ssize(items) + 1) / 2; run > 0; run /= 2) {
+      for (ptrdiff_t end = std::ssize(items); end > 0 && plays_ < kMaxShrinkPlays; end -= run) {
+        std::vector<T> before = items;
+        items.erase(items.begin() + std::max<ptrdiff_t>(end - run, 0), items.begin() + end);
+        ++plays_;
+        if (Tally ignored; Play(history_, ignored)) {
+          shrunk_ = true;
+        } else {
+          items = std::move(before);
+        }
+      }
+    }
+  }
+
+  History& history_;
+  int plays_ = 0;
+  bool shrunk_ = false;
+};
+
+}  // namespace
+
+std::optional<Divergence> Play(const History& history, Tally& tally) {
+  size_t steps = 0;
+  try {
+    Player player(history, tally);
+    while (steps < history.steps.size()) player.Take(history.steps[steps++]);
+    player.Finish();
+  } catch (const std::runtime_error& error) {
+    return Divergence{steps, error.what()};
+  }
+  return std::nullopt;
+}
+
+History Shrink(History history) {
+  for (Shrinker shrinker(history); shrinker.Pass();) {
+  }
+  return history;
+}
+
+}  // namespace stele::property

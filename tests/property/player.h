@@ -1,0 +1,31 @@
+// Plays a history on the engine and on the model, and compares every answer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "property/history.h"
+
+namespace stele::property {
+
+struct Divergence {
+  size_t steps = 0;  // How many had begun.
+  std::string what;
+};
+
+// What was compared, which shows that histories do more than fail and read nothing.
+struct Tally {
+  uint64_t calls = 0;
+  uint64_t refused_calls = 0;
+  uint64_t cells = 0;
+};
+
+// The engine runs on a simulated disk and clock, and does background work only when a step says.
+std::optional<Divergence> Play(const History& history, Tally& tally);
+
+// Leaves out steps and operations for as long as the history still diverges, within a bound.
+History Shrink(History history);
+
+}  // namespace stele::property
