@@ -1,0 +1,1 @@
+stele_test(base stele_base stele_test_support)

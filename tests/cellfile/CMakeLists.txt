@@ -1,0 +1,1 @@
+stele_test(cellfile stele_cellfile stele_test_support)

@@ -1,0 +1,404 @@
+// Cell files, written and read back on a simulated disk.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+#include <set>
+#include <tuple>
+
+#include "base/errors.h"
+#include "cellfile/bloom.h"
+#include "cellfile/file_cursor.h"
+#include "cellfile/verify.h"
+#include "cellfile/writer.h"
+#include "store/local_store.h"
+#include "support/assertions.h"
+#include "support/sim_file_system.h"
+#include "support/sim_files.h"
+
+namespace stele {
+namespace {
+
+using Pieces = std::vector<std::string>;
+using Rows = std::map<std::string, Pieces>;
+
+constexpr FamilyId kFamily = kFirstUserFamily;
+
+std::string PieceOf(std::initializer_list<Entry> entries, bool continues = false) {
+  Buffer out;
+  PieceWriter writer;
+  writer.Start(out);
+  for (const Entry& entry : entries) writer.Add(entry);
+  return std::string(writer.Finish(continues));
+}
+
+Entry Put(std::string_view qualifier, std::string_view value) {
+  return {.column = {kFamily, qualifier}, .timestamp = 5, .sequence = 1, .value = value};
+}
+
+std::string QualifierOfPiece(size_t piece) { return fmt::format("q{:04}", piece); }
+
+Pieces RowOf(size_t pieces, std::string_view value) {
+  Pieces row;
+  for (size_t i = 0; i < pieces; ++i) {
+    row.push_back(PieceOf({Put(QualifierOfPiece(i), value)}, i + 1 < pieces));
+  }
+  return row;
+}
+
+// Keys that are prefixes of each other, values that do and do not compress, and some wide rows.
+Rows AssortedRows(size_t count) {
+  std::mt19937 random(1);
+  Rows rows;
+  while (rows.size() < count) {
+    std::string key(1 + random() % 7, '\0');
+    for (char& byte : key) byte = std::string_view("\0ab\xff", 4)[random() % 4];
+    std::string value(random() % 80, 'v');
+    if (random() % 4 == 0)
+      std::ranges::generate(value, [&] { return static_cast<char>(random()); });
+    rows[key] = RowOf(random() % 10 == 0 ? 2 + random() % 5 : 1, value);
+  }
+  return rows;
+}
+
+std::string Key(size_t number) { return fmt::format("row{:06}", number); }
+
+Rows EvenRows(size_t count) {
+  Rows rows;
+  for (size_t i = 0; i < count; ++i) rows[Key(2 * i)] = RowOf(1, std::string(60, 'v'));
+  return rows;
+}
+
+Result<Pieces> PiecesAt(FileCursor& cursor) {
+  Pieces pieces{std::string(cursor.first_piece())};
+  while (piece::Continues(pieces.back())) {
+    STELE_ASSIGN_OR_RETURN(const std::string_view next, cursor.NextPiece());
+    pieces.emplace_back(next);
+  }
+  return pieces;
+}
+
+class FileTest : public testing::Test {
+ protected:
+  void Write(const Rows& rows, const AccessGroup& group) {
+    name_ = fmt::format("{}.cell", ++files_written_);
+    CellFileWriter writer(store_->Create(name_).value(), group);
+    for (const auto& [key, pieces] : rows) {
+      for (const std::string& piece : pieces) writer.Add(key, piece).OrThrow();
+    }
+    writer.Finish().OrThrow();
+    bytes_ = writer.bytes();
+    Open();
+  }
+
+  void Open(FileReadOptions options = {}) {
+    cursor_.Detach();
+    file_ = CellFile::Open(*store_, cache_, name_, bytes_).value();
+    cursor_.Attach(*file_, options);
+  }
+
+  std::string path() const { return "/store/" + name_; }
+  Status Verify() { return VerifyCellFile(*store_, name_, bytes_); }
+  Status Find(std::string_view row) { return cursor_.Find({row, Hash(row)}); }
+  // Empty past either end.
+  std::string_view Position() const { return cursor_.valid() ? cursor_.key() : ""; }
+
+  // Every row that it comes upon must be the next of `rows`.
+  Status ExpectScan(const Rows& rows, bool reversed) {
+    std::vector<const Rows::value_type*> order;
+    for (const auto& row : rows) order.push_back(&row);
+    if (reversed) std::ranges::reverse(order);
+    cursor_.Attach(*file_, {});
+    STELE_RETURN_IF_ERROR(reversed ? cursor_.SeekBefore("") : cursor_.Seek(""));
+    for (const auto* row : order) {
+      if (Position() != row->first) return Invalid("row {} is missing", Quoted(row->first));
+      STELE_ASSIGN_OR_RETURN(const Pieces pieces, PiecesAt(cursor_));
+      if (pieces != row->second) return Invalid("row {} differs", Quoted(row->first));
+      STELE_RETURN_IF_ERROR(reversed ? cursor_.Previous() : cursor_.Next());
+    }
+    return cursor_.valid() ? Invalid("row {} is extra", Quoted(cursor_.key())) : Status();
+  }
+
+  // Leaves the filters and index in the cache, and no data block. A probe that would then have to
+  // wait is one that the filter has passed.
+  void CacheOnlyPartitions(const Rows& rows) {
+    Open({.cache = CachePolicy::kNever});
+    for (const auto& [key, pieces] : rows) Find(key).OrThrow();
+  }
+  bool PassesFilter(std::string_view row, std::span<const uint64_t> columns = {}) {
+    cursor_.Attach(*file_, {.may_block = false});
+    return cursor_.Find({row, Hash(row), columns}).code() == Code::kWouldBlock;
+  }
+
+  test::SimFileSystem disk_;
+  FailurePoints failures_;
+  std::unique_ptr<Store> store_ = OpenLocalStore(disk_, "/store", false, failures_).value();
+  BlockCache cache_{size_t{64} << 20};
+  int files_written_ = 0;
+  std::string name_;
+  uint64_t bytes_ = 0;
+  std::unique_ptr<CellFile> file_;
+  FileCursor cursor_;
+};
+
+constexpr std::array kCodecs{Codec::kNone, Codec::kLz4, Codec::kZstd, Codec::kZlib};
+
+class LayoutTest : public FileTest,
+                   public testing::WithParamInterface<std::tuple<Codec, uint32_t>> {
+ protected:
+  LayoutTest() { Write(rows_, {.block_bytes = get<1>(GetParam()), .codec = get<0>(GetParam())}); }
+
+  const Rows rows_ = AssortedRows(600);
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, LayoutTest,
+                         testing::Combine(testing::ValuesIn(kCodecs),
+                                          testing::Values(64U, 512U, 8192U, 16U << 20)));
+
+TEST_P(LayoutTest, GivesBackItsRowsBothWaysWithAnyCache) {
+  EXPECT_OK(Verify());
+  for (const size_t capacity : {0, 20'000, 64 << 20}) {
+    cache_.SetCapacity(capacity);
+    EXPECT_OK(ExpectScan(rows_, false));
+    EXPECT_OK(ExpectScan(rows_, true));
+    EXPECT_LE(cache_.used_bytes(), capacity);
+  }
+}
+
+TEST_P(LayoutTest, SeeksAndTurnsAsAMapDoes) {
+  std::set<std::string> targets{"\xff\xff\xff\xff\xff\xff\xff\xff"};
+  for (const auto& [key, pieces] : rows_) {
+    targets.insert({key, key + '\0', key + 'c', key.substr(0, (key.size() + 1) / 2)});
+  }
+  for (const std::string& target : targets) {
+    SCOPED_TRACE(Quoted(target));
+    const auto bound = rows_.lower_bound(target);
+    const std::string above = bound == rows_.end() ? "" : bound->first;
+    const std::string below = bound == rows_.begin() ? "" : std::prev(bound)->first;
+
+    ASSERT_OK(Find(target));
+    ASSERT_EQ(Position(), above == target ? target : "");
+    ASSERT_OK(cursor_.Seek(target));
+    ASSERT_EQ(Position(), above);
+    if (cursor_.valid()) {
+      ASSERT_OK(cursor_.Previous());
+      ASSERT_EQ(Position(), below);
+    }
+    ASSERT_OK(cursor_.SeekBefore(target));
+    ASSERT_EQ(Position(), below);
+    if (cursor_.valid()) {
+      ASSERT_EQ(PiecesAt(cursor_).value(), rows_.at(below));
+      ASSERT_OK(cursor_.Next());
+      ASSERT_EQ(Position(), above);
+    }
+  }
+}
+
+TEST_P(LayoutTest, SeeksInsideAWideRow) {
+  const Pieces wide = RowOf(300, "value");
+  Write({{"a", RowOf(2, "")}, {"b", wide}, {"c", RowOf(2, "")}},
+        {.block_bytes = get<1>(GetParam()), .codec = get<0>(GetParam())});
+  ASSERT_OK(Find("b"));
+  EXPECT_EQ(cursor_.PieceBefore({}).value(), wide.front());
+  for (size_t i = wide.size() - 1; i > 0; --i) {
+    const std::string qualifier = QualifierOfPiece(i);
+    ASSERT_EQ(cursor_.PieceBefore({kFamily, qualifier + "x"}).value(), wide[i]);
+    ASSERT_EQ(cursor_.PieceBefore({kFamily, qualifier}).value(), wide[i - 1]);
+    ASSERT_EQ(cursor_.NextPiece().value(), wide[i]);
+  }
+  EXPECT_EQ(cursor_.PieceBefore({kFamily + 1, ""}).value(), wide.back());
+  ASSERT_OK(cursor_.Next());
+  EXPECT_EQ(Position(), "c");
+}
+
+TEST_F(FileTest, EachCodecShrinksWhatRepeatsAndCostsNothingOtherwise) {
+  std::string noise(50'000, '\0');
+  std::ranges::generate(noise, [random = std::mt19937(1)]() mutable { return char(random()); });
+  const auto size = [this](const Rows& rows, Codec codec) {
+    Write(rows, {.codec = codec});
+    return bytes_;
+  };
+  const Rows repeating = EvenRows(1000);
+  const Rows noisy{{"a", RowOf(1, noise)}};
+  for (const Codec codec : {Codec::kLz4, Codec::kZstd, Codec::kZlib}) {
+    EXPECT_LT(size(repeating, codec), size(repeating, Codec::kNone) / 2);
+    EXPECT_EQ(size(noisy, codec), size(noisy, Codec::kNone));
+  }
+}
+
+TEST_F(FileTest, DescribesItsContents) {
+  const Entry erase{.timestamp = 3, .sequence = 2, .until = -7, .kind = EntryKind::kDelete};
+  const Entry later{.column = {kFamily + 4, "q"}, .timestamp = 90};
+  Write({{"b", {PieceOf({erase, later})}}, {"d", RowOf(3, "v")}}, {});
+  const FileProperties expected{.rows = 2,
+                                .deletes = 1,
+                                .first_row = "b",
+                                .last_row = "d",
+                                .cell_time = {5, 90},
+                                .time = {-7, 90},
+                                .families = {kFamily, kFamily + 4},
+                                .bloom = BloomKind::kRow};
+  EXPECT_EQ(file_->properties(), expected);
+  EXPECT_FALSE(file_->Overlaps({"", "b"}));
+  EXPECT_TRUE(file_->Overlaps({"", KeyRange::After("b")}));
+  EXPECT_TRUE(file_->Overlaps({"d", ""}));
+  EXPECT_FALSE(file_->Overlaps({KeyRange::After("d"), ""}));
+}
+
+TEST_F(FileTest, APointReadLoadsOnePartitionOfTheIndexAndOneBlock) {
+  constexpr uint32_t kBlockBytes = 1024;
+  Write(EvenRows(20'000), {.block_bytes = kBlockBytes});
+  EXPECT_EQ(cache_.used_bytes(), 0U);
+  ASSERT_OK(Find(Key(20'000)));
+  EXPECT_TRUE(cursor_.valid());
+  EXPECT_GT(cache_.used_bytes(), 0U);
+  EXPECT_LT(cache_.used_bytes(), 4 * kBlockBytes);
+
+  cursor_.Attach(*file_, {.may_block = false});
+  EXPECT_OK(Find(Key(20'000)));
+  EXPECT_ERROR(Find(Key(0)), Code::kWouldBlock, "");
+
+  cursor_.Detach();
+  file_.reset();
+  EXPECT_EQ(cache_.used_bytes(), 0U);
+}
+
+TEST_F(FileTest, MapsRowsToOffsetsAndBack) {
+  Write(EvenRows(5000), {.block_bytes = 512, .codec = Codec::kNone});
+  const uint64_t all = file_->data_bytes();
+  EXPECT_EQ(OffsetOfRow(*file_, "").value(), 0U);
+  EXPECT_EQ(OffsetOfRow(*file_, "z").value(), all);
+  EXPECT_GT(OffsetOfRow(*file_, Key(5000)).value(), all * 49 / 100);
+  EXPECT_LT(OffsetOfRow(*file_, Key(5000)).value(), all * 51 / 100);
+  EXPECT_GT(RowAtOffset(*file_, all / 4).value(), Key(2400));
+  EXPECT_LT(RowAtOffset(*file_, all / 4).value(), Key(2600));
+}
+
+TEST_F(FileTest, WarmsOnlyTheRowsAskedFor) {
+  Write(EvenRows(1000), {.block_bytes = 512});
+  ASSERT_OK(WarmCache(*file_, {Key(500), Key(1500)}, cache_));
+  cursor_.Attach(*file_, {.may_block = false});
+  for (size_t row = 500; row < 1500; row += 2) ASSERT_OK(Find(Key(row)));
+  EXPECT_ERROR(Find(Key(400)), Code::kWouldBlock, "");
+  EXPECT_ERROR(Find(Key(1600)), Code::kWouldBlock, "");
+}
+
+TEST_F(FileTest, AFilterPassesEveryRowThatIsThereAndFewOthers) {
+  constexpr size_t kRows = 10'000;
+  const Rows rows = EvenRows(kRows);
+  for (const auto& [bits, most_passed] : {std::pair{1U, kRows}, {10U, kRows / 50}, {20U, 10}}) {
+    Write(rows, {.bloom_bits_per_key = bits});
+    CacheOnlyPartitions(rows);
+    size_t passed = 0;
+    for (size_t i = 0; i < kRows; ++i) {
+      ASSERT_TRUE(PassesFilter(Key(2 * i)));
+      passed += PassesFilter(Key(2 * i + 1)) ? 1 : 0;
+    }
+    EXPECT_LE(passed, most_passed) << bits << " bits";
+  }
+}
+
+TEST_F(FileTest, AFilterByColumnRulesOutColumnsButNotThoseOfWideOrDeletedRows) {
+  constexpr size_t kRows = 2000;
+  Rows rows = EvenRows(kRows);
+  rows["wide"] = RowOf(2, "");
+  rows["with a delete"] = {PieceOf({{.timestamp = kMaxTimestamp, .kind = EntryKind::kDelete}})};
+  Write(rows, {.bloom = BloomKind::kRowColumn});
+  EXPECT_OK(Verify());
+  CacheOnlyPartitions(rows);
+  const auto passes_column = [this](const std::string& row, const std::string& qualifier) {
+    return PassesFilter(row, std::array{bloom::ColumnHash(Hash(row), {kFamily, qualifier})});
+  };
+  const auto passes_family = [this](const std::string& row, FamilyId family) {
+    return PassesFilter(row, std::array{bloom::FamilyHash(Hash(row), family)});
+  };
+  size_t passed = 0;
+  for (size_t i = 0; i < kRows; ++i) {
+    const std::string row = Key(2 * i);
+    ASSERT_TRUE(passes_column(row, QualifierOfPiece(0)) && passes_family(row, kFamily));
+    passed += (passes_column(row, "absent") ? 1 : 0) + (passes_family(row, kFamily + 1) ? 1 : 0);
+  }
+  EXPECT_LT(passed, 2 * kRows / 25);
+  EXPECT_TRUE(passes_column("wide", QualifierOfPiece(1)));
+  EXPECT_TRUE(passes_column("with a delete", "any"));
+}
+
+TEST_F(FileTest, AnyChangedByteIsAnErrorThatNamesTheFile) {
+  const Rows rows = AssortedRows(16);
+  for (const Codec codec : kCodecs) {
+    Write(rows, {.block_bytes = 128, .codec = codec});
+    const std::string sound = test::ReadFile(disk_, path());
+    for (size_t at = 0; at < sound.size(); ++at) {
+      SCOPED_TRACE(at);
+      std::string damaged = sound;
+      damaged[at] = static_cast<char>(damaged[at] ^ 1 << at % 8);
+      test::WriteFile(disk_, path(), damaged);
+      Open();
+      EXPECT_ERROR(Verify(), Code::kCorruption, name_);
+      EXPECT_ERROR(ExpectScan(rows, at % 2 == 0), Code::kCorruption, name_);
+      for (const auto& [key, pieces] : rows) {
+        cursor_.Attach(*file_, {});
+        const Status status = Find(key);
+        ASSERT_TRUE(status.ok() ? Position() == key && cursor_.first_piece() == pieces.front()
+                                : status.code() == Code::kCorruption);
+      }
+      ASSERT_FALSE(HasFailure());
+    }
+  }
+}
+
+TEST_F(FileTest, AnyTruncationIsAnErrorEvenIfThatSizeIsExpected) {
+  Write(AssortedRows(16), {.block_bytes = 128});
+  const std::string sound = test::ReadFile(disk_, path());
+  for (size_t size = 0; size < sound.size(); ++size) {
+    test::WriteFile(disk_, path(), sound.substr(0, size));
+    for (const size_t expected : {sound.size(), size}) {
+      bytes_ = expected;
+      Open();
+      EXPECT_ERROR(Find("a"), Code::kCorruption, name_);
+      EXPECT_ERROR(Verify(), Code::kCorruption, name_);
+    }
+    ASSERT_FALSE(HasFailure()) << size;
+  }
+}
+
+TEST_F(FileTest, ABlockInAnotherBlocksPlaceIsAnError) {
+  Write(EvenRows(100), {.block_bytes = 512, .codec = Codec::kNone});
+  const uint64_t block_bytes = OffsetOfRow(*file_, Key(10)).value();
+  std::string bytes = test::ReadFile(disk_, path());
+  ASSERT_TRUE(Sealed::Verify(bytes.substr(block_bytes, block_bytes), block_bytes));
+  bytes.replace(0, block_bytes, bytes.substr(block_bytes, block_bytes));
+  test::WriteFile(disk_, path(), bytes);
+  Open();
+  EXPECT_ERROR(Find(Key(0)), Code::kCorruption, "offset 0 fails its checksum");
+}
+
+TEST_F(FileTest, AMissingFileMayHoldAnythingAndFailsEveryRead) {
+  Write(EvenRows(1), {});
+  ASSERT_OK(store_->Delete(name_));
+  Open();
+  EXPECT_TRUE(file_->MayHoldRow("z"));
+  EXPECT_TRUE(file_->properties().time.IsAll());
+  EXPECT_ERROR(cursor_.Seek(""), Code::kCorruption, "missing");
+  EXPECT_ERROR(cursor_.SeekBefore(""), Code::kCorruption, "missing");
+}
+
+TEST_F(FileTest, ALaterFormatIsRefusedAndNotTakenForDamage) {
+  Write(EvenRows(1), {});
+  std::string bytes = test::ReadFile(disk_, path());
+  char* footer = bytes.data() + bytes.size() - kFooterBytes;
+  StoreFixed(footer + 12, kCellFileVersion + 1);
+  StoreFixed(footer + 24, Hash({footer, 24}));
+  test::WriteFile(disk_, path(), bytes);
+  EXPECT_ERROR(Verify(), Code::kFailedPrecondition, "format");
+}
+
+TEST_F(FileTest, VerifyingFindsCellsOutOfOrderUnderSoundChecksums) {
+  Write({{"a", {PieceOf({Put("2", ""), Put("1", "")})}}}, {});
+  EXPECT_ERROR(Verify(), Code::kCorruption, "row 'a' has cells out of order");
+}
+
+}  // namespace
+}  // namespace stele
