@@ -25,7 +25,4 @@ struct Tally {
 // The engine runs on a simulated disk and clock, and does background work only when a step says.
 std::optional<Divergence> Play(const History& history, Tally& tally);
 
-// Leaves out steps and operations for as long as the history still diverges, within a bound.
-History Shrink(History history);
-
 }  // namespace stele::property

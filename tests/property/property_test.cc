@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "property/player.h"
+#include "property/shrinker.h"
 
 namespace stele::property {
 namespace {
