@@ -35,7 +35,10 @@ void ShellHost::Warn(std::string_view message) {
 
 void ShellHost::ShowProgress(const hql::Progress& progress) {
   const auto now = std::chrono::steady_clock::now();
-  if ((drawn_at_ && now - *drawn_at_ < kRedrawInterval) || isatty(STDERR_FILENO) == 0) return;
+  const bool fresh =
+      drawn_at_ && now - *drawn_at_ < kRedrawInterval && progress.activity == activity_;
+  if (fresh || isatty(STDERR_FILENO) == 0) return;
+  activity_ = progress.activity;
   drawn_at_ = now;
   std::string bar;
   if (progress.fraction) {

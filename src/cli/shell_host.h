@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 
 #include "cli/shell_interrupt.h"
 #include "cli/shell_streams.h"
@@ -32,6 +33,7 @@ class ShellHost final : public hql::Host {
   const Interrupts& interrupts_;
   PipedScript* const piped_;
   std::optional<std::chrono::steady_clock::time_point> drawn_at_;  // Empty if no bar shows.
+  std::string activity_;                                           // That the bar names.
 };
 
 // Writes to standard error. A failure there has nowhere to be reported.

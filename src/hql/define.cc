@@ -6,6 +6,7 @@
 
 #include "hql/options.h"
 #include "hql/statements.h"
+#include "hql/text.h"
 #include "stele/limits.h"
 
 namespace stele::hql {
@@ -103,6 +104,10 @@ class SchemaEditor {
   }
 
   Status CheckNewFamilyName(const Text& name) const {
+    if (name.text.empty()) return source_.Error(name.offset, "a name cannot be empty");
+    if (std::ranges::any_of(name.text, IsControl)) {
+      return source_.Error(name.offset, "a name cannot hold a control byte");
+    }
     if (name.text.find(':') != std::string_view::npos) {
       return source_.Error(name.offset, "a family's name cannot hold ':'");
     }

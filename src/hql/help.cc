@@ -24,7 +24,7 @@ SELECT (COUNT(*) | COUNT(column, ...) | COUNT(CELLS [column, ...])) FROM table .
 column = f | f:* | f:qualifier | f:^prefix | f:/regexp/
 option = MAX_VERSIONS n | OFFSET n | LIMIT n | CELL_OFFSET n | CELL_LIMIT n
        | CELL_LIMIT_PER_FAMILY n | REVERSE | KEYS_ONLY | DISPLAY_TIMESTAMPS | NO_ESCAPE
-       | FS = 'c' | INTO FILE 'name' | SCAN_AND_FILTER_ROWS | NO_CACHE
+       | FS = 'c' | SPREADSHEET | INTO FILE 'name' | SCAN_AND_FILTER_ROWS | NO_CACHE
 )",
      R"(
 Prints every version, unless MAX_VERSIONS says otherwise. OFFSET, LIMIT and COUNT(*) count
@@ -80,7 +80,8 @@ another header, such as #id<tab>name<tab>vet:2024, each line is a row. Gzip is u
 )"},
     {"DUMP TABLE", "write a file that LOAD DATA reads", R"(
 DUMP TABLE table [COLUMNS (* | column, ...)] [WHERE predicate {AND predicate}]
-  {MAX_VERSIONS n | INTO FILE 'name' | NO_TIMESTAMPS | NO_ESCAPE | FS = 'c' | BUCKETS n}
+  {MAX_VERSIONS n | INTO FILE 'name' | NO_TIMESTAMPS | NO_ESCAPE | FS = 'c' | SPREADSHEET
+   | BUCKETS n}
 )",
      R"(
 The predicates are ROW REGEXP, VALUE REGEXP and bounds on TIMESTAMP.

@@ -1,5 +1,7 @@
 #include "hql/lexer.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -23,6 +25,27 @@ std::optional<char> HexByte(std::string_view digits) {
   return static_cast<char>(byte);
 }
 
+// Says what is wrong with the start of `text`, which is that of no token.
+std::string Unexpected(std::string_view text) {
+  static constexpr auto kMistakes = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"#", "a comment needs a line of its own"},
+      {"--", "a comment is a line that starts with #"},
+      {"!=", "the operators are =, <, <=, >, >= and =^"},
+      {"\u2018", "use a plain ' or \""},
+      {"\u2019", "use a plain ' or \""},
+      {"\u201c", "use a plain ' or \""},
+      {"\u201d", "use a plain ' or \""},
+      {"\u00a0", "it is a no-break space, so use a plain one"},
+  });
+  for (const auto& [mistake, advice] : kMistakes) {
+    if (text.starts_with(mistake)) return fmt::format("unexpected '{}'; {}", mistake, advice);
+  }
+  const std::string_view character(text.begin(),
+                                   std::find_if_not(text.begin() + 1, text.end(), IsContinuation));
+  return fmt::format("unexpected {}; a name or path that contains it needs quotes",
+                     Quoted(character));
+}
+
 }  // namespace
 
 Token Lexer::Next() {
@@ -42,9 +65,7 @@ Token Lexer::Next() {
     regexp_may_follow_ = symbol.text == ":" || symbol.text == "=~";
     return symbol;
   }
-  return Error(next_, fmt::format("unexpected {}; {}", Quoted(text_.substr(next_, 1)),
-                                  c == '#' ? "a comment needs a line of its own"
-                                           : "a name or path that contains it needs quotes"));
+  return Error(next_, Unexpected(text_.substr(next_)));
 }
 
 void Lexer::SkipBlanksAndComments() {

@@ -44,6 +44,11 @@ Status LineParser::Parse(std::span<char> line, ParsedLine& parsed) {
   parsed.changes.clear();
   if (layout_.crlf && line.back() == '\r') line = line.first(line.size() - 1);
   const std::optional<Field> tail = Split(line);
+  parsed.repeats_header = View(line) == layout_.header;
+  parsed.has_quoted_field = std::ranges::any_of(fields_, [](Field field) {
+    return !field.empty() && field.front() == '"' &&
+           (field.back() == '"' || std::ranges::count(field, '"') % 2 == 1);
+  });
   if (!tail) {
     parsed.skip_reason = fmt::format("it has {} of {} fields", fields_.size(), layout_.field_count);
     return {};
@@ -116,7 +121,7 @@ Status LineParser::ParseCell(Field tail, Change change, ParsedLine& parsed) {
     if (const std::optional<Kind> kind = DeleteMarker(rest.substr(1)); kind && value.empty()) {
       change.kind = *kind;
       STELE_RETURN_IF_ERROR(CheckDelete(change, View(column)));
-    } else if (load_.escaped && load_.separator == '\t') {
+    } else if ((load_.escaped && load_.separator == '\t') || layout_.padded) {
       STELE_RETURN_IF_ERROR(CheckNothingFollows(rest));
     } else {
       value = tail;  // These options have no other way to write a separator in a value.

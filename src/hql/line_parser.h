@@ -20,6 +20,9 @@ struct ParsedLine {
   std::string skip_reason;  // If there is one, there are no changes.
   std::string_view row;
   std::vector<Change> changes;
+  // Signs that the file is not what it is taken for. Set even if parsing fails.
+  bool repeats_header = false;
+  bool has_quoted_field = false;
 };
 
 class LineParser {

@@ -42,8 +42,9 @@ class Pass {
     } else {
       STELE_ASSIGN_OR_RETURN(layout, ReadLayout(load_, target_, lines_));
     }
-    // Lines with timestamps are most likely a dump, in which a CR can only be data.
+    // Lines with timestamps are most likely a dump, in which a CR or a quote can only be data.
     warn_of_cr_ = !layout.crlf && !layout.timestamp_field;
+    warn_of_quotes_ = !layout.cell_per_line || !layout.timestamp_field;
     LineParser parser(load_, target_, layout, context_.zone);
     for (;; lines_.Advance()) {
       STELE_ASSIGN_OR_RETURN(const std::span<char> line, lines_.Peek());
@@ -51,8 +52,11 @@ class Pass {
       if (line.empty()) break;
       ShowProgress(line.size());
       const bool ends_with_cr = line.back() == '\r';
-      STELE_RETURN_IF_ERROR(parser.Parse(line, parsed_));
-      if (gatherer_ != nullptr) STELE_RETURN_IF_ERROR(Write(ends_with_cr));
+      if (const Status status = parser.Parse(line, parsed_); !status.ok()) {
+        return Fail(status.code(), "{}{}", status.message(), LikelyCause(layout));
+      }
+      if (gatherer_ != nullptr) STELE_RETURN_IF_ERROR(Write(layout, ends_with_cr));
+      first_ = false;
       cells_ += parsed_.changes.size();
     }
     if (skipped_ > kMaxWarnings) context_.host.Warn(fmt::format("{} lines were skipped", skipped_));
@@ -63,9 +67,27 @@ class Pass {
   uint64_t cells() const { return cells_; }
 
  private:
-  Status Write(bool ends_with_cr) {
-    if (!parsed_.skip_reason.empty() && ++skipped_ <= kMaxWarnings) {
-      Warn("skipped: " + parsed_.skip_reason);
+  // To follow what was found wrong with the line.
+  std::string_view LikelyCause(const Layout& layout) const {
+    if (parsed_.repeats_header) return "; this line repeats the header";
+    if (parsed_.has_quoted_field) return kQuotesAdvice;
+    return first_ && layout.header.empty()
+               ? "; this line is taken as data, since a header starts with #"
+               : "";
+  }
+
+  Status Write(const Layout& layout, bool ends_with_cr) {
+    if (!parsed_.skip_reason.empty()) {
+      if (++skipped_ <= kMaxWarnings) {
+        Warn(fmt::format("skipped: {}{}", parsed_.skip_reason, LikelyCause(layout)));
+      }
+      return {};
+    }
+    if (parsed_.repeats_header && std::exchange(warn_of_header_, false)) {
+      Warn("this line repeats the header, and is loaded as data");
+    }
+    if (parsed_.has_quoted_field && std::exchange(warn_of_quotes_, false)) {
+      Warn("a field is in quotes, which are loaded as part of it");
     }
     if (ends_with_cr && std::exchange(warn_of_cr_, false)) {
       Warn("line ends are mixed, so the CR of each CR LF is kept as part of its value");
@@ -98,7 +120,11 @@ class Pass {
   uint64_t cells_ = 0;
   uint64_t skipped_ = 0;
   size_t unshown_bytes_ = 0;
+  bool first_ = true;  // Of the lines of data.
+  // Each of these warnings is given once.
   bool warn_of_cr_ = false;
+  bool warn_of_quotes_ = false;
+  bool warn_of_header_ = true;
 };
 
 class Loader {

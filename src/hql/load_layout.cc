@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMaxFields = 1'000'000;
 
+using std::string_view_literals::operator""sv;
 using Names = std::vector<std::string_view>;
 
 std::string_view WithoutCr(std::string_view line) {
@@ -22,7 +23,8 @@ Result<std::string_view> FirstLine(LineReader& lines) {
   STELE_ASSIGN_OR_RETURN(const std::span<char> bytes, lines.Peek());
   const std::string_view line(bytes.data(), bytes.size());
   const bool wide_mark = line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff");
-  if (wide_mark && line.find('\0') != std::string_view::npos) {
+  const bool wide_hash = line.starts_with("#\0"sv) || line.starts_with("\0#\0"sv);
+  if (wide_hash || (wide_mark && line.find('\0') != std::string_view::npos)) {
     return Invalid("the file is in UTF-16 or UTF-32; save it as UTF-8");
   }
   return line;
@@ -111,7 +113,7 @@ Result<Layout> RowLayout(const Load& load, const Target& target, const Names& na
   return layout;
 }
 
-Result<Layout> LayoutOfHeader(const Load& load, const Target& target, std::string_view line) {
+Result<Layout> ShapeOfHeader(const Load& load, const Target& target, std::string_view line) {
   STELE_ASSIGN_OR_RETURN(const Names names, SplitHeader(line, load.separator));
   if (IsStandardHeader(names)) return CellLayout(load, names);
   if (load.single_cell_format) {
@@ -124,7 +126,15 @@ Result<Layout> LayoutOfHeader(const Load& load, const Target& target, std::strin
   return RowLayout(load, target, names);
 }
 
+Result<Layout> LayoutOfHeader(const Load& load, const Target& target, std::string_view line) {
+  STELE_ASSIGN_OR_RETURN(Layout layout, ShapeOfHeader(load, target, line));
+  layout.header = WithoutCr(line);
+  layout.padded = layout.header.ends_with(load.separator);
+  return layout;
+}
+
 Result<Layout> LayoutOfData(const Load& load, std::string_view line) {
+  if (line.starts_with("\"#")) return Invalid("the header is in quotes{}", kQuotesAdvice);
   if (!load.key_fields.empty() || load.timestamp_field) {
     return Invalid("ROW_KEY_COLUMN and TIMESTAMP_COLUMN need a header line, which starts with #");
   }

@@ -14,6 +14,9 @@
 
 namespace stele::hql {
 
+inline constexpr std::string_view kQuotesAdvice =
+    "; LOAD DATA takes quotes as data, so save the file without them";
+
 struct Layout {
   struct KeyPart {
     size_t field = 0;
@@ -33,6 +36,8 @@ struct Layout {
   std::vector<Column> columns;  // Only for a row per line.
   // Whether a CR before the LF belongs to the line's end. If not, it is the last byte of a value.
   bool crlf = true;
+  std::string header;   // Without its line end. Empty if the shape was told by counting fields.
+  bool padded = false;  // The header ends with empty fields, so the lines may too.
 };
 
 // Takes the header from `lines` if they start with one. No error says where it is: that is the

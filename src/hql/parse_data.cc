@@ -23,6 +23,8 @@ bool ParseReadOption(TokenReader& in, Select& select) {
     select.format.separator = in.Separator();
   } else if (in.AcceptOption("NO_ESCAPE", "NOESCAPE")) {
     select.format.escaped = false;
+  } else if (in.AcceptOption("SPREADSHEET")) {
+    select.format.spreadsheet = true;
   } else {
     return false;
   }

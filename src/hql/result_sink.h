@@ -18,6 +18,7 @@ struct CellFormat {
   Timestamps timestamps = Timestamps::kHidden;  // If shown, nanoseconds or a raw table's numbers.
   bool keys_only = false;
   bool escaped = true;
+  bool spreadsheet = false;  // Fields are quoted and kept as text, in place of escapes.
   char separator = '\t';
 };
 

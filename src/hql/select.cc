@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hql/scan_plan.h"
+#include "hql/spreadsheet.h"
 #include "hql/statements.h"
 #include "hql/text.h"
 #include "hql/text_sink.h"
@@ -65,10 +66,31 @@ class Query {
           cell.value = decimal_ = std::to_string(*number);
         }
       }
+      if (select_.file && !select_.format.spreadsheet && !warned_) WarnOfHazard(row.key(), cell);
       STELE_RETURN_IF_ERROR(sink.AddCell(row.key(), cell));
       ++cells_;
     }
     return {};
+  }
+
+  // Of the first cell that a reader of the file would take for something else.
+  void WarnOfHazard(std::string_view row, const Cell& cell) {
+    const char separator = select_.format.separator;
+    const std::string_view file = select_.file->text;
+    const auto splits = [separator](std::string_view text) {
+      return text.find(separator) != std::string_view::npos;
+    };
+    std::string_view hazard;
+    if (file.ends_with(".csv") && (IsFormula(row) || IsFormula(cell.value))) {
+      hazard = "a spreadsheet would run this text as a formula; add SPREADSHEET to keep it text";
+    } else if (separator != '\t' &&
+               (splits(row) || splits(cell.family) || splits(cell.qualifier))) {
+      hazard = "the key holds the separator, so the file will not load; leave out FS";
+    }
+    warned_ = !hazard.empty();
+    if (warned_) {
+      context_.host.Warn(fmt::format("{}, row {}: {}", Printable(file), Quoted(row), hazard));
+    }
   }
 
   const Context& context_;
@@ -78,6 +100,7 @@ class Query {
   std::set<std::string_view> numeric_families_;
   std::string decimal_;
   uint64_t cells_ = 0;
+  bool warned_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "hql/spreadsheet.h"
+#include "hql/text.h"
 #include "hql/timestamps.h"
 
 namespace stele::hql {
@@ -15,7 +17,7 @@ constexpr size_t kFlushBytes = 64 << 10;
 Status TextSink::BeginCells(const CellFormat& format) {
   format_ = format;
   escapes_ = {};
-  if (format.escaped) {
+  if (format.escaped && !format.spreadsheet) {
     escapes_['\\'] = '\\';
     escapes_['\n'] = 'n';
     escapes_['\0'] = '0';
@@ -25,21 +27,24 @@ Status TextSink::BeginCells(const CellFormat& format) {
   std::string line = format.timestamps == CellFormat::Timestamps::kHidden ? "#" : "#timestamp\t";
   line += format.keys_only ? "row\n" : "row\tcolumn\tvalue\n";
   std::ranges::replace(line, '\t', format.separator);
+  // Without the mark, Excel does not read the file as UTF-8.
+  if (format.spreadsheet) line.replace(0, 1, kByteOrderMark);
   return Lines(line);
 }
 
 Status TextSink::AddCell(std::string_view row, const Cell& cell) {
   if (format_.timestamps != CellFormat::Timestamps::kHidden) AppendTimestamp(cell.timestamp);
+  size_t field = buffer_.size();
   AppendEscaped(row);
   if (!format_.keys_only) {
-    buffer_ += format_.separator;
+    field = EndField(field, format_.separator);
     buffer_ += cell.family;
     if (!cell.qualifier.empty()) buffer_ += ':';
     AppendEscaped(cell.qualifier);
-    buffer_ += format_.separator;
+    field = EndField(field, format_.separator);
     AppendEscaped(cell.value);
   }
-  buffer_ += '\n';
+  EndField(field, '\n');
   return buffer_.size() < kFlushBytes ? Status() : Flush();
 }
 
@@ -72,8 +77,18 @@ void TextSink::AppendTimestamp(Timestamp timestamp) {
   char* const end = format_.timestamps == CellFormat::Timestamps::kCalendar
                         ? FormatCalendarTime(timestamp, zone_, text.data())
                         : std::to_chars(text.begin(), text.end(), timestamp).ptr;
+  const size_t field = buffer_.size();
   buffer_.append(text.data(), end);
-  buffer_ += format_.separator;
+  EndField(field, format_.separator);
+}
+
+size_t TextSink::EndField(size_t start, char terminator) {
+  if (format_.spreadsheet) {
+    buffer_.replace(start, std::string::npos,
+                    SpreadsheetField(std::string_view(buffer_).substr(start), format_.separator));
+  }
+  buffer_ += terminator;
+  return buffer_.size();
 }
 
 void TextSink::AppendEscaped(std::string_view bytes) {

@@ -31,6 +31,8 @@ class TextSink final : public ResultSink {
  private:
   void AppendTimestamp(Timestamp timestamp);
   void AppendEscaped(std::string_view bytes);
+  // Ends the field that starts at `start` in the buffer, and returns where the next one does.
+  size_t EndField(size_t start, char terminator);
 
   Output& output_;
   const cctz::time_zone zone_;

@@ -9,6 +9,7 @@ namespace stele::hql {
 namespace {
 
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
+constexpr int64_t kSecondsPerDay = 86400;
 constexpr size_t kFractionDigits = 9;
 constexpr std::string_view kLayout = "0000-00-00 00:00:00";
 constexpr size_t kDateBytes = 10;
@@ -38,6 +39,18 @@ int64_t Field(std::string_view text, size_t offset, size_t digits = 2) {
 char* StoreDigits(char* out, int64_t number, size_t digits) {
   for (size_t i = digits; i-- > 0; number /= 10) out[i] = static_cast<char>('0' + number % 10);
   return out + digits;
+}
+
+// cctz's own lookup of a civil time is an hour out in zones that it takes from the C library, so
+// this asks only for the offsets at given instants.
+int64_t SecondsSinceEpoch(const cctz::civil_second& civil, const cctz::time_zone& zone) {
+  const auto offset_at = [&zone](int64_t seconds) {
+    return zone.lookup(cctz::time_point<cctz::seconds>(cctz::seconds(seconds))).offset;
+  };
+  const int64_t wall = civil - cctz::civil_second();
+  const int before = offset_at(wall - kSecondsPerDay);
+  const int after = offset_at(wall - before);
+  return wall - (after != before && offset_at(wall - after) == after ? after : before);
 }
 
 }  // namespace
@@ -72,8 +85,7 @@ Result<Timestamp> ParseCalendarTime(std::string_view text, const cctz::time_zone
   if (nanos != 0 && text[kLayout.size()] == '.') {
     for (size_t size = text.size(); size < kCalendarTimeBytes; ++size) nanos *= 10;
   }
-  const __int128_t total =
-      __int128_t{zone.lookup(civil).pre.time_since_epoch().count()} * kNanosPerSecond + nanos;
+  const __int128_t total = __int128_t{SecondsSinceEpoch(civil, zone)} * kNanosPerSecond + nanos;
   if (total < kMinTimestamp || total > kMaxTimestamp) {
     return Invalid("timestamp {} is out of range: nanoseconds reach from 1677-09-22 to 2262-04-11",
                    Quoted(text));

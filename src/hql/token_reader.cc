@@ -116,6 +116,9 @@ Text TokenReader::Decimal(std::string_view what) {
 
 TimeLiteral TokenReader::Time() {
   const bool quoted = Peek().kind != Kind::kNumber;
+  if (!quoted && Peek(1).kind == Kind::kNumber && Peek(1).text.starts_with('-')) {
+    Fail(offset(), "a date needs quotes");
+  }
   return {TakeOfKind(quoted ? Kind::kString : Kind::kNumber, "a timestamp"), quoted};
 }
 

@@ -2,6 +2,7 @@
 #include <uuid.h>
 
 #include <algorithm>
+#include <chrono>
 #include <string>
 #include <utility>
 #include <vector>
@@ -69,6 +70,19 @@ Result<std::vector<Change>> ChangesOf(const Context& context, const Target& targ
   return changes;
 }
 
+// Whether a DELETE up to now may have to spare something in `rows`. Files know their time ranges,
+// so this reads little.
+bool MayHoldFutureVersions(const Target& target, const KeyRange& rows) {
+  if (target.raw()) return false;
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  const Result<Table::Counts> found = target.table.Count({.ranges = {rows},
+                                                          .time = TimeRange::From(now.count()),
+                                                          .unit = TimeUnit::kNanoseconds,
+                                                          .cell_limit = 1,
+                                                          .fill_cache = false});
+  return !found.ok() || found->cells > 0;
+}
+
 }  // namespace
 
 Result<uint64_t> RunInsert(const Context& context, const Insert& insert) {
@@ -112,7 +126,8 @@ Status RunDelete(const Context& context, const Delete& deletion) {
       // A key that no row can have leaves nothing to delete.
       return CheckRowKey(rows.start).ok() ? target.table.Apply(each).status() : Status();
     }
-    const bool whole_rows = deletion.columns.empty() && !deletion.timestamp;
+    const bool whole_rows =
+        deletion.columns.empty() && !deletion.timestamp && !MayHoldFutureVersions(target, rows);
     return whole_rows ? target.table.DeleteRows(rows) : target.table.ApplyToRows(rows, each);
   };
   for (const Span& span : set.spans()) {
