@@ -46,9 +46,13 @@ Status EntryMaker::ReadStored(const Step& step, const FamilyLayout& family, Visi
 
 Status EntryMaker::Make(std::span<const Step> steps, std::vector<Entry>& entries) {
   entries_ = &entries;
-  const auto cuts = [](const Step& step) { return step.IsDelete() && !step.deleted.IsAll(); };
+  for (const Step& step : steps) {
+    if (!step.IsDelete() || step.deleted.IsAll()) continue;
+    cut_time_ = {std::min(cut_time_.min, step.deleted.min),
+                 std::max(cut_time_.max, step.deleted.max)};
+  }
   marks_writes_ = std::ranges::any_of(steps, &Step::ReadsColumn) ||
-                  (std::ranges::any_of(steps, cuts) && HasCounters(target_.layout));
+                  (cut_time_.min <= cut_time_.max && HasCounters(target_.layout));
   Sequence order = kBeforeAllSteps;
   for (const Step& step : steps) STELE_RETURN_IF_ERROR(Add(step, ++order));
   for (const auto& [column, mark] : marks_) {
@@ -212,7 +216,8 @@ Status EntryMaker::CutCounters(const Step& step, const FamilyLayout& family, Seq
 }
 
 // Versions that a limit has pushed out may still be stored, and must not move up into the places
-// that this delete frees.
+// that this delete frees. Finding none proves nothing: a merge in the memtable drops them, and a
+// replay of the log may bring them back.
 Status EntryMaker::DeletePushedOut(const Step& step, const FamilyLayout& family) {
   const bool frees_no_place = !family.oldest_first && step.deleted.min == kMinTimestamp;
   if (!family.rule.limits_versions() || frees_no_place) return {};
@@ -222,15 +227,34 @@ Status EntryMaker::DeletePushedOut(const Step& step, const FamilyLayout& family)
   } else if (std::exchange(marks_[step.column()].settled, true)) {
     return {};
   }
-  return ReadStored(step, family, [&](const Entry& stored, Verdict verdict) {
-    if (verdict != Verdict::kPushedOut) return Status();
-    AddDelete({family.id, Own(stored.column.qualifier)}, family.oldest_first,
-              family.oldest_first ? TimeRange::From(stored.timestamp)
-                                  : TimeRange::Through(stored.timestamp),
-              kBeforeAllSteps);
-    resolver_.SkipColumn();
+  Ranks ranks;
+  STELE_RETURN_IF_ERROR(ReadStored(step, family, [&](const Entry& stored, Verdict verdict) {
+    if (resolver_.starts_column()) {
+      DeleteBeyond(ranks, family);
+      ranks = {std::string(stored.column.qualifier)};
+    }
+    if (verdict == Verdict::kPushedOut) {
+      ranks.needs_delete = true;
+      resolver_.SkipColumn();
+    } else if (verdict == Verdict::kVisible || verdict == Verdict::kExpired) {
+      ++ranks.count;
+      ranks.last = stored.timestamp;
+      ranks.needs_delete |= cut_time_.Contains(stored.timestamp);
+    }
     return Status();
-  });
+  }));
+  DeleteBeyond(ranks, family);
+  return {};
+}
+
+void EntryMaker::DeleteBeyond(const Ranks& ranks, const FamilyLayout& family) {
+  if (!ranks.needs_delete || !family.rule.PushesOut(ranks.count, kMinTimestamp, target_.now_nanos))
+    return;
+  if (ranks.last == (family.oldest_first ? kMaxTimestamp : kMinTimestamp)) return;
+  AddDelete(
+      {family.id, Own(ranks.qualifier)}, family.oldest_first,
+      family.oldest_first ? TimeRange::From(ranks.last + 1) : TimeRange::Through(ranks.last - 1),
+      kBeforeAllSteps);
 }
 
 }  // namespace stele

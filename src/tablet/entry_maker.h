@@ -46,12 +46,21 @@ class EntryMaker {
     std::string value;  // That of `produced`.
   };
 
+  // The stored versions of a column that hold a rank.
+  struct Ranks {
+    std::string qualifier;
+    uint64_t count = 0;
+    Timestamp last = 0;
+    bool needs_delete = false;  // One of them may go, or others are stored beyond them.
+  };
+
   Status Add(const Step& step, Sequence order);
   Status Modify(const Step& step, Sequence order);
   Status RestateCounter(const Step& step);
   Status Delete(const Step& step, Sequence order);
   Status CutCounters(const Step& step, const FamilyLayout& family, Sequence order);
   Status DeletePushedOut(const Step& step, const FamilyLayout& family);
+  void DeleteBeyond(const Ranks& ranks, const FamilyLayout& family);
   void AddDelete(ColumnKey column, bool oldest_first, TimeRange time, Sequence order);
 
   // Calls `visit` with the resolver at each stored entry of the family, or of the step's column.
@@ -63,6 +72,7 @@ class EntryMaker {
   std::vector<Entry>* entries_ = nullptr;
   std::deque<std::string> owned_;
 
+  TimeRange cut_time_{kMaxTimestamp, kMinTimestamp};  // Spans all deletes of part of time.
   bool marks_writes_ = false;
   std::map<ColumnKey, Mark> marks_;
   // By family; kScopeFamily stands for the row.
