@@ -14,11 +14,10 @@ constexpr size_t kOutboxBytes = size_t{256} << 10;
 // A tick visits every call, so ticks are spaced.
 constexpr Duration kMinTickGap = 2ms;
 
-// These have no token, so a server cannot tell a second sending from a new call.
-bool ChangesCatalog(Op op) {
+// These have no token, and a second sending would not end as the first did. A split would.
+bool IsUnrepeatable(Op op) {
   return op == Op::kCreateNamespace || op == Op::kDropNamespace || op == Op::kCreateTable ||
-         op == Op::kAlterTable || op == Op::kRenameTable || op == Op::kDropTable ||
-         op == Op::kSplit;
+         op == Op::kAlterTable || op == Op::kRenameTable || op == Op::kDropTable;
 }
 
 // These take as long as the data makes them. Their timeout covers only reaching the server.
@@ -29,7 +28,7 @@ bool IsSlow(Op op) {
 
 }  // namespace
 
-bool Mutates(Op op) { return op == Op::kWrite || ChangesCatalog(op); }
+bool Mutates(Op op) { return op == Op::kWrite || op == Op::kSplit || IsUnrepeatable(op); }
 bool NeedsItsConnection(Op op) { return op == Op::kScanNext || op == Op::kScanClose; }
 
 Duration BackOff(unsigned failures, std::minstd_rand& random) {
@@ -85,7 +84,7 @@ void CallTable::Disconnected(const Status& cause, uint64_t bytes_sent, Instant n
     const Op op = entry.call->op();
     const bool was_sent = entry.stage == Stage::kSent;
     if (was_sent && entry.last_byte <= bytes_sent && Mutates(op)) entry.may_have_applied = true;
-    if (NeedsItsConnection(op) || (entry.may_have_applied && ChangesCatalog(op))) {
+    if (NeedsItsConnection(op) || (entry.may_have_applied && IsUnrepeatable(op))) {
       position = End(position, cause);
       continue;
     }
