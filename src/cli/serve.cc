@@ -1,5 +1,6 @@
 #include <fmt/chrono.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,6 +30,13 @@ void ShareMemory(Options& engine, rpc::ServerOptions& server) {
   engine.memory_bytes = std::max(total - server.memory_bytes, std::min(total, kEngineMinimum));
 }
 
+// The other half is for the engine, which cannot flush without a descriptor.
+void ShareDescriptors(rpc::ServerOptions& server) {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  server.max_connections = std::min<size_t>(server.max_connections, files.rlim_cur / 2);
+}
+
 std::string Banner(const rpc::Server* server) {
   if (server == nullptr) return fmt::format("ready on no port, process {}\n", getpid());
   return fmt::format(
@@ -54,6 +62,7 @@ int Serve(const std::string& directory, Options options, std::optional<rpc::Serv
   Engine& engine = opened->engine();
   std::unique_ptr<rpc::Server> server;
   if (native) {
+    ShareDescriptors(*native);
     native->warn = Log;
     server = rpc::Server::Start(engine.data(), engine, opened->failures(), *native).value();
   }

@@ -33,7 +33,10 @@ Session::Session(ServerState& server, ReadHandler& reads, std::function<void()> 
       wake_(std::move(wake)),
       inbox_lease_(server.budget),
       scans_(server) {
-  ++server_.connections;
+  // Waiting for the hello would let silent peers use up the process's descriptors.
+  if (const size_t limit = server_.options.max_connections; ++server_.connections > limit) {
+    Refuse(kNoCall, Fail(Code::kOverloaded, "the server has its limit of {} connections", limit));
+  }
 }
 
 void Session::Advance() {
@@ -114,10 +117,6 @@ Status Session::Greet(const Frame& request) {
                 kVersion, peer_.version);
   }
   if (!in.Finish()) return MalformedRequest();
-  if (server_.connections > server_.options.max_connections) {
-    return Fail(Code::kOverloaded, "the server has its limit of {} connections",
-                server_.options.max_connections);
-  }
   write_gate_ = server_.write_gates.For(peer_.client);
   Encoder{outbox_.buffer()}(kMagic, kVersion);
   return {};
