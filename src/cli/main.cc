@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <thread>
@@ -16,14 +17,15 @@
 namespace stele::cli {
 namespace {
 
-// CLI11 alone would read "-1" as the greatest number, and "010" as eight.
+// CLI11 alone would read "-1" and overlong numbers as the greatest one, and "010" as eight.
 CLI::Validator Decimal() {
   return {[](std::string& text) {
-            if (text.empty() || text[0] < '0' || text[0] > '9') {
-              return Quoted(text) + " does not start with a digit";
-            }
-            const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-            text.erase(0, std::min(text.find_first_not_of('0'), digits - 1));
+            uint64_t number = 0;
+            const auto [rest, error] =
+                std::from_chars(text.data(), text.data() + text.size(), number);
+            if (error == std::errc::result_out_of_range) return Quoted(text) + " is too big";
+            if (error != std::errc()) return Quoted(text) + " does not start with a digit";
+            text = std::to_string(number) + rest;
             return std::string();
           },
           ""};
