@@ -1,0 +1,180 @@
+"""Starting and stopping `stele serve`, the flags of all commands, and unwelcome connections."""
+
+import contextlib
+import random
+import resource
+import signal
+import socket
+
+import pytest
+from cli_programs import error, output, run, wait_until
+from cli_wire import FLUSH, HELLO, OVERLOADED, PING, WRITE, CallError, Client, dial, encode, frame
+
+FILL = "CREATE TABLE t (f); INSERT INTO t VALUES ('r', 'f', 'v')"
+
+
+def test_the_banner_shows_how_to_connect(serve):
+    server = serve()
+    address = f"127.0.0.1:{server.port}"
+    assert server.ready == f"ready on {address}, process {server.process.pid}\n"
+    assert server.hql("SHOW TABLES") == ""
+    assert server.stop() == 0
+    assert server.process.stdout.read().splitlines() == [
+        f"  shell  stele shell --connect '{address}'",
+        f'  C++    stele::Connect("{address}")',
+    ]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_closes_it_and_frees_the_port(serve, number):
+    server = serve()
+    server.hql(FILL)
+    idle = Client(server)
+    server.process.send_signal(number)
+    assert server.wait() == 0
+    with pytest.raises(ConnectionError):
+        idle.call(PING)
+    assert serve("--port", str(server.port)).hql("SELECT * FROM t") == "r\tf\tv\n"
+
+
+def test_the_port_can_be_off(serve):
+    server = serve("--port", "off")
+    assert server.ready.startswith("ready on no port")
+    assert server.stop() == 0
+
+
+def test_a_port_in_use_is_named(serve, tmp_path):
+    server = serve()
+    message = error("serve", "--data", tmp_path / "other", "--port", str(server.port))
+    assert f"port {server.port}: Address already in use" in message
+    assert server.hql("SHOW TABLES") == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--port 65536", "'65536' is neither a port"),
+        ("--port -1", "'-1' is neither a port"),
+        ("--threads 0", "--threads"),
+        ("--memory 15M", "minimum of 16 MiB"),
+        ("--memory -1", "--memory"),
+        ("--memory 1X", "--memory"),
+        ("--memory 99999999999999999999", "--memory"),
+        ("--memory 99999999999T", "--memory"),
+        ("--flush-size 0", "cannot be 0"),
+        ("--induce-failure nope:exit:1", "choose from log-write"),
+        ("--induce-failure log-write:melt:1", "NAME:exit:N"),
+        ("--induce-failure log-write:exit:-1", "NAME:exit:N"),
+        ("--nope", "--nope"),
+        ("stray", "stray"),
+    ],
+)
+def test_a_bad_flag_creates_nothing(data, flags, complaint):
+    port = [] if "--port" in flags else ["--port", "0"]
+    assert complaint in error("serve", "--data", data, *port, *flags.split())
+    assert not data.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ([], "Subcommands"),
+        (["nope"], "nope"),
+        (["serve"], "--data is required"),
+        (["serve", "--port", "0", "--data", ""], "empty"),
+        (["shell", "--data", ""], "empty"),
+        (["check", "--data", ""], "empty"),
+        (["shell"], "--data"),
+        (["tablets", "--data", "DIR"], "table is required"),
+        (["check", "--data", "DIR", "--connect", "/"], "--connect"),
+        (["shell", "--connect", "/", "--memory", "1G"], "--memory requires --data"),
+        (["shell", "--connect", "no address"], "HOST[:PORT]"),
+        (["shell", "--data", "DIR", "--timeout", "0"], "timeout"),
+    ],
+)
+def test_a_bad_command_says_why(data, arguments, complaint):
+    assert complaint in error(*(data if word == "DIR" else word for word in arguments))
+    assert not data.exists()
+
+
+def test_help_and_version():
+    assert output("--version").startswith("stele 0.")
+    assert "--induce-failure" in output("serve", "--help")
+
+
+def test_a_client_names_the_server_that_is_not_there():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        assert f"{address}: Connection refused" in error("check", "--connect", address)
+
+
+@pytest.mark.parametrize("command", ["serve --port 0", "shell", "tablets t", "check"])
+def test_a_second_process_is_told_who_holds_the_directory(serve, data, command):
+    server = serve()
+    server.hql(FILL)
+    holder = f"{data} is in use by process {server.process.pid} ('stele') on {socket.gethostname()}"
+    assert holder in error(*command.split(), "--data", data)
+    assert server.hql("SELECT * FROM t") == "r\tf\tv\n"
+
+
+def test_garbage_closes_only_its_own_connection(serve):
+    server = serve()
+    server.hql(FILL)
+    bystander = Client(server)
+    hello = frame(HELLO, encode(b"stele", 1, 0, 0, b"", b""))
+    noise = random.Random(1).randbytes
+    for garbage in [
+        b"GET / HTTP/1.1\r\n\r\n",
+        bytes(64),
+        noise(4096),
+        frame(PING, b""),
+        hello + b"\xff" * 4,
+        hello + frame(WRITE, noise(100)),
+        hello + frame(FLUSH, b"\xff" * 20),
+    ]:
+        with dial(server) as peer, contextlib.suppress(ConnectionResetError):
+            peer.sendall(garbage)
+            while peer.recv(4096):
+                pass
+        assert bystander.call(PING).read() == b""
+    assert server.hql("SELECT * FROM t") == "r\tf\tv\n"
+    assert server.stop() == 0
+
+
+def fill_files(data, count):
+    """Makes a table with a file in each of `count` tablets."""
+    rows = [f"'r{i:03}'" for i in range(count)]
+    values = ", ".join(f"({row}, 'f', 'v')" for row in rows)
+    script = f"CREATE TABLE t (f) SPLITS ({', '.join(rows[1:])}); INSERT INTO t VALUES {values}"
+    output("shell", "--data", data, "-e", script + "; COMPACT TABLE t")
+
+
+def test_it_raises_the_soft_limit_on_open_files(serve, data):
+    fill_files(data, 100)
+    server = serve("--threads", "1", limits=["--nofile=32:512"])
+    assert resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE) == (512, 512)
+    assert server.hql("SELECT COUNT(*) FROM t") == "100\n"
+
+
+def test_a_hard_limit_that_is_too_low_is_an_error_and_not_damage(serve, data):
+    fill_files(data, 100)
+    server = serve("--threads", "1", limits=["--nofile=64"])
+    assert server.wait() == 2
+    assert "Too many open files" in server.log()
+    assert run("check", "--data", data).returncode == 0
+
+
+def test_connections_leave_descriptors_for_the_engine(serve):
+    server = serve("--threads", "1", limits=["--nofile=128"])
+    server.hql(FILL)
+    first = Client(server)
+    with contextlib.ExitStack() as stack:
+        silent = [stack.enter_context(dial(server)) for _ in range(140)]
+        assert b"limit of 64 connections" in silent[-1].recv(4096)
+        with pytest.raises(CallError, match="limit of 64 connections") as refusal:
+            Client(server)
+        assert refusal.value.code == OVERLOADED
+        first.call(FLUSH, first.find(b"t"))
+    wait_until(lambda: run("check", "--connect", server.address).returncode == 0)
+    assert server.stop() == 0
