@@ -60,11 +60,11 @@ struct Setting {
 
 class Generator {
  public:
-  explicit Generator(uint64_t seed) : dice_(seed) {}
+  Generator(uint64_t seed, bool threaded) : dice_(seed), threaded_(threaded) {}
 
   History Run() {
     ChooseTemperament();
-    History history{now_, AnyOptions()};
+    History history{.start_nanos = now_, .options = AnyOptions(), .threaded = threaded_};
     for (int64_t count = dice_.Pick({1, 1, 2, 3, 5}); std::ssize(schema_.families) < count;) {
       Alter{Alter::kAddFamily, AnyFamily(), AnyGroup()}.Edit(schema_);
     }
@@ -93,6 +93,7 @@ class Generator {
   void ChooseTemperament() {
     schema_.unit = dice_.Pick({TimeUnit::kNanoseconds, TimeUnit::kNanoseconds, TimeUnit::kRaw,
                                TimeUnit::kMicroseconds, TimeUnit::kMilliseconds});
+    if (threaded_ && TickNanos(schema_.unit) == 1) schema_.unit = TimeUnit::kMicroseconds;
     tick_ = TickNanos(schema_.unit);
     grain_ = std::max(tick_ / 4, dice_.Pick<int64_t>({1000, 250'000, 1'000'000, 1'000'000'000}));
     // Near 1970, some timestamps are negative.
@@ -110,7 +111,7 @@ class Generator {
     big_value_bytes_ =
         dice_.Pick<size_t>({20, 20, 100, 600, rows * columns > 200 ? 1500U : 40000U});
 
-    action_weights_ = dice_.Skew({100, 20, 4, 20, 5, 3, 8, 45, 4, 6});
+    action_weights_ = dice_.Skew({100, 20, 4, 20, 5, threaded_ ? 0U : 3U, 8, 45, 4, 6});
     call_weights_ = dice_.Skew({30, rows > 8 ? 20U : 4U, 5, 1, 1});
     op_weights_ = dice_.Skew({30, 8, 30, 5, 4, 8, 3, 2});
     upkeep_weights_ = dice_.Skew({12, 10, 1, 1, 1, 5, 1});
@@ -139,14 +140,15 @@ class Generator {
   int64_t AnyMicros() { return dice_.Pick({1, 2, 3, 5, 8, 20}) * grain_ / 1000; }
 
   Options AnyOptions() {
-    return {.memory_bytes = uint64_t{64} << 20,
-            .memtable_bytes = dice_.Pick<uint64_t>({0, 0, 0, 1 << 20}),
-            .cache_bytes = dice_.Pick<uint64_t>({0, 0, 1, 20'000}),
-            .flush_bytes = dice_.Pick<uint64_t>({1, 2000, 50'000, 1 << 24, 1 << 24}),
-            .split_bytes = dice_.Pick<uint64_t>({3000, 30'000, 1 << 30, 1 << 30}),
-            .compaction_bytes_per_second = 0,
-            .background_threads = 2,
-            .direct_io = dice_.OneIn(4)};
+    return {
+        .memory_bytes = uint64_t{64} << 20,
+        .memtable_bytes = dice_.Pick<uint64_t>({0, 0, 0, 1 << 20}),
+        .cache_bytes = dice_.Pick<uint64_t>({0, 0, 1, 20'000}),
+        .flush_bytes = dice_.Pick<uint64_t>({1, 2000, 50'000, 1 << 24, threaded_ ? 1U : 1 << 24}),
+        .split_bytes = dice_.Pick<uint64_t>({3000, 30'000, 1 << 30, 1 << 30}),
+        .compaction_bytes_per_second = 0,
+        .background_threads = 2,
+        .direct_io = dice_.OneIn(4)};
   }
 
   AccessGroup AnyGroup() {
@@ -460,6 +462,7 @@ class Generator {
   }
 
   Dice dice_;
+  const bool threaded_;
   TableSchema schema_;
   int64_t now_ = 0;
   std::vector<int64_t> recent_nanos_;
@@ -484,6 +487,6 @@ class Generator {
 
 }  // namespace
 
-History GenerateHistory(uint64_t seed) { return Generator(seed).Run(); }
+History GenerateHistory(uint64_t seed, bool threaded) { return Generator(seed, threaded).Run(); }
 
 }  // namespace stele::property

@@ -136,10 +136,14 @@ struct History {
   TableSchema schema;
   std::vector<std::string> splits;
   std::vector<Step> steps;
+  // Background work has threads of its own, so it overlaps the steps, and no two plays are alike.
+  // REQUIRES: no HoldScan, and a unit of micro- or milliseconds. Otherwise answers would depend on
+  // when tablets split.
+  bool threaded = false;
 };
 
 // The same on every platform.
-History GenerateHistory(uint64_t seed);
+History GenerateHistory(uint64_t seed, bool threaded);
 
 // One line for each step.
 std::string Describe(const History& history);

@@ -27,9 +27,11 @@ constexpr size_t kMaxHeldScans = 3;
 // One life of the engine's process. Throws Error if it cannot start.
 class Process {
  public:
-  Process(ManualClock& clock, test::SimFileSystem& disk, Catalog& catalog, const Options& options)
+  Process(ManualClock& clock, test::SimFileSystem& disk, Catalog& catalog, const Options& options,
+          bool threaded)
       : background_(clock),
-        runtime_{clock, log_threads_, background_, failures_,
+        runtime_{clock, log_threads_,
+                 threaded ? static_cast<Executor&>(background_threads_) : background_, failures_,
                  [this](std::string_view message) {
                    const std::lock_guard lock(mutex_);
                    warnings_ += message;
@@ -54,6 +56,7 @@ class Process {
   FailurePoints failures_;
   // Asynchronous writes wait for it. When it runs decides nothing but the log's framing.
   ThreadPool log_threads_{"log", 1};
+  ThreadPool background_threads_{"background", 2};
   ManualExecutor background_;
   const Runtime runtime_;
   std::unique_ptr<Store> store_;
@@ -244,8 +247,9 @@ std::string Contrast(const Answer& expected, const Reply& reply) {
 // Each of its calls throws if the engine is wrong.
 class Player {
  public:
-  Player(const History& history, Tally& tally) : tally_(tally), clock_(history.start_nanos) {
-    process_.emplace(clock_, disk_, catalog_, history.options);
+  Player(const History& history, Tally& tally)
+      : tally_(tally), threaded_(history.threaded), clock_(history.start_nanos) {
+    process_.emplace(clock_, disk_, catalog_, history.options, threaded_);
     table_ = process_->database().CreateTable(kTable, history.schema, history.splits).value();
     model_.SetSchema(table_->Schema().value());
   }
@@ -402,7 +406,7 @@ class Player {
     table_.reset();
     process_.reset();
     disk_.Restart(test::Loss::kNothing);
-    process_.emplace(clock_, disk_, catalog_, reopen.options);
+    process_.emplace(clock_, disk_, catalog_, reopen.options, threaded_);
     table_ = process_->database().OpenTable(kTable).value();
   }
 
@@ -414,6 +418,7 @@ class Player {
   }
 
   Tally& tally_;
+  const bool threaded_;
   Model model_;
   ManualClock clock_;
   test::SimFileSystem disk_;

@@ -22,7 +22,8 @@ struct Tally {
   uint64_t cells = 0;
 };
 
-// The engine runs on a simulated disk and clock, and does background work only when a step says.
+// The engine runs on a simulated disk and clock. Unless the history is threaded, it does background
+// work only when a step says.
 std::optional<Divergence> Play(const History& history, Tally& tally);
 
 }  // namespace stele::property

@@ -14,8 +14,7 @@
 namespace stele::property {
 namespace {
 
-constexpr uint64_t kUsualSeeds = 600;
-constexpr uint64_t kFullSeeds = 12'000;
+constexpr uint64_t kFullFactor = 25;
 
 std::optional<uint64_t> Setting(const char* name) {
   const char* text = std::getenv(name);
@@ -31,15 +30,15 @@ std::string Report(History history, const Divergence& found) {
   return again ? Describe(shrunk) + again->what : Describe(history) + found.what;
 }
 
-TEST(Property, EngineAgreesWithModel) {
+void PlaySeeds(uint64_t usual_seeds, bool threaded) {
   const std::optional<uint64_t> chosen = Setting("STELE_TEST_SEED");
-  const uint64_t usual = Setting("STELE_TEST_FULL") == 1 ? kFullSeeds : kUsualSeeds;
+  const uint64_t usual = usual_seeds * (Setting("STELE_TEST_FULL") == 1 ? kFullFactor : 1);
   const uint64_t first = chosen.value_or(1);
   const uint64_t count = Setting("STELE_TEST_SEEDS").value_or(chosen ? 1 : usual);
   Tally tally;
   for (uint64_t seed = first; seed - first < count; ++seed) {
     std::cout << "\rseed " << seed << std::flush;  // In case of a crash.
-    const History history = GenerateHistory(seed);
+    const History history = GenerateHistory(seed, threaded);
     if (const std::optional<Divergence> found = Play(history, tally)) {
       FAIL() << "STELE_TEST_SEED=" << seed << " diverges at step " << found->steps << ". Shrunk:\n"
              << Report(history, *found);
@@ -50,6 +49,34 @@ TEST(Property, EngineAgreesWithModel) {
   if (count < 100) return;
   EXPECT_LT(tally.refused_calls, tally.calls / 4);
   EXPECT_GT(tally.cells, tally.calls);
+}
+
+TEST(Property, EngineAgreesWithModel) { PlaySeeds(800, /*threaded=*/false); }
+
+TEST(Property, EngineAgreesWithModelDuringBackgroundWork) { PlaySeeds(200, /*threaded=*/true); }
+
+// The memtable merges some number of writes, dropping all versions but one. The replay flushes
+// after each write instead.
+TEST(Property, AReplayRevivesNoPushedOutVersion) {
+  const auto apply = [](Op op) { return Step{0, Write{Apply{{"row", {std::move(op)}}}}}; };
+  for (const VersionOrder order : {VersionOrder::kNewestFirst, VersionOrder::kOldestFirst}) {
+    for (Timestamp last = 2; last < 12; ++last) {
+      History history;
+      history.schema.unit = TimeUnit::kMicroseconds;
+      history.schema.families = {{"f", Retention::MaxVersions(1), FamilyKind::kPlain, order}};
+      for (Timestamp timestamp = 1; timestamp <= last; ++timestamp) {
+        history.steps.push_back(apply({.family = "f", .timestamp = timestamp}));
+      }
+      const TimeRange shown = TimeRange::At(order == VersionOrder::kNewestFirst ? last : 1);
+      history.steps.push_back(apply({.kind = Op::kDeleteRow, .versions = shown}));
+      history.steps.push_back(
+          {0, Reopen{true, {.flush_bytes = 1, .compaction_bytes_per_second = 0}}});
+      history.steps.push_back({0, Scan{}});
+      Tally ignored;
+      const std::optional<Divergence> found = Play(history, ignored);
+      ASSERT_FALSE(found) << Describe(history) << found.value_or(Divergence()).what;
+    }
+  }
 }
 
 }  // namespace
