@@ -132,10 +132,12 @@ Status ReplaySegments(FileSystem& fs, const std::string& directory, LogId log,
     const std::string path = segment->PathIn(directory);
     STELE_ASSIGN_OR_RETURN(const auto file, fs.Open(path, OpenMode::kRead, /*direct=*/false));
     STELE_ASSIGN_OR_RETURN(const uint64_t file_bytes, file->Size());
+    // A killed writer leaves records that are not synced. Once seen, they must survive a power cut.
+    const bool last = segment + 1 == segments.end();
+    if (last) STELE_RETURN_IF_ERROR(file->Sync());
     SegmentReader reader(*file, file_bytes, path, *segment);
     STELE_RETURN_IF_ERROR(reader.Replay(floor, visit));
 
-    const bool last = segment + 1 == segments.end();
     if (!last && segment[1].start == reader.position()) continue;
     if (reader.continued()) {
       return Corruption("{} is missing", SegmentId{log, reader.position()}.PathIn(directory));
