@@ -35,14 +35,20 @@ Result<OpenLog> LogKeeper::Ensure() {
   const std::lock_guard lock(mutex_);
   LeaveIfFailed();
   if (current_.id != 0) return current_;
-  has_others_ = true;  // A failure below may leave a record behind.
+  has_others_ = true;  // A failure below may leave a file or a record behind.
   STELE_ASSIGN_OR_RETURN(const LogId id, records_.NewIds(1));
+  STELE_ASSIGN_OR_RETURN(std::shared_ptr<LogWriter> writer, store_.Create(id));
+  // The floor starts after a record for no tablet, so that a log whose files are all lost cannot
+  // pass for one that was never written.
+  STELE_ASSIGN_OR_RETURN(floor_, writer->Append(0, {}));
+  if (Status begun = writer->Wait({.synced = floor_}); !begun.ok()) {
+    (void)store_.Delete(id);  // Or else the next Trim does.
+    return begun;
+  }
   RecordChange change;
-  change.Put(LogRecord{.id = id});
+  change.Put(LogRecord{.id = id, .floor = floor_});
   STELE_RETURN_IF_ERROR(records_.Commit(change).status());
-  STELE_ASSIGN_OR_RETURN(current_.writer, store_.Create(id));
-  current_.id = id;
-  floor_ = 0;
+  current_ = {id, std::move(writer)};
   return current_;
 }
 
