@@ -114,7 +114,15 @@ Status TabletHost::SyncLocked(TableId table, Need need) {
   }
   STELE_ASSIGN_OR_RETURN(const OpenLog log,
                          need == Need::kWrites ? logs_.Ensure() : Result<OpenLog>(logs_.Current()));
-  return Replace(table, *old, std::move(layout), log);
+  return NoticeDrop(table, Replace(table, *old, std::move(layout), log));
+}
+
+Status TabletHost::NoticeDrop(TableId table, Status outcome) {
+  if (outcome.code() != Code::kConflict) return outcome;
+  STELE_ASSIGN_OR_RETURN(const auto record, environment_.records.FindTable(table));
+  if (record) return outcome;
+  Drop(table);
+  return NoSuchTable(table);
 }
 
 Result<std::vector<TabletRecord>> TabletHost::RecordsBesides(TableId table,
@@ -172,10 +180,12 @@ Status TabletHost::Replace(TableId table, const TableRoutes& old,
     if (is_new(route)) route.tablet->version()->clock->Raise(clock_nanos);
   }
   routes_.Publish(table, next);
+  // After a failure they are not announced: work on them would come straight back here, for ever.
+  STELE_RETURN_IF_ERROR(adopted);
   for (const Route& route : next->routes) {
     if (is_new(route)) on_opened_(route.tablet);
   }
-  return adopted;
+  return {};
 }
 
 void TabletHost::Drop(TableId table) {
@@ -198,7 +208,7 @@ Status TabletHost::Split(TableId table, std::string_view row) {
   STELE_RETURN_IF_ERROR(route.damage);
   const Status split = CommitSplit(environment_, route.tablet, row);
   const Status synced = route.tablet->IsStopped() ? SyncLocked(table, Need::kReads) : Status();
-  return split.ok() ? synced : split;
+  return split.ok() ? synced : NoticeDrop(table, split);
 }
 
 }  // namespace stele

@@ -61,6 +61,8 @@ class TabletHost {
   Status Replace(TableId table, const TableRoutes& old, std::shared_ptr<const TableLayout> layout,
                  const OpenLog& log);
   void Drop(TableId table);
+  // Turns a conflict into kNotFound if its cause is that the table has been dropped.
+  Status NoticeDrop(TableId table, Status outcome);
 
   Result<std::vector<TabletRecord>> RecordsBesides(TableId table, const std::vector<Route>& kept);
   Status AddRoutes(std::vector<TabletRecord> records, const OpenLog& log, TableRoutes& table);
