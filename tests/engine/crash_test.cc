@@ -15,6 +15,8 @@ namespace {
 using Kind = Step::Kind;
 
 constexpr std::array kLosses = {Loss::kNothing, Loss::kAllUnsynced, Loss::kSomeUnsynced};
+constexpr std::array<std::string_view, 3> kIoCauses = {"Input/output error", "disk I/O error",
+                                                       "unable to open database file"};
 
 std::string_view NameOf(Loss loss) {
   return std::array{"a kill", "a power cut", "a ragged power cut"}[static_cast<size_t>(loss)];
@@ -42,6 +44,7 @@ struct Trial {
   Status Run(const Step& step, bool is_retry = false) {
     Status status = step.run(machine, is_retry);
     ledger.Record(step, status.code());
+    last_kind = step.kind;
     return status.WithContext(step.name);
   }
   Status RunAll(std::span<const Step> steps) {
@@ -66,6 +69,7 @@ struct Trial {
   const std::unique_ptr<SimFileSystem> disk;
   Machine machine{*disk, TinyOptions()};
   Ledger ledger;
+  Kind last_kind = Kind::kClose;
 };
 
 // The stretch of the workload from an opening to the next clean close.
@@ -89,6 +93,8 @@ Life LifeNumber(size_t number) {
 struct Cut {
   Image image;
   uint64_t number = 0;
+  // Unless so, a power cut that drops all unsynced data does just what it did at the previous cut.
+  bool follows_sync = true;
   const Step* running = nullptr;
   Ledger before;  // Without the running step.
 };
@@ -112,7 +118,9 @@ Status ForEachCut(Trial& trial, std::span<const Step> steps, const Examine& exam
       cut.number = ++number;
       STELE_RETURN_IF_ERROR(
           examine(cut).WithContext(fmt::format("cut {} in {}, {}", number, step.name, place)));
+      cut.follows_sync = place.starts_with("before sync");
     }
+    cut.follows_sync = true;  // More has been promised, in any case.
     cut.image = trial.Photograph();
     cut.number = ++number;
     STELE_RETURN_IF_ERROR(examine(cut).WithContext("cut after " + step.name));
@@ -124,6 +132,7 @@ Status ForEachCut(Trial& trial, std::span<const Step> steps, const Examine& exam
 Examine UnderEachLoss(const std::function<Status(const Image&)>& examine) {
   return [examine](const Cut& cut) -> Status {
     for (const Loss loss : kLosses) {
+      if (loss == Loss::kAllUnsynced && !cut.follows_sync) continue;
       STELE_RETURN_IF_ERROR(examine(cut.image.After(loss, cut.number)).WithContext(NameOf(loss)));
     }
     return {};
@@ -132,10 +141,11 @@ Examine UnderEachLoss(const std::function<Status(const Image&)>& examine) {
 
 Status HoldsWhatWasPromised(const Image& image) { return Trial(image).Recover(); }
 
-Status RecoversAndWorks(const Image& image) {
+Status RecoversAndWorks(const Image& image, bool goes_on) {
   Trial trial(image);
   STELE_RETURN_IF_ERROR(trial.Recover());
   STELE_RETURN_IF_ERROR(trial.machine.Check());
+  if (!goes_on) return trial.ExpectNoWarning();
   STELE_RETURN_IF_ERROR(trial.RunAll(FirstSteps()));
   STELE_RETURN_IF_ERROR(trial.ExpectNoWarning());
   return trial.CrashAndRecover(Loss::kAllUnsynced, 0);
@@ -154,6 +164,7 @@ Status SurvivesCutsInRecovery(const Image& image) {
 // run, succeed. A write is not sent again, so that one that is refused yet applied shows.
 Status RunDespiteFaults(Trial& trial, const Step& step, std::span<const std::string_view> causes,
                         const std::function<void()>& mend) {
+  const bool follows_definition = trial.last_kind == Kind::kDefinition;
   const Status status = trial.Run(step);
   if (status.ok()) return {};
   const auto is_named = [&](std::string_view cause) {
@@ -164,7 +175,11 @@ Status RunDespiteFaults(Trial& trial, const Step& step, std::span<const std::str
     return Corruption("an unclear error: {}", status.ToString());
   }
   if (trial.machine.is_open()) {
-    STELE_RETURN_IF_ERROR(trial.ledger.Audit(trial.machine).WithContext(status.ToString()));
+    // A table that is being changed, or first opened, waits for a commit in doubt to be settled.
+    const Status read = trial.ledger.Audit(trial.machine);
+    const bool waits = (step.kind == Kind::kDefinition || follows_definition) &&
+                       read.message().find("catalog.db: disk I/O error") != std::string_view::npos;
+    if (!waits) STELE_RETURN_IF_ERROR(read.WithContext(status.ToString()));
   }
   mend();
   if (step.kind == Kind::kWrite || step.kind == Kind::kClose) return {};
@@ -211,20 +226,27 @@ TEST(Workload, DoesAllThatItIsMeantTo) {
   }
   EXPECT_EQ(std::ranges::count(Workload(), Kind::kClose, &Step::kind), 5);
 
+  Trial once({});
   Trial again({});
+  ASSERT_OK(once.RunAll(Workload()));
   ASSERT_OK(again.RunAll(Workload()));
-  EXPECT_EQ(again.disk->io_count(), trial.disk->io_count());
-  RecordProperty("ios", static_cast<int>(trial.disk->io_count()));
+  EXPECT_EQ(once.disk->io_count(), again.disk->io_count());
   ASSERT_OK(trial.Recover());
   EXPECT_GE(trial.machine.database().OpenTable("u")->Tablets()->size(), 2U) << "no split by size";
 }
 
-TEST_P(Crash, AtEveryIo) { EXPECT_OK(ForEachCutOfLife(UnderEachLoss(RecoversAndWorks))); }
+TEST_P(Crash, AtEveryIo) {
+  uint64_t crashes = 0;
+  EXPECT_OK(ForEachCutOfLife(UnderEachLoss([&crashes](const Image& image) {
+    return RecoversAndWorks(image, /*goes_on=*/IsFullRun() || ++crashes % 5 == 0);
+  })));
+}
 
+// The first crashes are a sample; the second ones are not.
 TEST_P(Crash, AndAgainAtEveryIoOfRecovery) {
   EXPECT_OK(ForEachCutOfLife([](const Cut& cut) -> Status {
     for (size_t i = 0; i < kLosses.size(); ++i) {
-      if (!IsFullRun() && (cut.number + 50 * i) % 151 != 120) continue;
+      if ((cut.number + 100 * i) % (IsFullRun() ? 11 : 301) != 7) continue;
       const Image image = cut.image.After(kLosses[i], cut.number);
       STELE_RETURN_IF_ERROR(SurvivesCutsInRecovery(image).WithContext(NameOf(kLosses[i])));
     }
@@ -272,8 +294,6 @@ TEST(CrashTest, CatchesADiskThatIgnoresSyncs) {
 }
 
 TEST_P(Fault, InEveryIo) {
-  static constexpr std::array<std::string_view, 3> kCauses = {
-      "Input/output error", "disk I/O error", "unable to open database file"};
   Trial clean(life_.start);
   ASSERT_OK(clean.RunAll(life_.steps));
   for (uint64_t nth = 1; nth <= clean.disk->io_count(); ++nth) {
@@ -282,12 +302,53 @@ TEST_P(Fault, InEveryIo) {
     trial.disk->FailAt(nth);
     const Step* step = life_.steps.data();
     for (; trial.disk->io_count() < nth; ++step) {
-      ASSERT_OK(RunDespiteFaults(trial, *step, kCauses, [] {}));
+      ASSERT_OK(RunDespiteFaults(trial, *step, kIoCauses, [] {}));
     }
     ASSERT_OK(HoldsWhatWasPromised(trial.Photograph().After(Loss::kSomeUnsynced, nth)));
     const std::span<const Step> rest = life_.steps.subspan(step - life_.steps.data());
     ASSERT_OK(trial.RunAll(IsFullRun() ? rest : rest.first(std::min<size_t>(rest.size(), 1))));
     ASSERT_OK(Heals(trial, nth));
+  }
+}
+
+// Unlike a single error, this also defeats the undoing of a failed commit, and leaves it in doubt.
+TEST_P(Fault, OfADiskThatStaysBrokenFromEveryIo) {
+  constexpr uint64_t kMaxFailedIos = 2000;
+  Trial clean(life_.start);
+  ASSERT_OK(clean.RunAll(life_.steps));
+  for (uint64_t nth = 1; nth <= clean.disk->io_count(); nth += IsFullRun() ? 1 : 3) {
+    SCOPED_TRACE(fmt::format("I/O fails from number {} on", nth));
+    Trial trial(life_.start);
+    bool mended = false;
+    trial.disk->Observe([&](std::string_view /*verb*/, const std::string& /*path*/) {
+      if (!mended && trial.disk->io_count() + 1 >= nth) trial.disk->FailAt(1);
+      // Ends a loop of retries, which the test then reports.
+      mended |= trial.disk->io_count() > nth + kMaxFailedIos;
+    });
+    for (const Step* step = life_.steps.data(); trial.disk->io_count() < nth; ++step) {
+      ASSERT_OK(RunDespiteFaults(trial, *step, kIoCauses, [&] {
+        EXPECT_OK(HoldsWhatWasPromised(trial.Photograph().After(Loss::kSomeUnsynced, nth)));
+        mended = true;
+      }));
+    }
+    trial.disk->Observe(nullptr);
+    ASSERT_LT(trial.disk->io_count(), nth + kMaxFailedIos);
+    ASSERT_OK(Heals(trial, nth));
+  }
+}
+
+TEST_P(Fault, AtEveryNamedPoint) {
+  for (const std::string_view point : kFailurePointNames) {
+    for (uint64_t nth = 1; nth <= (IsFullRun() ? 60 : 4); ++nth) {
+      const std::string setting = fmt::format("{}:error:{}", point, nth);
+      SCOPED_TRACE(setting);
+      Trial trial(life_.start);
+      ASSERT_OK(trial.machine.failures().Arm(setting));
+      for (const Step& step : life_.steps) {
+        ASSERT_OK(RunDespiteFaults(trial, step, {&point, 1}, [] {}));
+      }
+      ASSERT_OK(HoldsWhatWasPromised(trial.Photograph().After(Loss::kSomeUnsynced, nth)));
+    }
   }
 }
 

@@ -13,6 +13,45 @@
 namespace stele::test {
 namespace {
 
+class CountingReader final : public ObjectReader {
+ public:
+  CountingReader(std::unique_ptr<ObjectReader> inner, StoreReads& reads)
+      : inner_(std::move(inner)), reads_(reads) {}
+
+  uint64_t size() const override { return inner_->size(); }
+  Result<std::string_view> Read(uint64_t offset, size_t length, Buffer& scratch) const override {
+    reads_.count.fetch_add(1, std::memory_order_relaxed);
+    reads_.bytes.fetch_add(length, std::memory_order_relaxed);
+    return inner_->Read(offset, length, scratch);
+  }
+
+ private:
+  const std::unique_ptr<ObjectReader> inner_;
+  StoreReads& reads_;
+};
+
+class CountingStore final : public Store {
+ public:
+  CountingStore(std::unique_ptr<Store> inner, StoreReads& reads)
+      : inner_(std::move(inner)), reads_(reads) {}
+
+  Result<std::unique_ptr<ObjectReader>> Open(const std::string& name) override {
+    STELE_ASSIGN_OR_RETURN(auto reader, inner_->Open(name));
+    return std::make_unique<CountingReader>(std::move(reader), reads_);
+  }
+  Result<std::unique_ptr<ObjectWriter>> Create(const std::string& name) override {
+    return inner_->Create(name);
+  }
+  Result<std::vector<ObjectInfo>> List(const std::string& prefix) override {
+    return inner_->List(prefix);
+  }
+  Status Delete(const std::string& name) override { return inner_->Delete(name); }
+
+ private:
+  const std::unique_ptr<Store> inner_;
+  StoreReads& reads_;
+};
+
 Status Verdict(const CheckReport& report) {
   return report.problems.empty() ? Status() : Corruption("check: {}", report.problems.front());
 }
@@ -42,6 +81,7 @@ Status Machine::OpenStorage() {
   STELE_ASSIGN_OR_RETURN(catalog_,
                          OpenSqliteCatalog("/db/catalog.db", failures_, {.vfs = vfs_.name()}));
   STELE_ASSIGN_OR_RETURN(store_, OpenLocalStore(disk_, "db", options_.engine.direct_io, failures_));
+  store_ = std::make_unique<CountingStore>(std::move(store_), store_reads_);
   logs_ = NewLocalLogStore(disk_, "db/log", runtime_, options_.log);
   return {};
 }

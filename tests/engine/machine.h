@@ -1,6 +1,7 @@
 // The whole engine on a simulated disk, with the catalog, store and log that a directory has.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,6 +27,12 @@ struct MachineOptions {
   LocalLogOptions log;
   // Without them, time stands still and background work runs only in Pass.
   bool real_threads = false;
+};
+
+// Of cell files.
+struct StoreReads {
+  std::atomic<uint64_t> count = 0;
+  std::atomic<uint64_t> bytes = 0;
 };
 
 // Starts closed. What it hands out must be let go before Close.
@@ -62,6 +69,7 @@ class Machine {
   std::vector<std::string> CellFiles() { return FilesUnder("db/tables"); }
   std::vector<std::string> LogFiles() { return FilesUnder("db/log"); }
   uint64_t BytesOf(const std::vector<std::string>& files);
+  const StoreReads& store_reads() const { return store_reads_; }
 
  private:
   Status OpenStorage();
@@ -71,6 +79,7 @@ class Machine {
   const MachineOptions options_;
   SimVfs vfs_{disk_};
   FailurePoints failures_;
+  StoreReads store_reads_;
   std::mutex mutex_;
   std::vector<std::string> warnings_;  // Guarded by that.
 
