@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <utility>
 
@@ -21,6 +22,12 @@ std::string CommonStart(const std::vector<std::string>& words) {
   auto end = std::ranges::mismatch(first, words.back()).in1;
   while (end != first.begin() && end != first.end() && hql::IsContinuation(*end)) --end;
   return {first.begin(), end};
+}
+
+// libedit's handler restores the terminal first.
+unsigned char OnSuspend(editline* /*editor*/, int /*key*/) {
+  std::raise(SIGTSTP);
+  return CC_REDISPLAY;
 }
 
 }  // namespace
@@ -44,12 +51,15 @@ LineEditor::LineEditor(std::string history_path, Completer completer)
   el_set(editor_, EL_SIGNAL, 1);
   el_set(editor_, EL_ADDFN, "complete", "Complete a word", OnTab);
   el_set(editor_, EL_ADDFN, "interrupt", "Drop the statement", OnInterrupt);
+  el_set(editor_, EL_ADDFN, "suspend", "Stop the process", OnSuspend);
   el_set(editor_, EL_BIND, "^I", "complete", nullptr);
   el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_set(editor_, EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
   // While editing, Ctrl-C is a key: a signal that came just before the read would go unseen.
-  el_set(editor_, EL_SETTY, "-d", "intr=", nullptr);
+  // libedit cannot keep one signal's character turned off, so Ctrl-Z becomes a key too.
+  el_set(editor_, EL_SETTY, "-d", "-isig", nullptr);
+  el_set(editor_, EL_BIND, "^Z", "suspend", nullptr);
   el_set(editor_, EL_BIND, "^C", "interrupt", nullptr);
   el_source(editor_, nullptr);
 }

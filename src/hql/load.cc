@@ -56,7 +56,7 @@ class Pass {
         return Fail(status.code(), "{}{}", status.message(), LikelyCause(layout));
       }
       if (gatherer_ != nullptr) STELE_RETURN_IF_ERROR(Write(layout, ends_with_cr));
-      first_ = false;
+      ++data_lines_;
       cells_ += parsed_.changes.size();
     }
     if (skipped_ > kMaxWarnings) context_.host.Warn(fmt::format("{} lines were skipped", skipped_));
@@ -71,9 +71,11 @@ class Pass {
   std::string_view LikelyCause(const Layout& layout) const {
     if (parsed_.repeats_header) return "; this line repeats the header";
     if (parsed_.has_quoted_field) return kQuotesAdvice;
-    return first_ && layout.header.empty()
-               ? "; this line is taken as data, since a header starts with #"
-               : "";
+    // A header that lacks its # may pass as the first line, and then the second fails.
+    if (!layout.header.empty() || data_lines_ > 1) return "";
+    return layout.timestamp_field
+               ? "; without a # header, the fields are timestamp, row, column and value"
+               : "; without a # header, the fields are row, column and value";
   }
 
   Status Write(const Layout& layout, bool ends_with_cr) {
@@ -120,7 +122,7 @@ class Pass {
   uint64_t cells_ = 0;
   uint64_t skipped_ = 0;
   size_t unshown_bytes_ = 0;
-  bool first_ = true;  // Of the lines of data.
+  uint64_t data_lines_ = 0;  // Before the current one.
   // Each of these warnings is given once.
   bool warn_of_cr_ = false;
   bool warn_of_quotes_ = false;

@@ -1,5 +1,6 @@
 """Fixtures that run HQL in the stele binary, in a scratch folder that is also its home."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -16,6 +17,7 @@ class Shell:
     def __init__(self, folder, target):
         self.folder = folder
         self.target = target
+        self.zone = "EET-2"
 
     def run(self, script, stderr=subprocess.PIPE):
         return subprocess.run(
@@ -24,7 +26,7 @@ class Shell:
             stdout=subprocess.PIPE,
             stderr=stderr,
             cwd=self.folder,
-            env={**os.environ, "HOME": str(self.folder), "TZ": "EET-2"},
+            env={**os.environ, "HOME": str(self.folder), "TZ": self.zone},
             timeout=TIMEOUT_SECONDS,
         )
 
@@ -33,6 +35,10 @@ class Shell:
         result = self.run(script)
         assert (result.returncode, result.stderr) == (0, b"")
         return result.stdout
+
+    def tablets(self, table):
+        command = [STELE, "tablets", table, "--json", *self.target]
+        return json.loads(subprocess.check_output(command, cwd=self.folder))
 
     def error(self, script):
         """The message of a script that must fail."""
