@@ -58,17 +58,21 @@ TEST(Property, EngineAgreesWithModelDuringBackgroundWork) { PlaySeeds(200, /*thr
 // The memtable merges some number of writes, dropping all versions but one. The replay flushes
 // after each write instead.
 TEST(Property, AReplayRevivesNoPushedOutVersion) {
-  const auto apply = [](Op op) { return Step{0, Write{Apply{{"row", {std::move(op)}}}}}; };
+  const auto apply = [](const char* row, Op op) {
+    return Step{0, Write{Apply{{row, {std::move(op)}}}}};
+  };
   for (const VersionOrder order : {VersionOrder::kNewestFirst, VersionOrder::kOldestFirst}) {
     for (Timestamp last = 2; last < 12; ++last) {
       History history;
       history.schema.unit = TimeUnit::kMicroseconds;
       history.schema.families = {{"f", Retention::MaxVersions(1), FamilyKind::kPlain, order}};
+      // With nothing to store, a flush would succeed even on the halted disk, and leave no log.
+      history.steps.push_back(apply("other", {.family = "f"}));
       for (Timestamp timestamp = 1; timestamp <= last; ++timestamp) {
-        history.steps.push_back(apply({.family = "f", .timestamp = timestamp}));
+        history.steps.push_back(apply("row", {.family = "f", .timestamp = timestamp}));
       }
       const TimeRange shown = TimeRange::At(order == VersionOrder::kNewestFirst ? last : 1);
-      history.steps.push_back(apply({.kind = Op::kDeleteRow, .versions = shown}));
+      history.steps.push_back(apply("row", {.kind = Op::kDeleteRow, .versions = shown}));
       history.steps.push_back(
           {0, Reopen{true, {.flush_bytes = 1, .compaction_bytes_per_second = 0}}});
       history.steps.push_back({0, Scan{}});
