@@ -1,5 +1,7 @@
 // The options of `stele`. CLI11 is slow to compile: keep it in this file.
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -142,6 +144,10 @@ int Run(int argc, char** argv) {
 }
 
 void PrepareProcess() {
+  // A file or socket would take the number of a closed standard stream, and receive its output.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
   // Every cell file and connection takes a descriptor, and the usual soft limit is 1024.
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);

@@ -2,12 +2,13 @@
 
 import contextlib
 import random
+import re
 import resource
 import signal
 import socket
 
 import pytest
-from cli_programs import error, output, run, wait_until
+from cli_programs import STELE, error, output, run, wait_until
 from cli_wire import FLUSH, HELLO, OVERLOADED, PING, WRITE, CallError, Client, dial, encode, frame
 
 FILL = "CREATE TABLE t (f); INSERT INTO t VALUES ('r', 'f', 'v')"
@@ -35,6 +36,20 @@ def test_a_signal_closes_it_and_frees_the_port(serve, number):
     with pytest.raises(ConnectionError):
         idle.call(PING)
     assert serve("--port", str(server.port)).hql("SELECT * FROM t") == "r\tf\tv\n"
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_closed_standard_stream_is_not_reused_for_a_file(data, closed):
+    script = FILL + "; SELECT * FROM t; SELECT * FROM nope"
+    command = [STELE, "shell", "--data", data, "-e", script]
+    assert run("-c", f'exec "$@" {closed}', "sh", *command, program="sh").returncode == 2
+    assert re.fullmatch(r"process \d+ .*\n", (data / "LOCK").read_text())
+    assert output("shell", "--data", data, "-e", "SELECT * FROM t") == "r\tf\tv\n"
+
+
+def test_the_engine_flags_work_together(serve):
+    server = serve("--memory", "16M", "--cache-size", "1M", "--direct-io")
+    assert server.hql(FILL + "; COMPACT TABLE t; SELECT * FROM t") == "r\tf\tv\n"
 
 
 def test_the_port_can_be_off(serve):
