@@ -51,6 +51,16 @@ TEST_P(Api, LimitsValues) {
   EXPECT_TRUE(table().Get("r")->begin()->value == bytes.substr(1));
 }
 
+TEST_P(Api, TakesValuesBiggerThanItsMemory) {
+  options_.memory_bytes = 16 << 20;
+  Reopen();
+  const std::string big(20 << 20, 'v');
+  for (const char* row : {"a", "b", "c"}) ASSERT_OK(table().Put(row, "f", "", big));
+  ASSERT_OK(table().Compact());
+  EXPECT_TRUE(table().Get("b")->begin()->value == big);
+  EXPECT_EQ(Keys(table().Scan()), "a b c");
+}
+
 TEST_P(Api, LimitsRequestsAndWholeRows) {
   // Over a connection, a message also holds a few bytes that are not the mutation's.
   const size_t edge = kMaxRequestBytes - (GetParam() == Access::kOpen ? 0 : 64);

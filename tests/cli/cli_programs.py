@@ -6,7 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-STELE = Path(os.environ.get("STELE_BIN", Path(__file__).resolve().parents[2] / "build/stele"))
+SOURCES = Path(__file__).resolve().parents[2]
+STELE = Path(os.environ.get("STELE_BIN", SOURCES / "build/stele"))
 TIMEOUT_SECONDS = 120
 
 

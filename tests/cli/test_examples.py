@@ -1,6 +1,8 @@
 """The programs in examples/, which are built beside the binary."""
 
-from cli_programs import STELE, output, run
+import re
+
+from cli_programs import SOURCES, STELE, output, run
 
 EXAMPLES = STELE.parent / "examples"
 
@@ -31,3 +33,11 @@ def test_readings(serve):
             "ada is on duty",
             "grace came too late",
         ]
+
+
+def test_the_code_in_the_manual_comes_from_the_examples():
+    programs = "".join(path.read_text() for path in SOURCES.glob("examples/*.cc"))
+    blocks = re.findall(r"```cpp\n(.*?)```", (SOURCES / "docs/api.md").read_text(), re.DOTALL)
+    assert blocks
+    for line in "".join(blocks).splitlines():
+        assert line.strip() in programs

@@ -6,10 +6,9 @@ import random
 import re
 import resource
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from cli_programs import error, output, wait_until
+from cli_programs import SOURCES, error, output, wait_until
 from cli_wire import (
     COMPACT,
     FLUSH,
@@ -25,7 +24,7 @@ from cli_wire import (
 )
 
 INDUCED_EXIT = 70
-MANUAL = (Path(__file__).resolve().parents[2] / "docs/cli.md").read_text()
+MANUAL = (SOURCES / "docs/cli.md").read_text()
 POINTS = re.findall(r"`([a-z-]+)`", "".join(re.findall(r"(?m)^\| `[a-z]+-[^|]*", MANUAL)))
 
 
