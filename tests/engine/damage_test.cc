@@ -1,6 +1,8 @@
 // Damage to a stored byte is an error that names the file, never a wrong answer.
 #include <gtest/gtest.h>
 
+#include <functional>
+
 #include "engine/rig.h"
 #include "support/assertions.h"
 #include "support/sim_files.h"
@@ -98,6 +100,36 @@ TEST_F(DamagedCellFile, IsNotCompactedAwaySoThatItCanBeRestored) {
     rig_.Reopen();
     EXPECT_OK(HoldsRows(rig_.machine, 0, 2 * kRows, kBytes));
     rig_.machine.Close();
+  }
+}
+
+// Above all, a compaction must not take a failed read for the end of a file.
+TEST_F(DamagedCellFile, ThatFailsOneReadFailsOneCall) {
+  using Call = std::function<Status(Machine&)>;
+  const auto table = [](Machine& machine) { return machine.database().OpenTable("t").value(); };
+  const Call read = [](Machine& machine) { return HoldsRows(machine, 0, 2 * kRows, kBytes); };
+  const std::vector<Call> calls = {
+      &Machine::Open,
+      [&](Machine& machine) { return table(machine).Append(Key(30), "f", "", "").status(); },
+      [&](Machine& machine) { return table(machine).Split(Key(10)); },
+      [&](Machine& machine) { return table(machine).Compact(); }, read};
+  for (uint64_t nth = 1;; ++nth) {
+    SCOPED_TRACE(nth);
+    Copy copy(rig_.disk);
+    copy.machine.store_reads().failing = nth;
+    for (const Call& call : calls) {
+      const Status status = call(copy.machine);
+      if (status.ok()) continue;
+      EXPECT_ERROR(status, Code::kIoError, "a read failed");
+      ASSERT_OK(call(copy.machine));
+    }
+    if (copy.machine.store_reads().count < nth) {
+      EXPECT_GT(nth, 20U);
+      break;
+    }
+    copy.machine.Crash(Loss::kAllUnsynced);
+    ASSERT_OK(copy.machine.Open());
+    ASSERT_OK(read(copy.machine));
   }
 }
 

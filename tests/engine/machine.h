@@ -33,6 +33,7 @@ struct MachineOptions {
 struct StoreReads {
   std::atomic<uint64_t> count = 0;
   std::atomic<uint64_t> bytes = 0;
+  std::atomic<uint64_t> failing = 0;  // The read that takes `count` to this fails.
 };
 
 // Starts closed. What it hands out must be let go before Close.
@@ -69,7 +70,7 @@ class Machine {
   std::vector<std::string> CellFiles() { return FilesUnder("db/tables"); }
   std::vector<std::string> LogFiles() { return FilesUnder("db/log"); }
   uint64_t BytesOf(const std::vector<std::string>& files);
-  const StoreReads& store_reads() const { return store_reads_; }
+  StoreReads& store_reads() { return store_reads_; }
 
  private:
   Status OpenStorage();

@@ -190,9 +190,11 @@ class Stress : public testing::Test {
         return database.AlterTable("t", schema);
       }
       case 1:
-      case 2:
-        if (Open("doomed").ok()) return database.DropTable("doomed");
+      case 2: {
+        Status dropped = database.DropTable("doomed");
+        if (dropped.code() != Code::kNotFound) return dropped;
         return database.CreateTable("doomed", Schema(), {Key(kRows / 2)}).status();
+      }
       default:
         return Write(random);
     }
