@@ -61,7 +61,7 @@ class LogStore {
 
   // Cheap: a log that is never written costs no I/O. It must not outlive this store.
   virtual Result<std::shared_ptr<LogWriter>> Create(LogId log) = 0;
-  // Visits the records after `floor` in order, in bounded memory, and changes nothing. A torn tail
+  // Syncs the records after `floor`, and visits them in order, in bounded memory. A torn tail
   // ends the log. Damage to anything that is known to have been synced, or a missing segment, is
   // kCorruption naming the file. A log that was never written is empty.
   virtual Status Replay(LogId log, LogPosition floor, const Visitor& visit) = 0;
