@@ -130,6 +130,7 @@ TEST_F(CacheTest, ChildrenGoWithTheirParent) {
 
 TEST_F(CacheTest, ThreadsReadTheRightBlocksWhileItEvictsAndResizes) {
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (unsigned seed = 0; seed < 4; ++seed) {
     threads.emplace_back([this, seed] {
       std::mt19937 random(seed);

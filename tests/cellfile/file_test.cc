@@ -42,6 +42,7 @@ std::string QualifierOfPiece(size_t piece) { return fmt::format("q{:04}", piece)
 
 Pieces RowOf(size_t pieces, std::string_view value) {
   Pieces row;
+  row.reserve(pieces);
   for (size_t i = 0; i < pieces; ++i) {
     row.push_back(PieceOf({Put(QualifierOfPiece(i), value)}, i + 1 < pieces));
   }
@@ -108,6 +109,7 @@ class FileTest : public testing::Test {
   // Every row that it comes upon must be the next of `rows`.
   Status ExpectScan(const Rows& rows, bool reversed) {
     std::vector<const Rows::value_type*> order;
+    order.reserve(rows.size());
     for (const auto& row : rows) order.push_back(&row);
     if (reversed) std::ranges::reverse(order);
     cursor_.Attach(*file_, {});

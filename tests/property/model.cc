@@ -87,6 +87,7 @@ bool Model::Discards(const Retention& rule, size_t rank, Timestamp timestamp) co
 
 std::vector<Timestamp> Model::Ranked(const Family& family, const Column& column) const {
   std::vector<Timestamp> all;
+  all.reserve(column.size());
   for (const auto& [timestamp, version] : column) all.push_back(timestamp);
   if (family.order == VersionOrder::kNewestFirst) std::ranges::reverse(all);
   std::vector<Timestamp> ranked;
@@ -222,6 +223,7 @@ class Model::Draft {
 
   std::vector<CellCopy> Produced() const {
     std::vector<CellCopy> cells;
+    cells.reserve(produced_.size());
     for (const auto& [name, cell] : produced_) cells.push_back(cell);
     return cells;
   }
