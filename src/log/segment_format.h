@@ -17,8 +17,10 @@
 // just the end of the log. It is damage if the log is known to have been synced past it:
 //   - `synced` is how far the log had been synced when a frame was written, so later frames vouch
 //     for earlier ones. A log that falls idle writes an empty frame to vouch for its last group.
-//   - A segment is synced before the next is made. Once the next one's name is durable, a frame of
-//     kind kContinued is added to the first, so that even the loss of the last segment shows.
+//     Writers wait for no sync between segments, so those frames may be in any later one.
+//   - Once the next segment's name is durable, a frame of kind kContinued is added to a full one,
+//   so
+//     that even the loss of the last segment shows.
 #pragma once
 
 #include <cstddef>

@@ -14,12 +14,15 @@ constexpr size_t kReadBytes = size_t{1} << 20;
 // Reads one segment from its start.
 class SegmentReader {
  public:
-  SegmentReader(const File& file, uint64_t file_bytes, std::string path, SegmentId id)
-      : file_(file),
-        file_bytes_(file_bytes),
-        path_(std::move(path)),
-        id_(id),
-        position_(id.start) {}
+  SegmentReader(const std::string& directory, SegmentId id)
+      : path_(id.PathIn(directory)), id_(id), position_(id.start) {}
+
+  // Call it first.
+  Status Open(FileSystem& fs) {
+    STELE_ASSIGN_OR_RETURN(file_, fs.Open(path_, OpenMode::kRead, /*direct=*/false));
+    STELE_ASSIGN_OR_RETURN(file_bytes_, file_->Size());
+    return {};
+  }
 
   // Where the valid frames read so far end.
   LogPosition position() const { return position_; }
@@ -28,6 +31,8 @@ class SegmentReader {
 
   // Visits the records after `floor`, up to the first frame that is not valid.
   Status Replay(LogPosition floor, const LogStore::Visitor& visit) {
+    // A killed writer leaves records that are not synced. Once seen, they must survive a power cut.
+    STELE_RETURN_IF_ERROR(file_->Sync());
     STELE_RETURN_IF_ERROR(CheckVersion());
     while (!continued_) {
       const uint64_t seed = FrameSeed(id_, offset_);
@@ -47,16 +52,16 @@ class SegmentReader {
     return {};
   }
 
-  // Whether a later frame says that the log was synced past position(). Looks at headers only,
-  // which keeps the search linear.
-  Result<bool> SyncedFurther() {
+  // Whether a frame not yet read says that the log was synced past `position`. Looks at headers
+  // only, which keeps the search linear.
+  Result<bool> VouchesPast(LogPosition position) {
     for (uint64_t from = offset_;;) {
       STELE_ASSIGN_OR_RETURN(const std::string_view bytes, Read(from, kFrameHeaderBytes));
       if (bytes.size() < kFrameHeaderBytes) return false;
       const size_t places = bytes.size() - kFrameHeaderBytes + 1;
       for (size_t at = bytes.find(kFrameMagic); at < places; at = bytes.find(kFrameMagic, at + 1)) {
         const auto header = ParseFrameHeader(bytes.substr(at), FrameSeed(id_, from + at));
-        if (header && header->synced > position_) return true;
+        if (header && header->synced > position) return true;
       }
       from += places;
     }
@@ -77,7 +82,7 @@ class SegmentReader {
       window_.Reset(2 * kReadBytes);
       window_offset_ = offset;
       char* into = window_.Room(wanted);
-      STELE_ASSIGN_OR_RETURN(const size_t got, file_.Read(offset, {into, wanted}));
+      STELE_ASSIGN_OR_RETURN(const size_t got, file_->Read(offset, {into, wanted}));
       window_.EndAt(into + got);
     }
     return window_.view().substr(offset - window_offset_);
@@ -106,10 +111,10 @@ class SegmentReader {
     return {};
   }
 
-  const File& file_;
-  const uint64_t file_bytes_;
   const std::string path_;
   const SegmentId id_;
+  std::unique_ptr<File> file_;
+  uint64_t file_bytes_ = 0;
   Buffer window_;
   uint64_t window_offset_ = 0;
   uint64_t offset_ = 0;  // Of the next frame.
@@ -128,22 +133,26 @@ Status ReplaySegments(FileSystem& fs, const std::string& directory, LogId log,
     return Corruption("{}, or the earlier segment that holds position {}, is missing",
                       SegmentId{log, floor}.PathIn(directory), floor);
   }
+  // A killed writer may have left the names unsynced too.
+  STELE_RETURN_IF_ERROR(fs.SyncDirectory(directory));
   for (auto segment = after_floor - 1;; ++segment) {
-    const std::string path = segment->PathIn(directory);
-    STELE_ASSIGN_OR_RETURN(const auto file, fs.Open(path, OpenMode::kRead, /*direct=*/false));
-    STELE_ASSIGN_OR_RETURN(const uint64_t file_bytes, file->Size());
-    // A killed writer leaves records that are not synced. Once seen, they must survive a power cut.
-    const bool last = segment + 1 == segments.end();
-    if (last) STELE_RETURN_IF_ERROR(file->Sync());
-    SegmentReader reader(*file, file_bytes, path, *segment);
+    SegmentReader reader(directory, *segment);
+    STELE_RETURN_IF_ERROR(reader.Open(fs));
     STELE_RETURN_IF_ERROR(reader.Replay(floor, visit));
+    const LogPosition end = reader.position();
+    const std::span<const SegmentId> later(segment + 1, segments.end());
+    if (!later.empty() && later.front().start == end) continue;
 
-    if (!last && segment[1].start == reader.position()) continue;
     if (reader.continued()) {
-      return Corruption("{} is missing", SegmentId{log, reader.position()}.PathIn(directory));
+      return Corruption("{} is missing", SegmentId{log, end}.PathIn(directory));
     }
-    if (!last || reader.position() < floor) return reader.Damage();
-    STELE_ASSIGN_OR_RETURN(const bool damaged, reader.SyncedFurther());
+    if (end < floor) return reader.Damage();
+    STELE_ASSIGN_OR_RETURN(bool damaged, reader.VouchesPast(end));
+    for (auto next = later.begin(); next != later.end() && !damaged; ++next) {
+      SegmentReader stranded(directory, *next);
+      STELE_RETURN_IF_ERROR(stranded.Open(fs));
+      STELE_ASSIGN_OR_RETURN(damaged, stranded.VouchesPast(end));
+    }
     return damaged ? reader.Damage() : Status();
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "base/errors.h"
 
@@ -25,34 +26,49 @@ SegmentWriter::SegmentWriter(FileSystem& fs, std::string directory, LogId log,
 
 Status SegmentWriter::Write(std::span<char> frame, LogPosition synced, bool sync_follows) {
   // An empty frame starts no segment, as two would then have the same start.
-  if (!file_ || (offset_ >= options_.segment_bytes && frame.size() > kFrameHeaderBytes)) {
-    STELE_RETURN_IF_ERROR(StartSegment());
-  }
+  const bool full = current_.offset >= options_.segment_bytes && frame.size() > kFrameHeaderBytes;
+  if (!current_.file || full) STELE_RETURN_IF_ERROR(StartSegment());
   STELE_RETURN_IF_ERROR(failures_.Reach(FailurePoint::kLogWrite));
-  const uint64_t end = offset_ + frame.size();
+  const uint64_t end = current_.offset + frame.size();
   if (sync_follows && frame.size() <= kSmallFrameBytes && end > current_.file_bytes) {
     STELE_RETURN_IF_ERROR(FillAhead(end));
   }
-  STELE_RETURN_IF_ERROR(Put(frame, FrameKind::kRecords, synced));
+  STELE_RETURN_IF_ERROR(Put(current_, frame, FrameKind::kRecords, synced));
 
-  // Keeps the device busy, so that the sync at the end of the segment is short.
-  const uint64_t settled = offset_ - offset_ % kWritebackBytes;
+  // Keeps the device busy, so that the next sync is short.
+  const uint64_t settled = end - end % kWritebackBytes;
   if (settled == written_back_) return {};
   const uint64_t from = std::exchange(written_back_, settled);
-  return file_->StartWriteback(from, settled - from);
+  return current_.file->StartWriteback(from, settled - from);
 }
 
 Status SegmentWriter::Sync() {
-  const std::lock_guard lock(sync_mutex_);
-  return SyncLocked();
+  std::unique_lock lock(mutex_);
+  std::vector<Segment> full = std::exchange(unsynced_, {});
+  const std::shared_ptr<File> latest = current_.file;
+  lock.unlock();
+  STELE_RETURN_IF_ERROR(failures_.Reach(FailurePoint::kLogSync));
+  // First, since a segment may say that it is continued only once its successor's name is durable.
+  if (!full.empty()) STELE_RETURN_IF_ERROR(fs_.SyncDirectory(directory_));
+  for (Segment& segment : full) STELE_RETURN_IF_ERROR(Complete(std::move(segment)));
+  return latest->Sync();
+}
+
+Status SegmentWriter::Complete(Segment segment) {
+  std::array<char, kFrameHeaderBytes> frame{};
+  STELE_RETURN_IF_ERROR(Put(segment, frame, FrameKind::kContinued, /*synced=*/0));
+  STELE_RETURN_IF_ERROR(std::exchange(segment.file, nullptr)->Sync());
+  const std::lock_guard lock(mutex_);
+  complete_.push_back(std::move(segment));
+  return {};
 }
 
 Status SegmentWriter::Release(LogPosition floor) {
   std::vector<SegmentId> unwanted;
   {
-    const std::lock_guard lock(list_mutex_);
-    for (; !full_.empty() && full_.front().second <= floor; full_.pop_front()) {
-      const Segment& segment = full_.front().first;
+    const std::lock_guard lock(mutex_);
+    for (; !complete_.empty() && complete_.front().end <= floor; complete_.pop_front()) {
+      const Segment& segment = complete_.front();
       const bool oversized = segment.file_bytes / 2 > options_.segment_bytes;
       if (spares_.size() < options_.spare_segments && !oversized) {
         spares_.push_back(segment);
@@ -71,65 +87,54 @@ Status SegmentWriter::Release(LogPosition floor) {
 
 Status SegmentWriter::StartSegment() {
   STELE_RETURN_IF_ERROR(failures_.Reach(FailurePoint::kLogNewSegment));
-  const std::lock_guard sync_lock(sync_mutex_);
-  // Sync first: to a reader, the next segment's name proves that this one is whole.
-  STELE_RETURN_IF_ERROR(file_ ? SyncLocked() : MakeDurableDirectory(fs_, directory_));
-  Segment next{.id = {current_.id.log, position_}};
-  STELE_ASSIGN_OR_RETURN(std::unique_ptr<File> file, CreateOrRecycle(next));
-  STELE_RETURN_IF_ERROR(fs_.SyncDirectory(directory_));
-  if (file_) {
-    std::array<char, kFrameHeaderBytes> frame{};
-    STELE_RETURN_IF_ERROR(Put(frame, FrameKind::kContinued, position_));
-    STELE_RETURN_IF_ERROR(SyncLocked());
-    const std::lock_guard list_lock(list_mutex_);
-    full_.emplace_back(current_, position_);
-  }
-  file_ = std::move(file);
-  current_ = next;
-  offset_ = 0;
+  const bool first = !current_.file;
+  if (first) STELE_RETURN_IF_ERROR(MakeDurableDirectory(fs_, directory_));
+  Segment next{.id = {current_.id.log, current_.end}, .end = current_.end};
+  STELE_RETURN_IF_ERROR(CreateOrRecycle(next));
+  // No later name may outlive this one, or a reader would take the log's start for lost.
+  if (first) STELE_RETURN_IF_ERROR(fs_.SyncDirectory(directory_));
   written_back_ = 0;
+  const std::lock_guard lock(mutex_);
+  std::swap(current_, next);
+  if (!first) unsynced_.push_back(std::move(next));
   return {};
 }
 
-Result<std::unique_ptr<File>> SegmentWriter::CreateOrRecycle(Segment& segment) {
+// If a power cut undoes the renaming, the spare is back below the floor, where nobody reads it.
+Status SegmentWriter::CreateOrRecycle(Segment& segment) {
   const std::string path = segment.id.PathIn(directory_);
-  std::unique_lock lock(list_mutex_);
-  if (spares_.empty()) {
-    lock.unlock();
-    return fs_.Open(path, OpenMode::kCreate, /*direct=*/false);
+  std::optional<Segment> spare;
+  if (const std::lock_guard lock(mutex_); !spares_.empty()) {
+    spare = std::move(spares_.back());
+    spares_.pop_back();
   }
-  const Segment spare = spares_.back();
-  spares_.pop_back();
-  lock.unlock();
-  segment.file_bytes = spare.file_bytes;
-  STELE_RETURN_IF_ERROR(fs_.Rename(spare.id.PathIn(directory_), path));
-  return fs_.Open(path, OpenMode::kWrite, /*direct=*/false);
+  if (spare) {
+    segment.file_bytes = spare->file_bytes;
+    STELE_RETURN_IF_ERROR(fs_.Rename(spare->id.PathIn(directory_), path));
+  }
+  const OpenMode mode = spare ? OpenMode::kWrite : OpenMode::kCreate;
+  STELE_ASSIGN_OR_RETURN(segment.file, fs_.Open(path, mode, /*direct=*/false));
+  return {};
 }
 
-Status SegmentWriter::Put(std::span<char> frame, FrameKind kind, LogPosition synced) {
-  SealFrame(frame, kind, synced, FrameSeed(current_.id, offset_));
-  STELE_RETURN_IF_ERROR(file_->Write(offset_, {frame.data(), frame.size()}));
-  offset_ += frame.size();
-  position_ += frame.size() - kFrameHeaderBytes;
-  current_.file_bytes = std::max(current_.file_bytes, offset_);
+Status SegmentWriter::Put(Segment& segment, std::span<char> frame, FrameKind kind,
+                          LogPosition synced) {
+  SealFrame(frame, kind, synced, FrameSeed(segment.id, segment.offset));
+  STELE_RETURN_IF_ERROR(segment.file->Write(segment.offset, {frame.data(), frame.size()}));
+  segment.offset += frame.size();
+  segment.end += frame.size() - kFrameHeaderBytes;
+  segment.file_bytes = std::max(segment.file_bytes, segment.offset);
   return {};
 }
 
 // A sync that has to record a file's growth takes over twice as long. This makes one sync do that
 // for the many that follow. The stride grows with the log, so that a short life pays little.
 Status SegmentWriter::FillAhead(uint64_t from) {
-  const uint64_t stride = std::min<uint64_t>(options_.zero_fill_bytes, kFillPerByte * position_);
+  const uint64_t stride = std::min<uint64_t>(options_.zero_fill_bytes, kFillPerByte * current_.end);
   const uint64_t to = std::min(from + stride, options_.segment_bytes);
   if (to <= from) return {};
   current_.file_bytes = to;
-  return file_->Write(from, std::string(to - from, '\0'));
-}
-
-Status SegmentWriter::SyncLocked() {
-  // A second try could succeed although the data is gone.
-  if (sync_failure_.ok()) sync_failure_ = failures_.Reach(FailurePoint::kLogSync);
-  if (sync_failure_.ok()) sync_failure_ = file_->Sync();
-  return sync_failure_;
+  return current_.file->Write(from, std::string(to - from, '\0'));
 }
 
 }  // namespace stele

@@ -124,6 +124,31 @@ TEST(LogSegmentTest, AHoleInUnsyncedRecordsEndsTheLog) {
   EXPECT_EQ(t.Replay().value(), Records({"synced", "whole"}));
 }
 
+TEST(LogSegmentTest, AWriterThatAsksForNoSyncWaitsForNone) {
+  TestLog t(kTinySegments);
+  Records records = CommitMany(t, 1);
+  int syncs = 0;
+  t.fs.Observe(
+      [&](std::string_view verb, const std::string&) { syncs += verb.starts_with("sync"); });
+  for (int i = 0; i < 40; ++i) {
+    ASSERT_OK(t.log->Wait({.written = t.Append(records.emplace_back(fmt::format("{:<200}", i)))}));
+  }
+  EXPECT_EQ(syncs, 0);
+  ASSERT_GT(t.SegmentPaths().size(), 3U);
+  EXPECT_EQ(t.Survivors(Loss::kNothing), records);
+
+  // Whole segments may outlive earlier ones, and are then past the end of the log.
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const auto disk = t.fs.Clone();
+    disk->Restart(Loss::kSomeUnsynced, seed);
+    const Records kept = t.Replay(*disk, 0).value();
+    ASSERT_FALSE(kept.empty());
+    EXPECT_EQ(kept, Records(records.begin(), records.begin() + std::ssize(kept)));
+  }
+  ASSERT_OK(t.log->Wait({.synced = t.log->end()}));
+  EXPECT_EQ(t.Survivors(Loss::kAllUnsynced), records);
+}
+
 TEST(LogSegmentTest, AMissingOrShortSegmentIsNamed) {
   TestLog t(kTinySegments);
   CommitMany(t, 25);
