@@ -1,1 +1,1 @@
-stele_layer(base fmt::fmt Threads::Threads)
+stele_layer(base fmt::fmt Threads::Threads PkgConfig::xxhash)
