@@ -12,23 +12,33 @@ namespace {
 
 constexpr uint8_t kMaxUses = 3;
 
+size_t Aligned(size_t bytes) {
+  return (bytes + alignof(CachedBlock) - 1) / alignof(CachedBlock) * alignof(CachedBlock);
+}
+
 }  // namespace
 
-BlockRef BlockRef::Allocate(uint32_t bytes, uint32_t child_count) {
-  constexpr size_t kAlign = alignof(CachedBlock);
+BlockRef BlockRef::Allocate(uint32_t bytes, uint32_t child_count, PageHeap* heap) {
   const size_t needed =
-      sizeof(CachedBlock) + (size_t{bytes} + 7) / 8 * 8 + child_count * sizeof(CacheSlot);
-  void* memory = std::aligned_alloc(kAlign, (needed + kAlign - 1) / kAlign * kAlign);
+      Aligned(bytes) + sizeof(CachedBlock) + Aligned(child_count * sizeof(CacheSlot));
+  const size_t paged = heap != nullptr ? PageHeap::RoundUp(needed) : 0;
+  void* memory =
+      paged != 0 ? heap->Allocate(paged) : std::aligned_alloc(alignof(CachedBlock), needed);
   if (memory == nullptr) throw std::bad_alloc();
-  auto* block = new (memory) CachedBlock;
+  auto* block = new (static_cast<char*>(memory) + Aligned(bytes)) CachedBlock;
   block->size_ = bytes;
   block->child_count_ = child_count;
-  block->charge_ = static_cast<uint32_t>(malloc_usable_size(memory));
+  block->charge_ = static_cast<uint32_t>(paged != 0 ? paged : malloc_usable_size(memory));
+  block->heap_ = paged != 0 ? heap : nullptr;
   std::uninitialized_default_construct_n(block->children().data(), child_count);
   return BlockRef(block);
 }
 
-void BlockRef::Free(CachedBlock* block) { std::free(block); }
+void BlockRef::Free(CachedBlock* block) {
+  char* const memory = reinterpret_cast<char*>(block) - Aligned(block->size_);
+  if (block->heap_ != nullptr) return block->heap_->Free(memory, block->charge_);
+  std::free(memory);
+}
 
 CachedBlock* CacheSlot::Lock() {
   while (true) {

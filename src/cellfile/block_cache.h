@@ -15,16 +15,20 @@
 #include <string_view>
 #include <utility>
 
+#include "base/page_heap.h"
+#include "base/prefetch.h"
+
 namespace stele {
 
 class CacheSlot;
 
-// One allocation: this header, the bytes, then a slot for each block that the bytes index.
+// One allocation: the bytes, this header, then a slot for each block that the bytes index. A search
+// starts at the end of the bytes, which can so be fetched along with the header.
 class alignas(64) CachedBlock {
  public:
   static constexpr size_t kOverheadBytes = 64;
 
-  char* data() { return reinterpret_cast<char*>(this + 1); }
+  char* data() { return reinterpret_cast<char*>(this) - size_; }
   std::string_view bytes() { return {data(), size_}; }
   std::span<CacheSlot> children();
 
@@ -39,6 +43,7 @@ class alignas(64) CachedBlock {
   uint32_t size_ = 0;
   uint32_t child_count_ = 0;
   uint32_t charge_ = 0;
+  PageHeap* heap_ = nullptr;  // Null if it came from malloc.
   // Guarded by the cache's mutex, as queue_ is. A block outside the cache has no slot.
   CacheSlot* slot_ = nullptr;
   CachedBlock* older_ = nullptr;
@@ -50,7 +55,7 @@ static_assert(sizeof(CachedBlock) == CachedBlock::kOverheadBytes);
 class BlockRef {
  public:
   // A block that is in no cache, with bytes to be filled in.
-  static BlockRef Allocate(uint32_t bytes, uint32_t child_count);
+  static BlockRef Allocate(uint32_t bytes, uint32_t child_count, PageHeap* heap = nullptr);
 
   BlockRef() = default;
   BlockRef(const BlockRef& other) : block_(other.block_) {
@@ -85,10 +90,15 @@ class CacheSlot {
  public:
   // Empty on a miss.
   BlockRef Find();
-  // Where the block is, for prefetching only: it may be freed at any moment.
+  // Where the block is, if it is cached. It may be freed at any moment.
   const void* Peek() const {
     const uintptr_t word = word_.load(std::memory_order_relaxed);
     return (word & kGhost) != 0 ? nullptr : reinterpret_cast<const void*>(word & ~kLocked);
+  }
+  // Asks the processor for the block's header and its last `tail_bytes`, if it is cached.
+  void Prefetch(size_t tail_bytes) const {
+    const auto header = reinterpret_cast<uintptr_t>(Peek());
+    if (header != 0) stele::Prefetch(header - tail_bytes, tail_bytes + sizeof(CachedBlock));
   }
 
  private:
@@ -106,7 +116,7 @@ class CacheSlot {
 };
 
 inline std::span<CacheSlot> CachedBlock::children() {
-  return {reinterpret_cast<CacheSlot*>(data() + (size_t{size_} + 7) / 8 * 8), child_count_};
+  return {reinterpret_cast<CacheSlot*>(this + 1), child_count_};
 }
 
 enum class CachePolicy : uint8_t { kNever, kIfRoom, kNormal, kFavoured };
@@ -114,7 +124,11 @@ enum class CachePolicy : uint8_t { kNever, kIfRoom, kNormal, kFavoured };
 // Thread-safe. Must outlive its blocks' slots.
 class BlockCache {
  public:
-  explicit BlockCache(size_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+  explicit BlockCache(size_t capacity_bytes, PageHeap* heap = nullptr)
+      : heap_(heap), capacity_bytes_(capacity_bytes) {}
+
+  // Where blocks that are meant for this cache should come from. May be null.
+  PageHeap* heap() const { return heap_; }
 
   // Offers `block` for `slot`, which is one of `parent`'s children if there is a parent.
   void Insert(CacheSlot& slot, const BlockRef& block, const CachedBlock* parent,
@@ -143,6 +157,7 @@ class BlockCache {
   void Remove(CacheSlot& slot, uintptr_t leave);
   void EvictToFit();
 
+  PageHeap* const heap_;
   std::mutex mutex_;
   std::array<Queue, 3> queues_;
   uintptr_t evictions_ = 0;

@@ -8,9 +8,13 @@ namespace stele {
 namespace {
 
 constexpr uint64_t kFirstReadAheadBytes = uint64_t{32} << 10;
+constexpr uint64_t kShortRangeBytes = uint64_t{128} << 10;
 constexpr uint64_t kMaxReadAheadBytes = uint64_t{512} << 10;
 // Misses count as a sequence across gaps up to this: a partition, or a few cached blocks.
 constexpr uint64_t kMaxGapBytes = uint64_t{32} << 10;
+
+// About the keys and offsets of a data block.
+constexpr size_t kDirectoryBytes = 192;
 
 // The last item of `index` that starts before `target`, or else the first.
 uint32_t Search(const Block& index, const BlockWalker::Target& target) {
@@ -59,26 +63,31 @@ Result<BlockRef> BlockLoader::LoadPartition(Extent extent, CacheSlot& slot) {
   STELE_ASSIGN_OR_RETURN(const Sealed sealed, Fetch(extent, 0, 0));
   const std::string_view index = Partition::Split(sealed.payload).index;
   if (!Block::IsWellFormed(index) || Block(index).count() == 0) return Malformed(extent);
-  BlockRef partition =
-      BlockRef::Allocate(static_cast<uint32_t>(sealed.payload.size()), Block(index).count());
+  BlockRef partition = BlockRef::Allocate(static_cast<uint32_t>(sealed.payload.size()),
+                                          Block(index).count(), file_->cache_.heap());
   StoreBytes(partition->data(), sealed.payload);
   file_->cache_.Insert(slot, partition, nullptr, CachePolicy::kFavoured);
   return partition;
 }
 
-Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const BlockRef& partition) {
+Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const BlockRef& partition,
+                                       std::optional<uint64_t> last_wanted) {
   const bool first = previous_.bytes == 0;
   const bool backward = !first && previous_.offset - extent.end() <= kMaxGapBytes;
   const bool forward = !first && extent.offset - previous_.end() <= kMaxGapBytes;
   if (!Holds(extent)) {
     ahead_bytes_ = forward || backward ? std::max(ahead_bytes_ * 2, kFirstReadAheadBytes) : 0;
     if (first) ahead_bytes_ = options_.expected_bytes;
+    if (last_wanted && options_.expected_bytes == 0)
+      ahead_bytes_ = std::max(ahead_bytes_, kShortRangeBytes);
     ahead_bytes_ = std::min(ahead_bytes_, kMaxReadAheadBytes);
   }
   previous_ = extent;
-  STELE_ASSIGN_OR_RETURN(const Sealed sealed,
-                         Fetch(extent, backward ? ahead_bytes_ : 0, backward ? 0 : ahead_bytes_));
-  BlockRef block = BlockRef::Allocate(sealed.raw_bytes, 0);
+  const uint64_t left = last_wanted.value_or(UINT64_MAX) - extent.end();
+  STELE_ASSIGN_OR_RETURN(const Sealed sealed, Fetch(extent, backward ? ahead_bytes_ : 0,
+                                                    backward ? 0 : std::min(ahead_bytes_, left)));
+  BlockRef block = BlockRef::Allocate(
+      sealed.raw_bytes, 0, options_.cache == CachePolicy::kNever ? nullptr : file_->cache_.heap());
   if (!sealed.Unpack(block->data()) || !Block::IsWellFormed(block->bytes()) ||
       Block(block->bytes()).count() == 0) {
     return Malformed(extent);
@@ -94,6 +103,7 @@ Status BlockWalker::EnterPartition(uint32_t number) {
   if (partition_ && number == partition_number_) return {};
   const CellFile& file = loader_.file();
   CacheSlot& slot = file.partitions_[number];
+  slot.Prefetch(kCacheLineBytes);
   partition_ = slot.Find();
   if (!partition_) {
     STELE_ASSIGN_OR_RETURN(
@@ -166,20 +176,39 @@ bool BlockWalker::AgreesWithSummary() const {
           IndexEntry::Decode(summary.body(partition_number_)).column == index_entry().column);
 }
 
+std::optional<uint64_t> BlockWalker::LastWanted() const {
+  if (expected_end_.empty()) return std::nullopt;
+  const Target end{.row = expected_end_, .inclusive = false};
+  const uint32_t last_partition = Search(loader_.file().summary_, end);
+  // A range that straddles two partitions may well be short.
+  if (last_partition > partition_number_ + 1) return std::nullopt;
+  const uint32_t last = std::max(Search(index_, end), block_number_);
+  return IndexEntry::Decode(index_.body(last)).extent.end();
+}
+
 Status BlockWalker::Load() {
   const uint64_t wanted = uint64_t{partition_number_} << 32 | block_number_;
   if (block_ref_ && loaded_ == wanted) return {};
   CacheSlot& slot = partition_->children()[block_number_];
+  slot.Prefetch(kDirectoryBytes);
   block_ref_ = slot.Find();
   if (!block_ref_) {
-    STELE_ASSIGN_OR_RETURN(block_ref_, loader_.LoadData(index_entry().extent, slot, partition_));
+    STELE_ASSIGN_OR_RETURN(block_ref_,
+                           loader_.LoadData(index_entry().extent, slot, partition_, LastWanted()));
   }
   loaded_ = wanted;
   block_ = Block(block_ref_->bytes());
   return {};
 }
 
+void BlockWalker::PrefetchNext() const {
+  if (block_number_ + 1 < index_.count()) {
+    partition_->children()[block_number_ + 1].Prefetch(kDirectoryBytes);
+  }
+}
+
 void BlockWalker::Release() {
+  expected_end_ = {};
   partition_ = {};
   block_ref_ = {};
 }

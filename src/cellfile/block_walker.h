@@ -26,7 +26,9 @@ class BlockLoader {
   void Trim() { scratch_.Reset(size_t{64} << 10); }
 
   Result<BlockRef> LoadPartition(Extent extent, CacheSlot& slot);
-  Result<BlockRef> LoadData(Extent extent, CacheSlot& slot, const BlockRef& partition);
+  // `last_wanted` is the offset where the reader will stop, if it knows that.
+  Result<BlockRef> LoadData(Extent extent, CacheSlot& slot, const BlockRef& partition,
+                            std::optional<uint64_t> last_wanted);
 
  private:
   // Reads `before` and `after` bytes around `extent` as well, unless it has it already.
@@ -75,8 +77,13 @@ class BlockWalker {
   // Whether the summary repeats the index item, as it does a partition's first.
   bool AgreesWithSummary() const;
 
+  // Says that it will move forward, and only through rows below `end`, which must stay alive.
+  // Reading ahead then takes one read for a short range, and stops with it. Empty says nothing.
+  void ExpectEnd(std::string_view end) { expected_end_ = end; }
   // Gets the data block at this position.
   Status Load();
+  // Asks the processor for the next one's directory.
+  void PrefetchNext() const;
   const Block& block() const { return block_; }
   const BlockRef& block_ref() const { return block_ref_; }
 
@@ -85,8 +92,10 @@ class BlockWalker {
 
  private:
   Status EnterPartition(uint32_t number);
+  std::optional<uint64_t> LastWanted() const;
 
   BlockLoader& loader_;
+  std::string_view expected_end_;
   BlockRef partition_;
   uint32_t partition_number_ = 0;
   std::string_view filter_;

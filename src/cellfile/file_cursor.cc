@@ -44,7 +44,10 @@ Status FileCursor::Find(const RowProbe& probe) {
   rows_.LocateBlock(target);
   STELE_RETURN_IF_ERROR(rows_.Load());
   const uint32_t index = rows_.block().LowerBound(probe.row);
-  if (index < rows_.block().count() && rows_.block().key(index) == probe.row) Land(index);
+  if (index < rows_.block().count() && rows_.block().key(index) == probe.row) {
+    Land(index);
+    PrefetchTail(first_piece_);
+  }
   return {};
 }
 
@@ -54,9 +57,12 @@ Status FileCursor::LandOrAdvance(uint32_t index) {
     STELE_ASSIGN_OR_RETURN(const bool moved, rows_.Next());
     if (!moved) return {};
     STELE_RETURN_IF_ERROR(rows_.Load());
+    rows_.PrefetchNext();
     index = 0;
   }
   Land(index);
+  // Whether a row needs merging is told by its last bytes.
+  if (index + 1 < rows_.block().count()) PrefetchTail(rows_.block().body(index + 1), 1);
   return {};
 }
 

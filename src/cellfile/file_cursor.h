@@ -34,6 +34,8 @@ class FileCursor final : public PieceSource {
 
   // To that row, if the file has it.
   Status Find(const RowProbe& probe);
+  // As BlockWalker::ExpectEnd.
+  void ExpectEnd(std::string_view end) { rows_.ExpectEnd(end); }
   // To the first row at or above `row`.
   Status Seek(std::string_view row);
   // To the last row below `row`; if that is empty, to the last of all.

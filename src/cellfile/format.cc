@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 
 #include "base/errors.h"
@@ -21,7 +22,7 @@ constexpr size_t kSealBytes = 4 + 1 + kChecksumBytes;
 constexpr size_t kMaxRawBytes = size_t{512} << 20;
 
 // Returns the packed size, or 0 if it would pass `capacity`.
-size_t Pack(std::string_view raw, Codec codec, char* out, size_t capacity) {
+size_t Compress(std::string_view raw, Codec codec, char* out, size_t capacity) {
   switch (codec) {
     case Codec::kLz4:
       return static_cast<size_t>(LZ4_compress_default(raw.data(), out, static_cast<int>(raw.size()),
@@ -125,12 +126,11 @@ Partition Partition::Split(std::string_view bytes) {
   return {bytes.substr(0, filter_bytes), bytes.substr(filter_bytes)};
 }
 
-void Seal(std::string_view raw, Codec codec, uint64_t offset, Buffer& out) {
-  out.Reset(size_t{1} << 20);
+void Pack(std::string_view raw, Codec codec, Buffer& out) {
   // With room for its worst case, LZ4 checks no bounds.
   const size_t capacity = LZ4_COMPRESSBOUND(raw.size());
   char* const start = out.Room(capacity + kSealBytes);
-  const size_t packed_bytes = Pack(raw, codec, start, capacity);
+  const size_t packed_bytes = Compress(raw, codec, start, capacity);
   if (packed_bytes == 0 || packed_bytes > raw.size() - raw.size() / 16) {
     codec = Codec::kNone;
     out.Append(raw);
@@ -139,7 +139,10 @@ void Seal(std::string_view raw, Codec codec, uint64_t offset, Buffer& out) {
   }
   out.AppendFixed(static_cast<uint32_t>(raw.size()));
   out.AppendFixed(codec);
-  out.AppendFixed(Hash(out.view(), offset));
+}
+
+std::array<char, kChecksumBytes> ChecksumOf(std::string_view packed, uint64_t offset) {
+  return std::bit_cast<std::array<char, kChecksumBytes>>(Hash(packed, offset));
 }
 
 std::optional<Sealed> Sealed::Verify(std::string_view bytes, uint64_t offset) {

@@ -12,6 +12,7 @@
 //   sealed    := payload | u32 bytes unpacked | u8 codec | u64 checksum, seeded with the offset
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -72,8 +73,10 @@ struct Partition {
   static Partition Split(std::string_view bytes);
 };
 
-// Replaces `out` by `raw`, sealed. Stores it as it is if packing would save little.
-void Seal(std::string_view raw, Codec codec, uint64_t offset, Buffer& out);
+// Sealing takes two steps, since only the second depends on where the bytes will lie. Pack appends
+// all but the checksum to `out`, and stores `raw` as it is if the codec would save little.
+void Pack(std::string_view raw, Codec codec, Buffer& out);
+std::array<char, 8> ChecksumOf(std::string_view packed, uint64_t offset);
 
 // A sealed payload whose checksum has been verified.
 struct Sealed {

@@ -20,11 +20,12 @@ std::string_view Separator(std::string_view previous, std::string_view row) {
 
 }  // namespace
 
-CellFileWriter::CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group)
+CellFileWriter::CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group,
+                               Executor* helpers)
     : object_(std::move(object)),
       block_bytes_(group.block_bytes),
-      codec_(group.codec),
-      bloom_bits_per_key_(group.bloom_bits_per_key) {
+      bloom_bits_per_key_(group.bloom_bits_per_key),
+      packer_(group.codec, helpers) {
   properties_.bloom = group.bloom;
 }
 
@@ -50,27 +51,26 @@ Status CellFileWriter::Add(std::string_view row, std::string_view piece) {
 }
 
 void CellFileWriter::StartBlock(std::string_view row, std::string_view piece) {
-  block_start_.family.reset();
   if (inside_row_) {
     Entry first;
     PieceReader(piece).Next(first);
-    block_start_ = {std::string(row), first.column.family, std::string(first.column.qualifier)};
+    filling_.start = {std::string(row), first.column.family, std::string(first.column.qualifier)};
   } else {
-    block_start_.key = properties_.rows == 0 ? row : Separator(properties_.last_row, row);
+    filling_.start.key = properties_.rows == 0 ? row : Separator(properties_.last_row, row);
   }
-  if (partition_.count() == 0) partition_start_ = block_start_;
 }
 
 void CellFileWriter::Describe(std::string_view row, std::string_view piece) {
+  std::vector<uint64_t>& hashes = filling_.hashes;
   uint64_t row_hash = 0;
   bool hash_columns = false;
   if (!inside_row_) {
     if (properties_.rows++ == 0) properties_.first_row = row;
     properties_.last_row = row;
-    if (properties_.bloom != BloomKind::kNone) hashes_.push_back(row_hash = Hash(row));
+    if (properties_.bloom != BloomKind::kNone) hashes.push_back(row_hash = Hash(row));
     if (properties_.bloom == BloomKind::kRowColumn) {
       hash_columns = !piece::Continues(piece);
-      if (!hash_columns) hashes_.push_back(bloom::AnyColumnHash(row_hash));
+      if (!hash_columns) hashes.push_back(bloom::AnyColumnHash(row_hash));
     }
   }
   PieceReader reader(piece);
@@ -80,17 +80,29 @@ void CellFileWriter::Describe(std::string_view row, std::string_view piece) {
     properties_.Include(entry);
     if (!hash_columns || hashed == entry.column) continue;
     if (!hashed || hashed->family != entry.column.family) {
-      hashes_.push_back(bloom::FamilyHash(row_hash, entry.column.family));
+      hashes.push_back(bloom::FamilyHash(row_hash, entry.column.family));
     }
-    hashes_.push_back(bloom::ColumnHash(row_hash, entry.column));
+    hashes.push_back(bloom::ColumnHash(row_hash, entry.column));
     hashed = entry.column;
   }
 }
 
 Status CellFileWriter::FinishBlock() {
-  STELE_ASSIGN_OR_RETURN(const Extent extent, Write(block_.Finish(), codec_));
+  packer_.Add(block_.Finish());
   block_.Clear();
-  block_start_.AddTo(partition_, extent);
+  packing_.push_back(std::exchange(filling_, {}));
+  filling_.hashes.reserve(packing_.back().hashes.size());
+  while (packer_.WantsTake()) STELE_RETURN_IF_ERROR(WriteOldestBlock());
+  return {};
+}
+
+Status CellFileWriter::WriteOldestBlock() {
+  STELE_ASSIGN_OR_RETURN(const Extent extent, Write(packer_.Take()));
+  const Pending& block = packing_.front();
+  if (partition_.count() == 0) partition_start_ = block.start;
+  block.start.AddTo(partition_, extent);
+  hashes_.insert(hashes_.end(), block.hashes.begin(), block.hashes.end());
+  packing_.pop_front();
   const size_t partition_bytes = partition_.bytes() + hashes_.size() * bloom_bits_per_key_ / 8;
   // The summary stays in memory, so long keys must not bring it down to an item per block.
   const size_t min_blocks = std::min<size_t>(16, block_bytes_ / 32);
@@ -107,15 +119,22 @@ Status CellFileWriter::FinishPartition() {
   raw_.AppendFixed(filter_bytes);
   partition_.Clear();
   hashes_.clear();
-  STELE_ASSIGN_OR_RETURN(const Extent extent, Write(raw_.view(), Codec::kNone));
+  STELE_ASSIGN_OR_RETURN(const Extent extent, WriteRaw());
   partition_start_.AddTo(summary_, extent);
   return {};
 }
 
-Result<Extent> CellFileWriter::Write(std::string_view raw, Codec codec) {
-  Seal(raw, codec, offset_, sealed_);
-  STELE_RETURN_IF_ERROR(object_->Append(sealed_.view()));
-  const Extent extent{offset_, sealed_.size()};
+Result<Extent> CellFileWriter::WriteRaw() {
+  packed_.Clear();
+  Pack(raw_.view(), Codec::kNone, packed_);
+  return Write(packed_.view());
+}
+
+Result<Extent> CellFileWriter::Write(std::string_view packed) {
+  const auto checksum = ChecksumOf(packed, offset_);
+  STELE_RETURN_IF_ERROR(object_->Append(packed));
+  STELE_RETURN_IF_ERROR(object_->Append({checksum.data(), checksum.size()}));
+  const Extent extent{offset_, packed.size() + checksum.size()};
   offset_ = extent.end();
   return extent;
 }
@@ -123,11 +142,12 @@ Result<Extent> CellFileWriter::Write(std::string_view raw, Codec codec) {
 Status CellFileWriter::Finish() {
   STELE_CHECK(properties_.rows > 0 && !inside_row_);
   if (block_.count() > 0) STELE_RETURN_IF_ERROR(FinishBlock());
+  while (!packing_.empty()) STELE_RETURN_IF_ERROR(WriteOldestBlock());
   if (partition_.count() > 0) STELE_RETURN_IF_ERROR(FinishPartition());
   raw_.Clear();
   properties_.Encode(raw_);
   raw_.Append(summary_.Finish());
-  STELE_ASSIGN_OR_RETURN(const Extent summary, Write(raw_.view(), Codec::kNone));
+  STELE_ASSIGN_OR_RETURN(const Extent summary, WriteRaw());
   STELE_RETURN_IF_ERROR(object_->Append(EncodeFooter(summary)));
   offset_ += kFooterBytes;
   return object_->Finish();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,16 +8,19 @@
 #include <vector>
 
 #include "cellfile/block.h"
+#include "cellfile/block_packer.h"
 #include "cellfile/format.h"
 #include "store/store.h"
 
 namespace stele {
 
-// Writes one cell file (cellfile/format.h), holding no more than a partition in memory. After an
+// Writes one cell file (cellfile/format.h), holding only a few megabytes of it in memory. After an
 // error, drop it.
 class CellFileWriter {
  public:
-  CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group);
+  // `helpers`, if any, share the work of compression.
+  CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group,
+                 Executor* helpers = nullptr);
 
   // REQUIRES: rows come in order, and a piece that continues is followed by the row's next.
   Status Add(std::string_view row, std::string_view piece);
@@ -36,26 +40,35 @@ class CellFileWriter {
     void AddTo(BlockBuilder& index, Extent extent) const;
   };
 
+  // What the index needs of a block that is not yet written.
+  struct Pending {
+    Start start;
+    std::vector<uint64_t> hashes;
+  };
+
   void StartBlock(std::string_view row, std::string_view piece);
   void Describe(std::string_view row, std::string_view piece);
   Status FinishBlock();
+  Status WriteOldestBlock();
   Status FinishPartition();
-  Result<Extent> Write(std::string_view raw, Codec codec);
+  Result<Extent> WriteRaw();
+  Result<Extent> Write(std::string_view packed);
 
   const std::unique_ptr<ObjectWriter> object_;
   const size_t block_bytes_;
-  const Codec codec_;
   const uint32_t bloom_bits_per_key_;
 
   FileProperties properties_;
   BlockBuilder block_;
-  Start block_start_;
+  Pending filling_;  // Of block_.
+  BlockPacker packer_;
+  std::deque<Pending> packing_;
   BlockBuilder partition_;
   Start partition_start_;
   std::vector<uint64_t> hashes_;
   BlockBuilder summary_;
   Buffer raw_;
-  Buffer sealed_;
+  Buffer packed_;
   uint64_t offset_ = 0;
   bool inside_row_ = false;
 };

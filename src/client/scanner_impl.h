@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/prefetch.h"
 #include "client/backend.h"
 #include "stele/scanner.h"
 
@@ -17,6 +18,7 @@ class Scanner::Impl {
     if (next_ == batch_.rows.size()) [[unlikely]]
       return NextBatch();
     const RowBatch::Item& row = batch_.rows[next_++];
+    if (next_ < batch_.rows.size()) PrefetchTail(batch_.rows[next_].cells);
     RowAccess::Borrow(*item_, row.key, row.cells, row.partial);
     return &item_;
   }

@@ -5,12 +5,16 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
+
+#include "base/page_heap.h"
 
 namespace stele {
 
 // The bytes in all of a node's memtables.
 struct MemtableMeter {
+  PageHeap* heap = nullptr;  // Where their bigger chunks come from. May be null.
   std::atomic<size_t> unflushed_bytes = 0;
   // Those, and the flushed ones that scans still read.
   std::atomic<size_t> held_bytes = 0;
@@ -36,6 +40,7 @@ class MemtableCharge {
   void MarkFlushed() {
     if (!flushed_.exchange(true)) meter_.unflushed_bytes -= bytes_;
   }
+  PageHeap* heap() const { return meter_.heap; }
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
 
  private:
@@ -48,6 +53,11 @@ class MemtableCharge {
 class Arena {
  public:
   explicit Arena(MemtableCharge& charge) : charge_(charge) {}
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena() {
+    for (const std::span<char> pages : paged_) charge_.heap()->Free(pages.data(), pages.size());
+  }
 
   char* Allocate(size_t bytes) {
     bytes = (bytes + 7) / 8 * 8;
@@ -67,12 +77,15 @@ class Arena {
   static constexpr size_t kMaxChunkBytes = size_t{64} << 10;
 
   char* NewChunk(size_t bytes) {
-    charge_.Add(bytes);
+    const size_t paged = charge_.heap() != nullptr ? PageHeap::RoundUp(bytes) : 0;
+    charge_.Add(std::max(bytes, paged));
+    if (paged != 0) return paged_.emplace_back(charge_.heap()->Allocate(paged), paged).data();
     return chunks_.emplace_back(std::make_unique_for_overwrite<char[]>(bytes)).get();
   }
 
   MemtableCharge& charge_;
   std::vector<std::unique_ptr<char[]>> chunks_;
+  std::vector<std::span<char>> paged_;
   size_t chunk_bytes_ = 256;
   char* next_ = nullptr;
   size_t left_ = 0;

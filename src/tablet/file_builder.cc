@@ -13,15 +13,15 @@ constexpr size_t kRowsBetweenReports = 256;
 // Cuts rows into pieces, and makes the file when the first of them arrives.
 class Output {
  public:
-  Output(const FileJob& job, const AccessGroup& group, FileSet& files)
-      : job_(job), group_(group), files_(files) {
+  Output(const FileJob& job, const AccessGroup& group, FileSet& files, Executor& helpers)
+      : job_(job), group_(group), files_(files), helpers_(helpers) {
     piece_.Start(piece_bytes_);
   }
 
   Status AddPiece(std::string_view row, std::string_view piece) {
     if (!writer_) {
       STELE_ASSIGN_OR_RETURN(file_, files_.Create(job_.table, job_.tablet));
-      writer_.emplace(std::move(file_.writer), group_);
+      writer_.emplace(std::move(file_.writer), group_, &helpers_);
     }
     return writer_->Add(row, piece);
   }
@@ -62,6 +62,7 @@ class Output {
   const FileJob& job_;
   const AccessGroup& group_;
   FileSet& files_;
+  Executor& helpers_;
   FileSet::NewFile file_;
   std::optional<CellFileWriter> writer_;
   Buffer piece_bytes_;
@@ -71,7 +72,8 @@ class Output {
 
 }  // namespace
 
-Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows, FileSet& files) {
+Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows, FileSet& files,
+                                            Executor& helpers) {
   const TableLayout& layout = *job.version.layout;
   const AccessGroup& group = *layout.FindGroup(job.terms.group.value_or(0));
   const bool hidden = group.id == kReceiptGroup;
@@ -82,7 +84,7 @@ Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows,
   const bool copies_plain_rows = !job.mixes_groups && job.terms.judgement.past_rules.empty();
   const KeyRange range = hidden ? KeyRange() : job.version.rows;
 
-  Output output(job, group, files);
+  Output output(job, group, files, helpers);
   RowRewriter rewriter;
   STELE_RETURN_IF_ERROR(rows.Seek(range.start, range.end));
   for (size_t count = 1; rows.valid(); ++count) {

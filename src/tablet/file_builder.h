@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/executor.h"
 #include "tablet/file_set.h"
 #include "tablet/rewriter.h"
 #include "tablet/row_merger.h"
@@ -22,7 +23,8 @@ struct FileJob {
 
 // Returns nothing if nothing is worth storing. Leaves the reference's sequences and time unset.
 // REQUIRES: `rows` has its sources, and has not moved.
-Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows, FileSet& files);
+Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows, FileSet& files,
+                                            Executor& helpers);
 
 // Opens the file that a record refers to.
 Result<TabletFile> OpenTabletFile(FileRef ref, const TableLayout& layout, FileSet& files);

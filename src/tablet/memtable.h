@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/prefetch.h"
 #include "tablet/arena.h"
 #include "tablet/row_parts.h"
 
@@ -45,10 +46,16 @@ class Memtable {
         if (layer->bytes != 0) parts.AddRun(layer->run());
       }
     }
-    // Asks the processor for what a scan will soon want.
+    // Asks the processor for what a scan will soon want. Each step relies on the one before it,
+    // which the call for the previous node made.
     void Prefetch() const {
-      __builtin_prefetch(top_.load(std::memory_order_relaxed));
-      __builtin_prefetch(link(0).load(std::memory_order_relaxed));
+      const Node* second = next();
+      if (second == nullptr) return;
+      if (const Layer* top = second->top_.load(std::memory_order_acquire)) PrefetchTail(top->run());
+      if (const Node* third = second->next()) {
+        __builtin_prefetch(third->top_.load(std::memory_order_relaxed));
+        __builtin_prefetch(third->link(0).load(std::memory_order_relaxed));
+      }
     }
     // How many layers the stack now has, or a great many. For the writer.
     size_t depth() const { return depth_; }

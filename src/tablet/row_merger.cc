@@ -53,6 +53,7 @@ Result<bool> RowMerger::SeekIn(Source& source, std::string_view start, std::stri
     return Landed(source);
   }
   if (!source.file->cells->Overlaps(start, end)) return false;
+  if (!reversed_) source.cursor.ExpectEnd(end);
   STELE_RETURN_IF_ERROR(reversed_ ? source.cursor.SeekBefore(end) : source.cursor.Seek(start));
   return Landed(source);
 }

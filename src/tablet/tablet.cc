@@ -69,8 +69,9 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
                       !hidden && groups.size() > 2};
     RowMerger rows(hidden ? nullptr : range_deletes.get(), false, 1);
     rows.Add(generation.Of(group.id), last);
-    STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> file,
-                           BuildFile(job, rows, environment_.files));
+    STELE_ASSIGN_OR_RETURN(
+        std::optional<TabletFile> file,
+        BuildFile(job, rows, environment_.files, environment_.runtime.background_executor));
     if (!file) continue;
     file->ref.last_sequence = file->ref.purged_sequence = last;
     file->ref.sealed_nanos = generation.sealed_nanos;
@@ -122,8 +123,9 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
   Judgement judgement = version.JudgeAt(version.clock->Now(), true);
   judgement.ranked_at_nanos = newest.sealed_nanos;
   const FileJob job{table_, id_, version, {judgement, group, compaction.from_oldest}, false, pace};
-  STELE_ASSIGN_OR_RETURN(std::optional<TabletFile> output,
-                         BuildFile(job, rows, environment_.files));
+  STELE_ASSIGN_OR_RETURN(
+      std::optional<TabletFile> output,
+      BuildFile(job, rows, environment_.files, environment_.runtime.background_executor));
   if (output) {
     output->ref.last_sequence = newest.last_sequence;
     output->ref.purged_sequence = version.flushed_sequence;

@@ -22,6 +22,20 @@ uint64_t CountEntries(std::string_view piece) {
   return count;
 }
 
+// What a forward scan with a limit will read of a file, if the tablet's rows are spread evenly.
+uint32_t ExpectedBytes(const TabletFile& file, const TabletVersion& version, const ScanSpec& spec,
+                       const Quota& quota) {
+  if (spec.row_limit == 0 || spec.reversed) return 0;
+  uint64_t rows = 1;
+  for (const TabletFile& other : version.files) {
+    if (other.ref.group == file.ref.group) rows += other.cells->properties().rows;
+  }
+  const double wanted = static_cast<double>(quota.rows) + static_cast<double>(quota.rows_to_skip);
+  const double bytes =
+      wanted * static_cast<double>(file.ref.file_bytes) / static_cast<double>(rows);
+  return static_cast<uint32_t>(std::clamp(bytes, 1.0, double{UINT32_MAX}));
+}
+
 }  // namespace
 
 TabletScan::TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRange> ranges,
@@ -42,7 +56,8 @@ TabletScan::TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRan
   const CachePolicy cache = plan.spec().fill_cache ? CachePolicy::kNormal : CachePolicy::kNever;
   for (const TabletFile& file : version.files) {
     if (!plan.Needs(file, version)) continue;
-    merger_.Add(file, {.cache = file.in_memory ? CachePolicy::kFavoured : cache});
+    merger_.Add(file, {.cache = file.in_memory ? CachePolicy::kFavoured : cache,
+                       .expected_bytes = ExpectedBytes(file, version, plan.spec(), quota)});
   }
   if (plan.takes_plain_rows() && version.past_rules.empty()) {
     const Timestamp oldest = version.layout->OldestKeptByAll(judgement_.now_nanos);

@@ -83,9 +83,9 @@ Result<Pieces> PiecesAt(FileCursor& cursor) {
 
 class FileTest : public testing::Test {
  protected:
-  void Write(const Rows& rows, const AccessGroup& group) {
+  void Write(const Rows& rows, const AccessGroup& group, Executor* helpers = nullptr) {
     name_ = fmt::format("{}.cell", ++files_written_);
-    CellFileWriter writer(store_->Create(name_).value(), group);
+    CellFileWriter writer(store_->Create(name_).value(), group, helpers);
     for (const auto& [key, pieces] : rows) {
       for (const std::string& piece : pieces) writer.Add(key, piece).OrThrow();
     }
@@ -265,6 +265,33 @@ TEST_F(FileTest, APointReadLoadsOnePartitionOfTheIndexAndOneBlock) {
   cursor_.Detach();
   file_.reset();
   EXPECT_EQ(cache_.used_bytes(), 0U);
+}
+
+TEST_F(FileTest, HelpersChangeNoByteWhetherTheyRunOrNot) {
+  const Rows rows = EvenRows(60'000);
+  Write(rows, {});
+  ASSERT_OK(ExpectScan(rows, /*reversed=*/false));
+  const std::string alone = test::ReadFile(disk_, path());
+  ManualClock clock(0);
+  ManualExecutor stalled(clock);
+  ThreadPool threads("helper", 3);
+  for (Executor* helpers : std::initializer_list<Executor*>{&stalled, &threads}) {
+    Write(rows, {}, helpers);
+    EXPECT_TRUE(test::ReadFile(disk_, path()) == alone);
+  }
+  EXPECT_TRUE(stalled.RunOne());
+}
+
+TEST_F(FileTest, AShortRangeTakesOneReadThatEndsWithIt) {
+  Write(EvenRows(20'000), {.codec = Codec::kNone});
+  const std::string end = Key(1000);
+  cursor_.ExpectEnd(end);
+  ASSERT_OK(cursor_.Seek(Key(0)));
+  cursor_.set_may_block(false);
+  size_t rows = 1;
+  while (cursor_.Next().ok()) ++rows;
+  EXPECT_GE(rows, 500U);
+  EXPECT_LT(rows, 600U);  // A block holds under 100.
 }
 
 TEST_F(FileTest, MapsRowsToOffsetsAndBack) {

@@ -1,0 +1,109 @@
+#include "base/page_heap.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <new>
+#include <utility>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
+#endif
+
+namespace stele {
+namespace {
+
+constexpr size_t kRegionBytes = size_t{16} << 20;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+size_t PageBytes() {
+  static const auto bytes = static_cast<size_t>(getpagesize());
+  return bytes;
+}
+
+char* TakeLast(std::vector<char*>& runs) {
+  char* const run = runs.back();
+  runs.pop_back();
+  return run;
+}
+
+}  // namespace
+
+PageHeap::~PageHeap() {
+  for (const auto& [region, huge] : regions_) {
+    ASAN_UNPOISON_MEMORY_REGION(region, kRegionBytes);
+    munmap(region, kRegionBytes);
+  }
+}
+
+size_t PageHeap::RoundUp(size_t bytes) {
+  const size_t rounded = (bytes + PageBytes() - 1) & ~(PageBytes() - 1);
+  return rounded <= kMaxPages * PageBytes() && rounded - bytes <= rounded / 4 ? rounded : 0;
+}
+
+char* PageHeap::Allocate(size_t bytes) {
+  Runs& runs = runs_[bytes / PageBytes()];
+  const std::lock_guard lock(mutex_);
+  char* run = nullptr;
+  if (!runs.idle.empty()) {
+    run = TakeLast(runs.idle);
+  } else {
+    run = runs.cold.empty() ? Carve(bytes) : TakeLast(runs.cold);
+    resident_bytes_ += bytes;
+    Shed();
+  }
+  ASAN_UNPOISON_MEMORY_REGION(run, bytes);
+  return run;
+}
+
+void PageHeap::Free(char* memory, size_t bytes) {
+  ASAN_POISON_MEMORY_REGION(memory, bytes);
+  const std::lock_guard lock(mutex_);
+  runs_[bytes / PageBytes()].idle.push_back(memory);
+  Shed();
+}
+
+size_t PageHeap::resident_bytes() {
+  const std::lock_guard lock(mutex_);
+  return resident_bytes_;
+}
+
+// Long runs go first, as they take the fewest system calls.
+void PageHeap::Shed() {
+  for (size_t pages = kMaxPages; pages > 0 && resident_bytes_ > limit_bytes_; --pages) {
+    Runs& runs = runs_[pages];
+    while (!runs.idle.empty() && resident_bytes_ > limit_bytes_) {
+      char* const run = runs.cold.emplace_back(TakeLast(runs.idle));
+      // Or else the kernel would fill the hole in again, to make a huge page.
+      auto& [region, huge] = *std::prev(regions_.upper_bound(run));
+      if (std::exchange(huge, false)) madvise(region, kRegionBytes, MADV_NOHUGEPAGE);
+      madvise(run, pages * PageBytes(), MADV_DONTNEED);
+      resident_bytes_ -= pages * PageBytes();
+    }
+  }
+}
+
+char* PageHeap::Carve(size_t bytes) {
+  if (bytes > left_bytes_) {
+    void* const mapped = mmap(nullptr, kRegionBytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) throw std::bad_alloc();
+    const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+    next_ = static_cast<char*>(mapped) + lead;
+    left_bytes_ = kRegionBytes;
+    if (lead != 0) munmap(mapped, lead);
+    munmap(next_ + kRegionBytes, kHugePageBytes - lead);
+    // A small database stays small.
+    const bool huge = !regions_.empty();
+    if (huge) madvise(next_, kRegionBytes, MADV_HUGEPAGE);
+    regions_[next_] = huge;
+  }
+  left_bytes_ -= bytes;
+  return std::exchange(next_, next_ + bytes);
+}
+
+}  // namespace stele

@@ -1,0 +1,58 @@
+// Memory for cached blocks and memtables, taken straight from the kernel.
+//
+// The two trade memory under one budget, in different sizes and on different threads. A general
+// allocator then keeps much of what each gave up, and the process outgrows its budget. This heap
+// keeps freed pages only while they fit in the limit. It also asks for huge pages, without which a
+// random read of a big cache spends much of its time on TLB misses.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <vector>
+
+namespace stele {
+
+// Thread-safe. Must outlive what it hands out.
+class PageHeap {
+ public:
+  // The limit is on the memory that it holds. Allocations may pass it; idle pages do not.
+  explicit PageHeap(size_t limit_bytes) : limit_bytes_(limit_bytes) {}
+  PageHeap(const PageHeap&) = delete;
+  PageHeap& operator=(const PageHeap&) = delete;
+  ~PageHeap();
+
+  // The size to allocate for `bytes`; 0 if whole pages would waste too much, or too many are
+  // needed.
+  static size_t RoundUp(size_t bytes);
+
+  // Throws std::bad_alloc. REQUIRES, for both: `bytes` came from RoundUp.
+  char* Allocate(size_t bytes);
+  void Free(char* memory, size_t bytes);
+
+  // In use or idle.
+  size_t resident_bytes();
+
+ private:
+  static constexpr size_t kMaxPages = 64;
+  // Free runs of one length. The kernel has taken back the pages of the cold ones.
+  struct Runs {
+    std::vector<char*> idle;
+    std::vector<char*> cold;
+  };
+
+  // These require mutex_.
+  void Shed();
+  char* Carve(size_t bytes);
+
+  const size_t limit_bytes_;
+  std::mutex mutex_;
+  std::array<Runs, kMaxPages + 1> runs_;  // By length in pages.
+  std::map<char*, bool> regions_;         // Each with whether it asks for huge pages.
+  char* next_ = nullptr;
+  size_t left_bytes_ = 0;
+  size_t resident_bytes_ = 0;
+};
+
+}  // namespace stele

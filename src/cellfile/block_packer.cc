@@ -1,0 +1,80 @@
+#include "cellfile/block_packer.h"
+
+#include <utility>
+
+#include "cellfile/format.h"
+
+namespace stele {
+namespace {
+
+// A batch takes far longer to pack than a helper takes to wake.
+constexpr size_t kBatchBytes = size_t{240} << 10;
+// Enough to keep helpers busy while the owner waits for the disk.
+constexpr size_t kMaxSubmittedBytes = size_t{2} << 20;
+
+}  // namespace
+
+bool BlockPacker::Batch::TryPack(Codec codec) {
+  if (State waiting = kWaiting; !state.compare_exchange_strong(waiting, kPacking)) return false;
+  size_t start = 0;
+  for (size_t& end : ends) {
+    Pack(raw.view().substr(start, end - start), codec, packed);
+    start = std::exchange(end, packed.size());
+  }
+  state = kPacked;
+  state.notify_one();
+  return true;
+}
+
+void BlockPacker::Add(std::string_view raw) {
+  filling_->raw.Append(raw);
+  filling_->ends.push_back(filling_->raw.size());
+  if (filling_->raw.size() < kBatchBytes) return;
+  if (helpers_ != nullptr && codec_ != Codec::kNone) {
+    helpers_->Post([weak = std::weak_ptr(filling_), codec = codec_] {
+      if (const std::shared_ptr<Batch> batch = weak.lock()) batch->TryPack(codec);
+    });
+  }
+  Submit();
+}
+
+void BlockPacker::Submit() {
+  submitted_bytes_ += filling_->raw.size();
+  submitted_.push_back(std::exchange(filling_, std::make_shared<Batch>()));
+  filling_->raw = std::move(spare_raw_);
+  filling_->packed = std::move(spare_packed_);
+}
+
+bool BlockPacker::WantsTake() const {
+  if (giving_ != nullptr && given_ < giving_->ends.size()) return true;
+  return submitted_bytes_ >= kMaxSubmittedBytes;
+}
+
+void BlockPacker::AwaitOldest() {
+  Batch& oldest = *submitted_.front();
+  for (auto next = submitted_.begin(); oldest.state != Batch::kPacked; ++next) {
+    if (next == submitted_.end()) return oldest.state.wait(Batch::kPacking);
+    (*next)->TryPack(codec_);
+  }
+}
+
+std::string_view BlockPacker::Take() {
+  if (giving_ == nullptr || given_ == giving_->ends.size()) {
+    if (giving_ != nullptr) {
+      spare_raw_ = std::move(giving_->raw);
+      spare_packed_ = std::move(giving_->packed);
+      spare_raw_.Reset(4 * kBatchBytes);
+      spare_packed_.Reset(4 * kBatchBytes);
+    }
+    if (submitted_.empty()) Submit();
+    AwaitOldest();
+    giving_ = std::move(submitted_.front());
+    submitted_.pop_front();
+    submitted_bytes_ -= giving_->raw.size();
+    given_ = 0;
+  }
+  const size_t start = given_ == 0 ? 0 : giving_->ends[given_ - 1];
+  return giving_->packed.view().substr(start, giving_->ends[given_++] - start);
+}
+
+}  // namespace stele

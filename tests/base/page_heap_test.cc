@@ -1,0 +1,76 @@
+#include "base/page_heap.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+#include <span>
+#include <vector>
+
+namespace stele {
+namespace {
+
+size_t Pages(size_t count) { return count * static_cast<size_t>(getpagesize()); }
+
+// How many of the pages the kernel has in memory.
+size_t CountResident(const std::set<char*>& pages) {
+  return std::ranges::count_if(pages, [](char* page) {
+    unsigned char state = 0;
+    EXPECT_EQ(mincore(page, 1, &state), 0);
+    return (state & 1) != 0;
+  });
+}
+
+TEST(PageHeapTest, TakesOnlySizesThatWasteLittle) {
+  EXPECT_EQ(PageHeap::RoundUp(100), 0U);
+  EXPECT_EQ(PageHeap::RoundUp(Pages(1) + 1), 0U);
+  EXPECT_EQ(PageHeap::RoundUp(Pages(2) - 100), Pages(2));
+  EXPECT_EQ(PageHeap::RoundUp(Pages(64)), Pages(64));
+  EXPECT_EQ(PageHeap::RoundUp(Pages(64) + 1), 0U);
+}
+
+TEST(PageHeapTest, ReusesFreedPagesWithinTheLimit) {
+  PageHeap heap(Pages(10));
+  char* const first = heap.Allocate(Pages(2));
+  heap.Free(first, Pages(2));
+  EXPECT_EQ(heap.Allocate(Pages(2)), first);
+  EXPECT_EQ(heap.resident_bytes(), Pages(2));
+}
+
+// As when memtables take over from a cache whose survivors are scattered.
+TEST(PageHeapTest, OneSizeGivesWayToAnotherAndKeepsItsContents) {
+  constexpr size_t kLimitPages = 2000;
+  PageHeap heap(Pages(kLimitPages));
+  std::mt19937 random(1);
+  std::vector<std::span<char>> live;
+  std::set<char*> touched;
+  size_t live_pages = 0;
+  const auto mark = [](std::span<char> run) {
+    return static_cast<char>(reinterpret_cast<uintptr_t>(run.data()) / Pages(1) | 1);
+  };
+  for (const size_t pages : {2, 16, 1, 64, 2}) {
+    for (size_t taken = 0; taken < kLimitPages; taken += pages) {
+      while (live_pages + pages > kLimitPages) {
+        std::swap(live[random() % live.size()], live.back());
+        const std::span<char> run = live.back();
+        ASSERT_EQ(std::ranges::count(run, mark(run)), std::ssize(run));
+        heap.Free(run.data(), run.size());
+        live_pages -= run.size() / Pages(1);
+        live.pop_back();
+      }
+      const std::span<char> run = live.emplace_back(heap.Allocate(Pages(pages)), Pages(pages));
+      std::ranges::fill(run, mark(run));
+      live_pages += pages;
+      for (size_t page = 0; page < pages; ++page) touched.insert(run.data() + Pages(page));
+    }
+    EXPECT_LE(heap.resident_bytes(), Pages(kLimitPages));
+    EXPECT_LE(CountResident(touched), kLimitPages);
+  }
+  EXPECT_GT(touched.size(), 2 * kLimitPages);
+}
+
+}  // namespace
+}  // namespace stele
