@@ -20,8 +20,8 @@ bool IsQuote(char c) { return c == '\'' || c == '"'; }
 std::optional<char> HexByte(std::string_view digits) {
   if (digits.size() < 2) return std::nullopt;
   unsigned char byte = 0;
-  const char* end = digits.data() + 2;
-  if (std::from_chars(digits.data(), end, byte, 16).ptr != end) return std::nullopt;
+  const char* end = digits.begin() + 2;
+  if (std::from_chars(digits.begin(), end, byte, 16).ptr != end) return std::nullopt;
   return static_cast<char>(byte);
 }
 
@@ -39,6 +39,9 @@ std::string Unexpected(std::string_view text) {
   });
   for (const auto& [mistake, advice] : kMistakes) {
     if (text.starts_with(mistake)) return fmt::format("unexpected '{}'; {}", mistake, advice);
+  }
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return "the script is in UTF-16; save it as UTF-8";
   }
   const std::string_view character(text.begin(),
                                    std::find_if_not(text.begin() + 1, text.end(), IsContinuation));
@@ -129,7 +132,9 @@ Token Lexer::Regexp() {
   if (literal.kind == Kind::kError) return literal;
   std::string pattern;
   for (size_t i = 0; i < literal.text.size(); ++i) {
-    if (literal.text[i] == '\\' && literal.text[++i] != '/') pattern += '\\';
+    if (literal.text[i] == '\\') {
+      if (literal.text[++i] != '/') pattern += '\\';
+    }
     pattern += literal.text[i];
   }
   return Stored(Kind::kRegexp, std::move(pattern), literal.offset);

@@ -42,15 +42,17 @@ class Pass {
     } else {
       STELE_ASSIGN_OR_RETURN(layout, ReadLayout(load_, target_, lines_));
     }
-    // Lines with timestamps are most likely a dump, in which a CR or a quote can only be data.
+    // Lines with timestamps are most likely a dump, in which any byte can only be data.
     warn_of_cr_ = !layout.crlf && !layout.timestamp_field;
     warn_of_quotes_ = !layout.cell_per_line || !layout.timestamp_field;
+    warn_of_mark_ = warn_of_encoding_ = warn_of_quotes_;
     LineParser parser(load_, target_, layout, context_.zone);
     for (;; lines_.Advance()) {
       STELE_ASSIGN_OR_RETURN(const std::span<char> line, lines_.Peek());
       if (context_.host.cancelled()) return Cancelled();
       if (line.empty()) break;
       ShowProgress(line.size());
+      if (gatherer_ != nullptr) WarnOfEncoding({line.data(), line.size()});
       const bool ends_with_cr = line.back() == '\r';
       if (const Status status = parser.Parse(line, parsed_); !status.ok()) {
         return Fail(status.code(), "{}{}", status.message(), LikelyCause(layout));
@@ -100,6 +102,16 @@ class Pass {
     return {};
   }
 
+  void WarnOfEncoding(std::string_view text) {
+    if (text.starts_with(kByteOrderMark) && std::exchange(warn_of_mark_, false)) {
+      Warn("this line starts with a byte order mark, which is loaded as part of its first field");
+    }
+    if (warn_of_encoding_ && !IsUtf8(text)) {
+      warn_of_encoding_ = false;
+      Warn("this line is not in UTF-8, and its bytes are loaded unconverted");
+    }
+  }
+
   void Warn(std::string_view message) {
     context_.host.Warn(fmt::format("{}: {}", Locate(load_.file, line()), message));
   }
@@ -126,6 +138,8 @@ class Pass {
   // Each of these warnings is given once.
   bool warn_of_cr_ = false;
   bool warn_of_quotes_ = false;
+  bool warn_of_mark_ = false;
+  bool warn_of_encoding_ = false;
   bool warn_of_header_ = true;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "hql/text.h"
 
@@ -18,6 +19,24 @@ std::string_view WithoutCr(std::string_view line) {
   return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
 }
 
+Status CheckNotPacked(std::string_view start) {
+  static constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"\xfd\x37zXZ\0"sv, "xz"},
+      {"\x28\xb5\x2f\xfd", "zstd"},
+      {"\x04\x22\x4d\x18", "LZ4"},
+      {"PK\x03\x04", "zip, as a workbook is"},
+  });
+  // After the digit of bzip2's level comes the mark of its first block.
+  const bool bzip2 =
+      start.starts_with("BZh") && start.size() > 4 && start.substr(4).starts_with("1AY&SY");
+  std::string_view format = bzip2 ? "bzip2" : "";
+  for (const auto& [mark, name] : kMarks) {
+    if (start.starts_with(mark)) format = name;
+  }
+  if (format.empty()) return {};
+  return Invalid("the file is packed with {}; LOAD DATA reads text, plain or gzipped", format);
+}
+
 // Empty at the end of the input.
 Result<std::string_view> FirstLine(LineReader& lines) {
   STELE_ASSIGN_OR_RETURN(const std::span<char> bytes, lines.Peek());
@@ -27,6 +46,7 @@ Result<std::string_view> FirstLine(LineReader& lines) {
   if (wide_hash || (wide_mark && line.find('\0') != std::string_view::npos)) {
     return Invalid("the file is in UTF-16 or UTF-32; save it as UTF-8");
   }
+  STELE_RETURN_IF_ERROR(CheckNotPacked(line));
   return line;
 }
 

@@ -40,12 +40,10 @@ Status Source::At(size_t offset, const Status& status) const {
   size_t shown = std::min(after.size(), kBytesShownAfter);
   while (shown > 0 && shown < after.size() && IsContinuation(after[shown])) --shown;
 
-  Position caret;
-  caret.Advance(left);
   return Fail(status.code(), "{}{}{}:{}: {}\n  {}{}{}\n  {:>{}}", Printable(file),
               file.empty() ? "" : ":", position.line, position.column, status.message(), left,
               Printable(after.substr(0, shown)), shown < after.size() ? "..." : "", '^',
-              caret.column);
+              DisplayWidth(left) + 1);
 }
 
 }  // namespace stele::hql

@@ -1,20 +1,24 @@
 #include "hql/text.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <array>
 #include <charconv>
+#include <clocale>
+#include <cwchar>
 
 namespace stele::hql {
 namespace {
 
 // Whether `bytes` between two `quote`s is one literal.
 bool FitsBetween(std::string_view bytes, char quote) {
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    if (bytes[i] == quote) return false;
-    if (bytes[i] == '\\' && ++i == bytes.size()) return false;
+  bool escaped = false;
+  for (const char byte : bytes) {
+    if (byte == quote && !escaped) return false;
+    escaped = byte == '\\' && !escaped;
   }
-  return true;
+  return !escaped;
 }
 
 }  // namespace
@@ -48,6 +52,30 @@ std::string Printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+size_t DisplayWidth(std::string_view text) {
+  static const auto kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto previous = uselocale(kUtf8);
+  size_t width = 0;
+  while (!text.empty()) {
+    wchar_t character = 0;
+    std::mbstate_t state{};
+    const size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
+    const bool decoded = size > 0 && size <= text.size();
+    const int columns = decoded ? wcwidth(character) : -1;
+    width += columns < 0 ? 1 : static_cast<size_t>(columns);
+    text.remove_prefix(decoded ? size : 1);
+  }
+  uselocale(previous);
+  return width;
+}
+
+bool IsUtf8(std::string_view text) {
+  static const RE2 kCharacters("(?s).*");
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  return bits < 0x80 || RE2::FullMatch(re2::StringPiece(text.data(), text.size()), kCharacters);
 }
 
 std::optional<int64_t> ParseInteger(std::string_view text) {

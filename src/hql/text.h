@@ -31,6 +31,9 @@ std::vector<std::string_view> SplitWords(std::string_view text, std::string_view
 
 // `text` without the bytes that would act on a terminal.
 std::string Printable(std::string_view text);
+// How many columns of a terminal it takes.
+size_t DisplayWidth(std::string_view text);
+bool IsUtf8(std::string_view text);
 
 // Decimal digits after an optional sign, and nothing else. Empty if that does not fit.
 std::optional<int64_t> ParseInteger(std::string_view text);

@@ -1,8 +1,10 @@
 """LOAD DATA on files as people save them, and the files that SELECT and DUMP TABLE write."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import random
 
 import pytest
@@ -56,6 +58,11 @@ REFUSED = {
     "thousands": (b"#id\tn\na\t1\nb\t1,000\n", 3, "not '1,000'"),
     "long_key": (b"a\tname\tv\n" + b"k" * 32768 + b"\tname\tv\n", 2, "over the limit of 32767"),
     "late_family": (GOOD_LINES + b"z\tnope\tv\n", 100_001, "no family 'nope'"),
+    "bzip2": (bz2.compress(CELLS.encode()), 1, "packed with bzip2"),
+    "xz": (lzma.compress(b"a\tname\tv\n"), 1, "packed with xz"),
+    "zstd": (b"\x28\xb5\x2f\xfd\x20\x09\x49\0\0a\tname\tv\n", 1, "packed with zstd"),
+    "workbook": (b"PK\x03\x04\x14\0\0\0", 1, "packed with zip"),
+    "no_break_space": ("#id\tnäme\u00a0\n".encode(), 1, r"no family 'näme\xc2\xa0'"),
     "cut_gzip": (gzip.compress(ROWS.encode())[:-9], 1, "cut short"),
     "bad_gzip": (gzip.compress(ROWS.encode())[:-8] + bytes(8), 1, "damaged"),
 }
@@ -81,8 +88,10 @@ def test_a_bad_file_is_named_and_changes_nothing(shell):
         (b"#id\tname\na\tx\n\t\n", "line 3: skipped: it has no row key", b"a\tname\tx\n"),
         (b"id\tname\tnote\tn\n", "without a # header, the fields are timestamp,", b""),
         (b"a\tname\tx\n" + b"short\n" * 500, "500 lines were skipped", b"a\tname\tx\n"),
+        (b"#id\tname\na\tZo\xeb\n", "line 2: this line is not in UTF-8", b"a\tname\tZo\xeb\n"),
+        (b"\xef\xbb\xbfa\tname\tx\n" * 2, "line 2: this line starts with a byte order", b"x\n"),
     ],
-    ids=["quotes", "header again", "mixed line ends", "empty row", "no hash", "many"],
+    ids=["quotes", "header again", "line ends", "empty row", "no hash", "many", "Latin-1", "marks"],
 )
 def test_a_doubtful_line_gets_a_warning(embedded, content, warning, cells):
     (embedded.folder / "f").write_bytes(content)
