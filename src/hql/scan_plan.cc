@@ -8,6 +8,8 @@ namespace {
 
 using Pattern = ColumnPattern::Kind;
 
+constexpr size_t kMaxSharedRanges = 1024;
+
 // A tree without needless levels lets the engine see what it can skip.
 Filter Join(Filter::Kind kind, std::vector<Filter> filters) {
   if (kind == Filter::Kind::kAll) {
@@ -169,17 +171,28 @@ Status ScanPlan::PlanIntervals(const Context& context, const Target& target, con
   return {};
 }
 
+// Offsets and limits count in each step, and the cells of many steps would make a slow filter.
+bool ScanPlan::CanShareScan(const Span& step, const Span& next) const {
+  const bool counts = shared_.row_offset != 0 || shared_.cell_offset != 0 ||
+                      shared_.row_limit != 0 || shared_.cell_limit != 0;
+  if (counts || cuts_rows_ || step.empty() || next.empty()) return false;
+  return shared_.reversed ? next.to <= step.from : step.to <= next.from;
+}
+
 Status ScanPlan::ForEachScan(const std::function<Status(ScanSpec)>& scan) const {
-  for (const Span& step : steps_) {
-    const SpanSet part = allowed_.Within(step);
-    if (part.spans().empty()) continue;
-    ScanSpec spec = shared_;
-    std::vector<Filter> cells;
+  std::vector<KeyRange> ranges;
+  std::vector<Filter> cells;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const SpanSet part = allowed_.Within(steps_[i]);
     for (const Span& span : part.spans()) {
-      spec.ranges.push_back(span.Rows());
+      ranges.push_back(span.Rows());
       if (cuts_rows_) cells.push_back(span.Cells(schema_));
     }
-    if (cuts_rows_) spec.filter = All({Any(std::move(cells)), std::move(spec.filter)});
+    const bool has_room = i + 1 < steps_.size() && ranges.size() < kMaxSharedRanges;
+    if (ranges.empty() || (has_room && CanShareScan(steps_[i], steps_[i + 1]))) continue;
+    ScanSpec spec = shared_;
+    spec.ranges = std::exchange(ranges, {});
+    if (cuts_rows_) spec.filter = All({Any(std::exchange(cells, {})), std::move(spec.filter)});
     STELE_RETURN_IF_ERROR(scan(std::move(spec)));
   }
   return {};

@@ -23,10 +23,11 @@ class ScanPlan {
   explicit ScanPlan(const TableSchema& schema) : schema_(schema) {}
 
   Status PlanIntervals(const Context& context, const Target& target, const Select& select);
+  bool CanShareScan(const Span& step, const Span& next) const;
 
   const TableSchema& schema_;
   ScanSpec shared_;  // All but the intervals.
-  // Each scan reads the part of `allowed_` that lies in one of `steps_`.
+  // Each scan reads the part of `allowed_` that lies in one of `steps_`, or in a run of them.
   std::vector<Span> steps_;
   SpanSet allowed_;
   bool cuts_rows_ = false;  // The intervals are of cells.

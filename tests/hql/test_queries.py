@@ -160,6 +160,21 @@ def test_times_are_local_however_the_zone_is_named(embedded, zone):
     assert [line[:16] for line in shown.splitlines()] == times[:2]
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_long_list_of_rows_keeps_its_order_and_repeats(shell, reverse):
+    rows = [f"{number:04}" for number in range(3000)]
+    asked = rows[:2500] + rows[2499:] + rows[:1000:-1]
+    tuples = ",".join(f"('{row}', 'f', '')" for row in rows)
+    terms = " OR ".join(f"ROW = '{row}'" for row in asked)
+    answer = shell.output(f"""CREATE TABLE t (f) SPLITS ('1500'); INSERT INTO t VALUES {tuples};
+        SELECT * FROM t WHERE ({terms}) KEYS_ONLY {"REVERSE" * reverse}""")
+    assert answer.decode().split() == (asked[::-1] if reverse else asked)
+
+
+def test_a_script_in_utf16_is_refused_by_name(embedded):
+    assert "the script is in UTF-16" in embedded.error("SHOW TABLES;".encode("utf-16"))
+
+
 def test_splits_start_tablets(shell):
     shell.output("CREATE TABLE t (f) SPLITS ('m', 'c', 'm'); CREATE TABLE u LIKE t SPLITS ('x')")
     assert [tablet["start"] for tablet in shell.tablets("t")] == ["", "c", "m"]
