@@ -177,6 +177,7 @@ struct Delete {
   Where where;                         // Only intervals of rows.
   std::optional<TimeLiteral> timestamp;
   bool one_version = false;  // VERSION rather than TIMESTAMP.
+  bool all_versions = false;
 };
 
 struct Load {

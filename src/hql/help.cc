@@ -56,13 +56,15 @@ A column is 'family' or 'family:qualifier'. On a counter, '5' adds, '-5' subtrac
   INSERT INTO pets VALUES ('p1', 'name', 'Tom'), ('2024-03-01', 'p1', 'vet:2024', 'fine');
 )"},
     {"DELETE", "remove rows, families, cells or versions", R"(
-DELETE (* | column, ...) FROM table WHERE rows {AND rows} [TIMESTAMP time | VERSION time]
+DELETE (* | column, ...) FROM table WHERE rows {AND rows}
+  [TIMESTAMP time | VERSION time | ALL_VERSIONS]
 )",
      R"(
-Removes the versions up to that TIMESTAMP (by default, now), or the one at that VERSION.
+Removes the versions up to that TIMESTAMP (by default, now), the one at that VERSION, or all,
+future ones included. With * and ALL_VERSIONS, a range goes at once, however many rows it has.
 
   DELETE 'vet:2024' FROM pets WHERE ROW = 'p1';
-  DELETE * FROM pets WHERE 'p1' <= ROW < 'p5';
+  DELETE * FROM pets WHERE 'p1' <= ROW < 'p5' ALL_VERSIONS;
 )"},
     {"LOAD DATA", "fill a table from a file", R"(
 LOAD DATA INFILE {option} 'file' INTO TABLE table

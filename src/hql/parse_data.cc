@@ -253,7 +253,11 @@ Delete ParseDelete(TokenReader& in) {
     in.Fail(in.offset(), "VERSION cannot be combined with *; name the columns");
   }
   deletion.one_version = in.Accept("VERSION");
-  if (deletion.one_version || in.Accept("TIMESTAMP")) deletion.timestamp = in.Time();
+  if (deletion.one_version || in.Accept("TIMESTAMP")) {
+    deletion.timestamp = in.Time();
+  } else {
+    deletion.all_versions = in.Accept("ALL_VERSIONS");
+  }
   return deletion;
 }
 

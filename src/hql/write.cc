@@ -2,7 +2,6 @@
 #include <uuid.h>
 
 #include <algorithm>
-#include <chrono>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,6 +51,7 @@ Status AddTuple(const Context& context, const Target& target, const Insert::Tupl
 Result<std::vector<Change>> ChangesOf(const Context& context, const Target& target,
                                       const Delete& deletion) {
   Change change{Change::Kind::kDeleteRow};
+  if (deletion.all_versions) change.timestamp = kMaxTimestamp;
   if (deletion.timestamp) {
     STELE_ASSIGN_OR_RETURN(change.timestamp, context.Time(target, *deletion.timestamp));
   }
@@ -68,19 +68,6 @@ Result<std::vector<Change>> ChangesOf(const Context& context, const Target& targ
     changes.push_back(change);
   }
   return changes;
-}
-
-// Whether a DELETE up to now may have to spare something in `rows`. Files know their time ranges,
-// so this reads little.
-bool MayHoldFutureVersions(const Target& target, const KeyRange& rows) {
-  if (target.raw()) return false;
-  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-  const Result<Table::Counts> found = target.table.Count({.ranges = {rows},
-                                                          .time = TimeRange::From(now.count()),
-                                                          .unit = TimeUnit::kNanoseconds,
-                                                          .cell_limit = 1,
-                                                          .fill_cache = false});
-  return !found.ok() || found->cells > 0;
 }
 
 }  // namespace
@@ -117,6 +104,8 @@ Status RunDelete(const Context& context, const Delete& deletion) {
     sets.push_back(SpanSet::Union(std::move(spans)));
   }
   const SpanSet set = SpanSet::Intersection(sets);
+  const bool whole_rows =
+      deletion.columns.empty() && (deletion.all_versions || (target.raw() && !deletion.timestamp));
   const auto apply = [&](const KeyRange& rows) {
     if (context.host.cancelled()) return Cancelled();
     Mutation each = NewMutation(target.schema);
@@ -126,12 +115,16 @@ Status RunDelete(const Context& context, const Delete& deletion) {
       // A key that no row can have leaves nothing to delete.
       return CheckRowKey(rows.start).ok() ? target.table.Apply(each).status() : Status();
     }
-    const bool whole_rows =
-        deletion.columns.empty() && !deletion.timestamp && !MayHoldFutureVersions(target, rows);
     return whole_rows ? target.table.DeleteRows(rows) : target.table.ApplyToRows(rows, each);
   };
   for (const Span& span : set.spans()) {
-    STELE_RETURN_IF_ERROR(context.source.At(deletion.table.offset, apply(span.Rows())));
+    const KeyRange rows = span.Rows();
+    const Status status = apply(rows);
+    if (status.ok()) continue;
+    const bool partly = &span != set.spans().data() || rows != KeyRange::Only(rows.start);
+    return context.source.At(deletion.table.offset,
+                             Fail(status.code(), "{}{}", status.message(),
+                                  partly ? "; some rows may have been changed" : ""));
   }
   return {};
 }
