@@ -1,6 +1,7 @@
 // `stele tablets` and `stele check`.
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -56,6 +57,12 @@ std::string Counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+bool HoldsAnything(const std::string& directory) {
+  std::error_code error;
+  return std::filesystem::directory_iterator(directory, error) !=
+         std::filesystem::directory_iterator();
+}
+
 }  // namespace
 
 int ListTablets(Target target, const std::string& table, bool json) {
@@ -81,8 +88,10 @@ int ListTablets(Target target, const std::string& table, bool json) {
 int Check(const Target& target, bool json) {
   Result<CheckReport> checked =
       target.directory ? Directory::Check(*target.directory) : target.Reach()->Check();
-  // Damage that stops the check is a finding too.
-  if (checked.status().code() == Code::kCorruption) {
+  // Damage that stops the check is a finding too, and so are files without their catalog.
+  const Code code = checked.status().code();
+  if (code == Code::kCorruption ||
+      (code == Code::kNotFound && target.directory && HoldsAnything(*target.directory))) {
     checked = CheckReport{.problems = {std::string(checked.status().message())}};
   }
   const CheckReport& report = checked.value();

@@ -73,6 +73,9 @@ def test_a_sound_database(target, data):
 def test_a_report_creates_no_database(data, command):
     assert "holds no database" in error(*command, "--data", data)
     assert not data.exists()
+    data.mkdir()
+    assert "holds no database" in error(*command, "--data", data)
+    assert not any(data.iterdir())
 
 
 def test_a_report_that_cannot_be_written_fails(filled):
@@ -130,10 +133,11 @@ def test_a_lost_catalog_is_not_replaced(filled, emptied):
     (filled / "catalog.db").unlink()
     if emptied:
         (filled / "catalog.db").touch()
-    assert "catalog.db" in error("check", "--data", filled)
+    assert_unsound(["--data", filled], "catalog.db")
+    assert json.loads(run("check", "--data", filled, "--json").stdout)["sound"] is False
     assert "catalog" in error("shell", "--data", filled)
     assert len(cell_files(filled)) == 2
-    assert run("check", "--data", filled).returncode != 0
+    assert_unsound(["--data", filled], "catalog")
 
 
 @pytest.mark.parametrize("damage", ["flipped", "missing", "emptied"])
