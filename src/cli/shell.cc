@@ -32,7 +32,12 @@ std::string HistoryPath() {
   return home == nullptr ? "" : std::string(home) + "/.stele_history";
 }
 
-void Report(const Status& error) { Tell(fmt::format("error: {}\n", error.message())); }
+void Report(const Status& error) {
+  Tell(fmt::format("error: {}\n", error.message()));
+  if (error.code() == Code::kOutcomeUnknown) {
+    Tell("The change may have been made. Check before running the statement again.\n");
+  }
+}
 
 class Shell {
  public:

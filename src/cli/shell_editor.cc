@@ -1,6 +1,8 @@
 #include "cli/shell_editor.h"
 
 #include <histedit.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -22,6 +24,12 @@ std::string CommonStart(const std::vector<std::string>& words) {
   auto end = std::ranges::mismatch(first, words.back()).in1;
   while (end != first.begin() && end != first.end() && hql::IsContinuation(*end)) --end;
   return {first.begin(), end};
+}
+
+// Whoever wants a completion waits to see it. In pasted text, more has already arrived.
+bool IsPasting() {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return poll(&input, 1, 0) > 0;
 }
 
 // libedit's handler restores the terminal first.
@@ -100,8 +108,10 @@ unsigned char LineEditor::OnTab(editline* editor, int /*key*/) {
   const std::string before(line->buffer, line->cursor);
   const std::string after(line->cursor, line->lastchar);
   std::optional<Completions> found;
-  // A tab that indents a line, or is inside a literal, is text.
-  if (!hql::TrimBlanks(before).empty()) found = Of(editor).completer_(before, after);
+  // A tab that is pasted, indents a line, or is inside a literal, is text.
+  if (!IsPasting() && !hql::TrimBlanks(before).empty()) {
+    found = Of(editor).completer_(before, after);
+  }
   if (!found) {
     el_insertstr(editor, "\t");
     return CC_REFRESH;

@@ -8,7 +8,7 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cli_programs import SOURCES, error, output, wait_until
+from cli_programs import SOURCES, error, output, run, wait_until
 from cli_wire import (
     COMPACT,
     FLUSH,
@@ -202,3 +202,17 @@ def test_a_file_that_cannot_grow_fails_writes_until_it_can(data, serve):
     wait_until(lambda: exercise(server, writer) == [])
     server.kill()
     assert_recovers(data, serve, [writer])
+
+
+def test_the_shell_says_when_a_failed_write_may_stand(data):
+    shell = ["shell", "--data", data, "-e"]
+    doubts = 0
+    for count in range(1, 4):
+        insert = f"INSERT INTO t VALUES ('{count}', 'n', '1')"
+        result = run(*shell, insert, "--induce-failure", f"log-sync:error:{count}")
+        if "may have been made" in result.stderr:
+            doubts += 1
+        else:
+            stored = output(*shell, f"SELECT * FROM t WHERE ROW = '{count}'")
+            assert bool(stored) == (result.returncode == 0)
+    assert doubts > 0

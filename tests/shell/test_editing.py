@@ -64,25 +64,35 @@ def test_history_keeps_whole_statements_for_the_next_shell(terminal, start, tmp_
 
 
 @pytest.mark.parametrize(
-    ("keys", "result"),
+    ("steps", "rest", "result"),
     [
-        ("SEL\t* FR\tp\t;", TOM),
-        ("sel\tna\tfrom pets keys\t;", "p1\n(1 cell)\n"),
-        ("SELECT * FROM pets WHERE n\t= 'Tom';", TOM),
-        (f"SELECT  FROM pets;{LEFT * 11}n\t", TOM),
-        ("EXISTS TABLE my\t;", "true\n"),
-        ("USE sh\t; SHOW TABLES;", "items\n"),
+        ({"SEL": "ECT", "* FR": "OM", "p": "ets"}, ";", TOM),
+        ({"sel": "ect", "na": "me", "from pets keys": "_only"}, ";", "p1\n(1 cell)\n"),
+        ({"SELECT * FROM pets WHERE n": "ame"}, "= 'Tom';", TOM),
+        ({f"SELECT  FROM pets;{LEFT * 11}n": "ame"}, "", TOM),
+        ({"EXISTS TABLE my": "-t'"}, ";", "true\n"),
+        ({"USE sh": "op"}, "; SHOW TABLES;", "items\n"),
     ],
     ids=["table", "lower case", "family", "before the table", "quoted", "namespace"],
 )
-def test_tab_completes(terminal, keys, result):
+def test_tab_completes(terminal, steps, rest, result):
     terminal.enter("CREATE TABLE 'my-t' (f); CREATE NAMESPACE shop; CREATE TABLE 'shop/items' (f);")
-    assert terminal.enter(keys) == result
+    for keys, added in steps.items():
+        terminal.send(keys + "\t")
+        terminal.expect_exact(added)
+    assert terminal.enter(rest) == result
+
+
+def test_a_pasted_tab_is_a_blank(terminal):
+    assert terminal.enter("CREATE TABLE t (hits\tCOUNTER,\tkey\tTTL\t5);") == ""
+    assert "  hits COUNTER true,\n  key TTL 5,\n" in terminal.enter("DESCRIBE TABLE t;")
 
 
 def test_tab_lists_the_choices(terminal):
     terminal.enter("CREATE TABLE petrels (f);")
-    terminal.send("SELECT * FROM p\t\t")
+    terminal.send("SELECT * FROM p\t")
+    terminal.expect_exact("et")
+    terminal.send("\t")
     terminal.expect_exact("petrels  pets\r\n")
     terminal.expect_exact("stele> SELECT * FROM pet")
     assert terminal.enter("s;") == TOM
