@@ -1,8 +1,10 @@
 #include "base/page_heap.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 #include <utility>
@@ -19,6 +21,7 @@ namespace {
 
 constexpr size_t kRegionBytes = size_t{16} << 20;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
+constexpr size_t kAlignment = 64;
 
 size_t PageBytes() {
   static const auto bytes = static_cast<size_t>(getpagesize());
@@ -42,10 +45,24 @@ PageHeap::~PageHeap() {
 
 size_t PageHeap::RoundUp(size_t bytes) {
   const size_t rounded = (bytes + PageBytes() - 1) & ~(PageBytes() - 1);
-  return rounded <= kMaxPages * PageBytes() && rounded - bytes <= rounded / 4 ? rounded : 0;
+  if (IsRun(rounded) && rounded - bytes <= rounded / 4) return rounded;
+  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+bool PageHeap::IsRun(size_t bytes) {
+  return (bytes & (PageBytes() - 1)) == 0 && bytes <= kMaxPages * PageBytes();
 }
 
 char* PageHeap::Allocate(size_t bytes) {
+  if (!IsRun(bytes)) {
+    void* const memory = operator new (bytes, std::align_val_t{kAlignment});
+    const std::lock_guard lock(mutex_);
+    resident_bytes_ += bytes;
+    malloc_bytes_ += bytes;
+    malloc_peak_bytes_ = std::max(malloc_peak_bytes_, malloc_bytes_);
+    Shed();
+    return static_cast<char*>(memory);
+  }
   Runs& runs = runs_[bytes / PageBytes()];
   const std::lock_guard lock(mutex_);
   char* run = nullptr;
@@ -55,12 +72,20 @@ char* PageHeap::Allocate(size_t bytes) {
     run = runs.cold.empty() ? Carve(bytes) : TakeLast(runs.cold);
     resident_bytes_ += bytes;
     Shed();
+    TrimMalloc();
   }
   ASAN_UNPOISON_MEMORY_REGION(run, bytes);
   return run;
 }
 
 void PageHeap::Free(char* memory, size_t bytes) {
+  if (!IsRun(bytes)) {
+    operator delete (memory, std::align_val_t{kAlignment});
+    const std::lock_guard lock(mutex_);
+    resident_bytes_ -= bytes;
+    malloc_bytes_ -= bytes;
+    return;
+  }
   ASAN_POISON_MEMORY_REGION(memory, bytes);
   const std::lock_guard lock(mutex_);
   runs_[bytes / PageBytes()].idle.push_back(memory);
@@ -87,6 +112,13 @@ void PageHeap::Shed() {
   }
 }
 
+// When runs take the place of malloc's memory, it would otherwise keep what it was given back.
+void PageHeap::TrimMalloc() {
+  if (malloc_peak_bytes_ - malloc_bytes_ <= limit_bytes_ / 16) return;
+  malloc_peak_bytes_ = malloc_bytes_;
+  malloc_trim(0);
+}
+
 char* PageHeap::Carve(size_t bytes) {
   if (bytes > left_bytes_) {
     void* const mapped = mmap(nullptr, kRegionBytes + kHugePageBytes, PROT_READ | PROT_WRITE,
@@ -97,9 +129,9 @@ char* PageHeap::Carve(size_t bytes) {
     left_bytes_ = kRegionBytes;
     if (lead != 0) munmap(mapped, lead);
     munmap(next_ + kRegionBytes, kHugePageBytes - lead);
-    // A small database stays small.
+    // A small database stays small, even where huge pages are the default.
     const bool huge = !regions_.empty();
-    if (huge) madvise(next_, kRegionBytes, MADV_HUGEPAGE);
+    madvise(next_, kRegionBytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     regions_[next_] = huge;
   }
   left_bytes_ -= bytes;

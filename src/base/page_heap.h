@@ -23,11 +23,11 @@ class PageHeap {
   PageHeap& operator=(const PageHeap&) = delete;
   ~PageHeap();
 
-  // The size to allocate for `bytes`; 0 if whole pages would waste too much, or too many are
-  // needed.
+  // The size to allocate for `bytes`. If whole pages would waste too much, or too many are needed,
+  // the memory comes from malloc, and counts toward the limit all the same.
   static size_t RoundUp(size_t bytes);
 
-  // Throws std::bad_alloc. REQUIRES, for both: `bytes` came from RoundUp.
+  // Aligns to 64 bytes. Throws std::bad_alloc. REQUIRES, for both: `bytes` came from RoundUp.
   char* Allocate(size_t bytes);
   void Free(char* memory, size_t bytes);
 
@@ -42,8 +42,11 @@ class PageHeap {
     std::vector<char*> cold;
   };
 
+  static bool IsRun(size_t bytes);
+
   // These require mutex_.
   void Shed();
+  void TrimMalloc();
   char* Carve(size_t bytes);
 
   const size_t limit_bytes_;
@@ -53,6 +56,8 @@ class PageHeap {
   char* next_ = nullptr;
   size_t left_bytes_ = 0;
   size_t resident_bytes_ = 0;
+  size_t malloc_bytes_ = 0;       // In use.
+  size_t malloc_peak_bytes_ = 0;  // Since malloc last gave its idle pages back.
 };
 
 }  // namespace stele

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -14,7 +13,7 @@ namespace stele {
 
 // The bytes in all of a node's memtables.
 struct MemtableMeter {
-  PageHeap* heap = nullptr;  // Where their bigger chunks come from. May be null.
+  PageHeap& heap;  // Where they come from.
   std::atomic<size_t> unflushed_bytes = 0;
   // Those, and the flushed ones that scans still read.
   std::atomic<size_t> held_bytes = 0;
@@ -40,7 +39,7 @@ class MemtableCharge {
   void MarkFlushed() {
     if (!flushed_.exchange(true)) meter_.unflushed_bytes -= bytes_;
   }
-  PageHeap* heap() const { return meter_.heap; }
+  PageHeap& heap() const { return meter_.heap; }
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
 
  private:
@@ -56,7 +55,7 @@ class Arena {
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena() {
-    for (const std::span<char> pages : paged_) charge_.heap()->Free(pages.data(), pages.size());
+    for (const std::span<char> chunk : chunks_) charge_.heap().Free(chunk.data(), chunk.size());
   }
 
   char* Allocate(size_t bytes) {
@@ -77,15 +76,13 @@ class Arena {
   static constexpr size_t kMaxChunkBytes = size_t{64} << 10;
 
   char* NewChunk(size_t bytes) {
-    const size_t paged = charge_.heap() != nullptr ? PageHeap::RoundUp(bytes) : 0;
-    charge_.Add(std::max(bytes, paged));
-    if (paged != 0) return paged_.emplace_back(charge_.heap()->Allocate(paged), paged).data();
-    return chunks_.emplace_back(std::make_unique_for_overwrite<char[]>(bytes)).get();
+    bytes = PageHeap::RoundUp(bytes);
+    charge_.Add(bytes);
+    return chunks_.emplace_back(charge_.heap().Allocate(bytes), bytes).data();
   }
 
   MemtableCharge& charge_;
-  std::vector<std::unique_ptr<char[]>> chunks_;
-  std::vector<std::span<char>> paged_;
+  std::vector<std::span<char>> chunks_;
   size_t chunk_bytes_ = 256;
   char* next_ = nullptr;
   size_t left_ = 0;

@@ -24,12 +24,12 @@ size_t CountResident(const std::set<char*>& pages) {
   });
 }
 
-TEST(PageHeapTest, TakesOnlySizesThatWasteLittle) {
-  EXPECT_EQ(PageHeap::RoundUp(100), 0U);
-  EXPECT_EQ(PageHeap::RoundUp(Pages(1) + 1), 0U);
+TEST(PageHeapTest, RoundsToPagesOnlyWhereThatWastesLittle) {
+  EXPECT_EQ(PageHeap::RoundUp(100), 128U);
+  EXPECT_EQ(PageHeap::RoundUp(Pages(1) + 1), Pages(1) + 64);
   EXPECT_EQ(PageHeap::RoundUp(Pages(2) - 100), Pages(2));
   EXPECT_EQ(PageHeap::RoundUp(Pages(64)), Pages(64));
-  EXPECT_EQ(PageHeap::RoundUp(Pages(64) + 1), 0U);
+  EXPECT_EQ(PageHeap::RoundUp(Pages(64) + 1), Pages(64) + 64);
 }
 
 TEST(PageHeapTest, ReusesFreedPagesWithinTheLimit) {
@@ -38,6 +38,21 @@ TEST(PageHeapTest, ReusesFreedPagesWithinTheLimit) {
   heap.Free(first, Pages(2));
   EXPECT_EQ(heap.Allocate(Pages(2)), first);
   EXPECT_EQ(heap.resident_bytes(), Pages(2));
+}
+
+TEST(PageHeapTest, IdlePagesGiveWayToSizesThatComeFromMalloc) {
+  for (const size_t bytes : {PageHeap::RoundUp(Pages(1) + 1), Pages(65)}) {
+    PageHeap heap(Pages(200));
+    std::set<char*> pages;
+    while (pages.size() < 200) *(*pages.insert(heap.Allocate(Pages(1))).first) = 1;
+    for (char* page : pages) heap.Free(page, Pages(1));
+    EXPECT_EQ(CountResident(pages), 200U);
+    std::vector<char*> others(Pages(195) / bytes);
+    for (char*& other : others) other = heap.Allocate(bytes);
+    EXPECT_LE(CountResident(pages), 6U);
+    for (char* other : others) heap.Free(other, bytes);
+    EXPECT_LE(heap.resident_bytes(), Pages(6));
+  }
 }
 
 // As when memtables take over from a cache whose survivors are scattered.
