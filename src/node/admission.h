@@ -29,8 +29,15 @@ class Admission {
     return tablet->IsClogged() ? AwaitCompaction(context, tablet) : Status();
   }
   void OnWritten(const WriteTicket& ticket) {
-    if (ticket.wants_flush || budget_.unflushed_bytes() >= budget_.flush_threshold())
+    // The log can grow while memtables stay small, if something else keeps emptying them.
+    const LogPosition end = ticket.log->end();
+    const bool log_has_grown =
+        end - woken_at_.load(std::memory_order_relaxed) > budget_.flush_threshold();
+    if (log_has_grown) woken_at_.store(end, std::memory_order_relaxed);
+    if (log_has_grown || ticket.wants_flush ||
+        budget_.unflushed_bytes() >= budget_.flush_threshold()) {
       flusher_.Wake();
+    }
   }
 
  private:
@@ -42,6 +49,7 @@ class Admission {
   Flusher& flusher_;
   Compactor& compactor_;
   std::atomic<int64_t> owed_nanos_ = 0;  // Delay that small writes have run up.
+  std::atomic<LogPosition> woken_at_ = 0;
 };
 
 }  // namespace stele

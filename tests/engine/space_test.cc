@@ -146,6 +146,18 @@ TEST(Log, IsNotHeldBackByAnIdleTablet) {
   EXPECT_OK(HoldsRows(rig.machine, 0, 4000, kKiB));
 }
 
+TEST(Log, NorWhenMemtablesNeverFill) {
+  Rig rig(WithMemtables(256 * kKiB));
+  const Table idle = rig.machine.database().CreateTable("idle", {.families = {{"f"}}}).value();
+  ASSERT_OK(idle.Put("row", "f", "", "v"));
+  for (int first = 0; first < 2000; first += 50) {
+    rig.Fill(first, first + 50, kKiB, Durability::kOs);
+    ASSERT_OK(rig.table().Flush());
+    rig.machine.Pass();
+    ASSERT_LT(rig.machine.BytesOf(rig.machine.LogFiles()), 1024 * kKiB) << first;
+  }
+}
+
 // The background never runs here, as if it were far behind.
 TEST(Memory, WritersFlushAndCompactRatherThanOverrunIt) {
   MachineOptions options = WithMemtables(128 * kKiB);
