@@ -88,6 +88,10 @@ Result<bool> Compactor::SplitOrCompact(Tablet& tablet, bool paced) {
     }
   }
   const Tablet::Pace pace = [&](uint64_t bytes) { return Pace(tablet, paced ? bytes : 0); };
+  if (tablet.WantsSweep()) {
+    STELE_RETURN_IF_ERROR(tablet.Sweep(pace));
+    return true;
+  }
   STELE_ASSIGN_OR_RETURN(const bool compacted, tablet.Compact(DueCompaction, pace));
   if (!compacted) STELE_RETURN_IF_ERROR(tablet.WarmCache());
   return compacted;

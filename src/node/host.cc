@@ -183,7 +183,7 @@ Status TabletHost::Replace(TableId table, const TableRoutes& old,
   // After a failure they are not announced: work on them would come straight back here, for ever.
   STELE_RETURN_IF_ERROR(adopted);
   for (const Route& route : next->routes) {
-    if (is_new(route)) on_opened_(route.tablet);
+    if (is_new(route)) on_work_(route.tablet);
   }
   return {};
 }
@@ -198,6 +198,15 @@ void TabletHost::Drop(TableId table) {
     route.tablet->Retire();
   }
   routes_.Publish(table, nullptr);
+}
+
+void TabletHost::AddDeadCount(TableId table, std::string_view row, uint64_t count) {
+  const std::shared_ptr<const TableRoutes> routes = routes_.Find(table);
+  if (routes == nullptr) return;
+  const std::shared_ptr<Tablet>& tablet = routes->Of(row).tablet;
+  if (tablet == nullptr) return;
+  tablet->AddDeadCount(count);
+  if (tablet->WantsSweep()) on_work_(tablet);
 }
 
 Status TabletHost::Split(TableId table, std::string_view row) {

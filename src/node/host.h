@@ -28,11 +28,12 @@ Status NoSuchTable(TableId table);
 // Thread-safe.
 class TabletHost {
  public:
-  using OnOpened = std::function<void(const std::shared_ptr<Tablet>&)>;
+  // Told of a tablet that may have work due.
+  using OnWork = std::function<void(const std::shared_ptr<Tablet>&)>;
 
   TabletHost(const TabletEnvironment& environment, RouteTable& routes, LogKeeper& logs,
-             OnOpened on_opened)
-      : environment_(environment), routes_(routes), logs_(logs), on_opened_(std::move(on_opened)) {}
+             OnWork on_work)
+      : environment_(environment), routes_(routes), logs_(logs), on_work_(std::move(on_work)) {}
 
   // Opens a table as its records stand, for reading, and changes nothing. For recovery, which must
   // replay the logs into it before anything else is called.
@@ -46,6 +47,9 @@ class TabletHost {
 
   // Makes `row` the first row of a tablet.
   Status Split(TableId table, std::string_view row);
+
+  // Passes a read's count of dead entries to the tablet that holds `row`. Never waits.
+  void AddDeadCount(TableId table, std::string_view row, uint64_t count);
 
   const RouteTable& routes() const { return routes_; }
 
@@ -70,7 +74,7 @@ class TabletHost {
   const TabletEnvironment& environment_;
   RouteTable& routes_;
   LogKeeper& logs_;
-  const OnOpened on_opened_;
+  const OnWork on_work_;
   std::array<Lane, 61> lanes_;
 };
 

@@ -15,6 +15,8 @@ constexpr size_t kMaxHastySteps = 64;
 // Batches start small, so that a scan that is soon dropped has done little.
 constexpr size_t kFirstBatchBytes = size_t{32} << 10;
 constexpr size_t kMaxBatchBytes = size_t{512} << 10;
+// Fewer dead entries than this cost a read too little to be worth counting.
+constexpr uint64_t kMinDeadCount = 64;
 
 // Sorts the ranges, joins those that touch, and drops the empty ones.
 void Normalize(std::vector<KeyRange>& ranges) {
@@ -52,7 +54,11 @@ class TableScan final : public RowStream {
         STELE_RETURN_IF_ERROR(table.Open());
         STELE_RETURN_IF_ERROR(EnterTablet(table));
       }
+      STELE_CHECK(scan_);
       STELE_RETURN_IF_ERROR(scan_->Fill(batch, batch_bytes_, context.may_block));
+      if (const uint64_t dead = scan_->TakeDeadCount(); dead >= kMinDeadCount) {
+        host_.AddDeadCount(table_, scan_->within().start, dead);
+      }
       if (!batch.rows.empty() || !scan_->done()) break;
     }
     batch_bytes_ = std::min(2 * batch_bytes_, kMaxBatchBytes);
@@ -98,6 +104,7 @@ class TableScan final : public RowStream {
     STELE_RETURN_IF_ERROR(Plan(snapshot.version->layout));
     KeyRange within = snapshot.version->rows.Intersect(unread_);
     const std::span<const KeyRange> ranges = spec_.reversed ? PassBack(within) : Pass(within);
+    STELE_CHECK(plan_);
     scan_.emplace(std::move(snapshot), *plan_, ranges, std::move(within), quota_,
                   mode_ == ScanMode::kCount);
     return {};
@@ -155,10 +162,12 @@ Status GetRows(TabletHost& host, const CallContext& context, TableId table,
     const Snapshot previous = std::move(snapshot);
     const auto choose = [key](const TableRoutes& routes) -> const Route& { return routes.Of(key); };
     STELE_RETURN_IF_ERROR(view.Read(choose, snapshot));
-    if (!previous || previous.version->layout != snapshot.version->layout) {
+    if (!plan || previous.version->layout != snapshot.version->layout) {
       STELE_RETURN_IF_ERROR(plan.emplace().Compile(spec, *snapshot.version->layout));
     }
-    STELE_RETURN_IF_ERROR(ReadRow(snapshot, *plan, key, context.may_block, rows[i]));
+    uint64_t dead = 0;
+    STELE_RETURN_IF_ERROR(ReadRow(snapshot, *plan, key, context.may_block, rows[i], dead));
+    if (dead >= kMinDeadCount) host.AddDeadCount(table, key, dead);
   }
   return {};
 }

@@ -12,8 +12,8 @@ namespace {
 // each rewrite makes a byte's file at least 2.5 times bigger.
 constexpr size_t kMinInputs = 4;
 constexpr size_t kMaxInputs = 32;
-constexpr uint64_t kTinyBytes = uint64_t{256}
-                                << 10;  // Files this small merge whatever their sizes.
+// Files this small merge whatever their sizes.
+constexpr uint64_t kTinyBytes = uint64_t{256} << 10;
 constexpr size_t kTooManyFiles = 12;
 constexpr size_t kCloggedFiles = 40;
 constexpr size_t kTooManyRangeDeletes = 1024;
@@ -149,6 +149,13 @@ std::optional<Compaction> FullCompaction(const TabletVersion& version, GroupId g
   const Files files = FilesOf(version, group);
   if (files.empty()) return std::nullopt;
   return Window(files, 0, files.size());
+}
+
+std::optional<Compaction> SweepCompaction(const TabletVersion& version, GroupId group) {
+  const bool holds_deletes = std::ranges::any_of(FilesOf(version, group), [](const auto* file) {
+    return file->cells->properties().deletes > 0;
+  });
+  return holds_deletes ? FullCompaction(version, group) : std::nullopt;
 }
 
 std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint64_t choice) {

@@ -20,6 +20,8 @@ struct Compaction {
 // The one that pays best, if any does.
 std::optional<Compaction> DueCompaction(const TabletVersion& version);
 std::optional<Compaction> FullCompaction(const TabletVersion& version, GroupId group);
+// The same, if the group holds a delete.
+std::optional<Compaction> SweepCompaction(const TabletVersion& version, GroupId group);
 // Any that is valid, picked by the bits of `choice`.
 std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint64_t choice);
 

@@ -121,7 +121,7 @@ Status EntryMaker::Modify(const Step& step, Sequence order) {
       mark.value = stored.value;
       next.timestamp = std::max(next.timestamp, stored.timestamp);
       next.until = stored.until;
-      resolver_.SkipColumn();
+      resolver_.SkipRow();
       return Status();
     }));
   }

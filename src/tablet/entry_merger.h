@@ -31,6 +31,7 @@ class EntryMerger {
   }
   // Forward to the first entry at or after `column`, or with `past`, after it.
   void Seek(const ColumnKey& column, bool past);
+  void SeekToEnd() { live_.clear(); }
 
   // Whether every entry's bytes last as long as the parts do.
   bool stable() const { return stable_; }

@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/hash.h"
 #include "stele/limits.h"
+#include "tablet/per_thread.h"
 #include "tablet/row_lookup.h"
 #include "tablet/row_selector.h"
 
@@ -34,7 +35,7 @@ class PointRead {
 
   // The row as it is stored, if that is the answer.
   std::string_view PlainPiece() const {
-    if (!plan_.takes_plain_rows() || quota_.rows_to_skip > 0 || !version().past_rules.empty()) {
+    if (!plan_.takes_plain_rows() || quota_.rows_to_skip > 0 || !version().TrustsPlainRows()) {
       return {};
     }
     TimeRange time = plan_.time();
@@ -45,6 +46,7 @@ class PointRead {
   }
 
   Result<bool> Select() {
+    TakeDeadCount();  // An earlier read's.
     if (memory_.lookup.parts().empty()) return false;
     judgement_ = version().JudgeAt(version().clock->Now(), may_block_);
     return memory_.selector.Start(row_, memory_.lookup.parts(), plan_, judgement_, quota_);
@@ -55,6 +57,8 @@ class PointRead {
     return memory_.cells.view();
   }
 
+  uint64_t TakeDeadCount() { return memory_.selector.TakeDeadCount(); }
+
  private:
   struct Memory {
     RowLookup lookup;
@@ -63,13 +67,9 @@ class PointRead {
     Buffer cells;
   };
 
-  static Memory& OfThisThread() {
-    thread_local Memory memory;
-    return memory;
-  }
   const TabletVersion& version() const { return *snapshot_.version; }
 
-  Memory& memory_ = OfThisThread();
+  Memory& memory_ = PerThread<Memory>();
   const Snapshot& snapshot_;
   ReadPlan& plan_;
   const std::string_view row_;
@@ -87,15 +87,17 @@ Status CheckRowKey(std::string_view row) {
 }
 
 Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, bool may_block,
-               Row& out) {
+               Row& out, uint64_t& dead_count) {
   PointRead read(snapshot, plan, row, may_block);
   STELE_RETURN_IF_ERROR(read.Gather());
   std::string_view cells = read.PlainPiece();
+  dead_count = 0;
   if (cells.empty()) {
     STELE_ASSIGN_OR_RETURN(const bool found, read.Select());
     if (found) {
       STELE_ASSIGN_OR_RETURN(cells, read.TakeCells());
     }
+    dead_count = read.TakeDeadCount();
   }
   RowAccess::Assign(out, row, cells);
   RowAccess::SetNames(out, snapshot.version->layout->names());

@@ -11,9 +11,10 @@ namespace stele {
 // Refuses an empty or overlong key.
 Status CheckRowKey(std::string_view row);
 
-// Fills `out`, reusing its memory. The plan must be for the snapshot's layout.
+// Fills `out`, reusing its memory. The plan must be for the snapshot's layout. `dead_count` becomes
+// the number of deletes and deleted cells that were in the way.
 Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, bool may_block,
-               Row& out);
+               Row& out, uint64_t& dead_count);
 // Whether ReadRow would return a cell.
 Result<bool> HasCells(const Snapshot& snapshot, ReadPlan& plan, std::string_view row,
                       bool may_block);

@@ -37,6 +37,18 @@ std::vector<RangeDelete> RangeDeletes::Through(Sequence sequence) const {
           std::ranges::upper_bound(deletes_, sequence, {}, &RangeDelete::sequence)};
 }
 
+std::vector<KeyRange> RangeDeletes::RowsAfter(Sequence sequence) const {
+  std::vector<KeyRange> ranges;
+  for (const Fragment& fragment : fragments_) {
+    if (fragment.floor <= sequence) continue;
+    if (ranges.empty() || ranges.back().end != fragment.start) {
+      ranges.emplace_back().start = fragment.start;
+    }
+    ranges.back().end = fragment.end;
+  }
+  return ranges;
+}
+
 const RangeDeletes::Fragment* RangeDeletes::Find(std::string_view row) const {
   const auto after = std::ranges::upper_bound(fragments_, row, {}, &Fragment::start);
   if (after == fragments_.begin()) return nullptr;

@@ -16,7 +16,7 @@ class RangeDeletes {
     Sequence floor = 0;    // What was written here before this is gone.
   };
 
-  // REQUIRES: sequences rise, and no range is empty.
+  // REQUIRES: sequences never fall, and no range is empty.
   explicit RangeDeletes(std::vector<RangeDelete> deletes);
   RangeDeletes(const RangeDeletes&) = delete;
   RangeDeletes& operator=(const RangeDeletes&) = delete;
@@ -24,6 +24,8 @@ class RangeDeletes {
 
   const std::vector<RangeDelete>& all() const { return deletes_; }
   std::vector<RangeDelete> Through(Sequence sequence) const;
+  // The rows that the deletes after `sequence` cover, as the fewest ranges.
+  std::vector<KeyRange> RowsAfter(Sequence sequence) const;
   Sequence newest() const { return deletes_.back().sequence; }
   // Null if no delete covers the row.
   const Fragment* Find(std::string_view row) const;

@@ -37,7 +37,8 @@ Result<TabletVersion> OpenVersion(const TabletRecord& record,
                         .rows = record.rows,
                         .generations = {std::make_shared<Generation>(meter)},
                         .past_rules = PastRulesOf(record, *layout),
-                        .flushed_sequence = record.flushed_sequence};
+                        .flushed_sequence = record.flushed_sequence,
+                        .predates_schema = record.schema_version != layout->schema().version};
   for (const FileRef& ref : record.files) {
     if (layout->FindGroup(ref.group) == nullptr) continue;
     STELE_ASSIGN_OR_RETURN(version.files.emplace_back(), OpenTabletFile(ref, *layout, files));

@@ -28,8 +28,9 @@ void RowResolver::ReadScopeDeletes() {
   scope_deletes_.clear();
   for (const Entry* next = merger_.Peek(); next != nullptr && next->column.family == kScopeFamily;
        merger_.Pop(), next = merger_.Peek()) {
-    const Delete found{next->DeletedRange(), next->sequence,
-                       ByteReader(next->column.qualifier).Fixed<FamilyId>()};
+    ++dead_count_;
+    const TimeDelete found{next->DeletedRange(), next->sequence,
+                           ByteReader(next->column.qualifier).Fixed<FamilyId>()};
     if (found.sequence < row_floor_) continue;
     if (!scope_deletes_.empty() && scope_deletes_.back().family == found.family &&
         scope_deletes_.back().Implies(found) && judgement_->past_rules.empty()) {
@@ -46,7 +47,7 @@ bool RowResolver::EnterFamily(FamilyId id) {
   oldest_kept_ = family_->rule.OldestKept(judgement_->now_nanos);
   family_floor_ = row_floor_;
   family_deletes_.clear();
-  for (const Delete& scope : scope_deletes_) {
+  for (const TimeDelete& scope : scope_deletes_) {
     if (scope.family != 0 && scope.family != id) continue;
     if (scope.time.IsAll()) {
       family_floor_ = std::max(family_floor_, scope.sequence);
@@ -54,6 +55,7 @@ bool RowResolver::EnterFamily(FamilyId id) {
       family_deletes_.push_back(scope);
     }
   }
+  family_timeline_.Assign(family_deletes_);
   const auto past = std::ranges::equal_range(judgement_->past_rules, id, {}, &PastRule::family);
   past_rules_ = {past.begin(), past.end()};
   return true;
@@ -63,6 +65,7 @@ void RowResolver::EnterColumn(const ColumnKey& column) {
   column_ = column;
   if (!merger_.stable()) column_.qualifier = qualifier_.assign(column.qualifier);
   column_floor_ = family_floor_;
+  open_deletes_.Clear();
   column_deletes_.clear();
   yielded_in_column_ = false;
   rank_ = 0;
@@ -84,7 +87,10 @@ bool RowResolver::Next() {
     entry_ = *next;
     entry_.column = column_;
     merger_.Pop();
-    if (entry_.sequence < column_floor_) continue;
+    if (entry_.sequence < column_floor_) {
+      ++dead_count_;
+      continue;
+    }
 
     bool yields = false;
     if (entry_.kind == EntryKind::kDelete) {
@@ -101,35 +107,44 @@ bool RowResolver::Next() {
 }
 
 bool RowResolver::TakeDelete() {
-  const Delete found{entry_.DeletedRange(), entry_.sequence};
+  ++dead_count_;
+  const TimeDelete found{entry_.DeletedRange(), entry_.sequence};
   verdict_ = Verdict::kDelete;
   if (found.time.IsAll()) {
     column_floor_ = found.sequence;
     return true;
   }
-  std::erase_if(column_deletes_,
-                [this](const Delete& open) { return !open.time.Contains(entry_.timestamp); });
-  // A past rule needs to know when a version was first deleted, not only whether.
-  if (past_rules_.empty() && std::ranges::any_of(column_deletes_, [&](const Delete& open) {
-        return open.Implies(found);
-      })) {
-    return false;
+  if (!past_rules_.empty()) {
+    std::erase_if(column_deletes_,
+                  [this](const TimeDelete& open) { return !open.time.Contains(entry_.timestamp); });
+    column_deletes_.push_back(found);
+    return true;
   }
-  column_deletes_.push_back(found);
+  const TimeDelete* latest = open_deletes_.LatestAt(entry_.timestamp);
+  if (latest != nullptr && latest->Implies(found)) return false;
+  open_deletes_.Add(found);
   return true;
 }
 
 bool RowResolver::Survives(const Entry& entry, Sequence overwritten_at) {
+  if (!past_rules_.empty()) return SurvivesPastRules(entry, overwritten_at);
+  const TimeDelete* latest = open_deletes_.LatestAt(entry.timestamp);
+  const bool deleted = (latest != nullptr && latest->sequence > entry.sequence) ||
+                       family_timeline_.LatestAt(entry.timestamp) > entry.sequence;
+  dead_count_ += deleted ? 1 : 0;
+  return !deleted && overwritten_at == kMaxSequence;
+}
+
+bool RowResolver::SurvivesPastRules(const Entry& entry, Sequence overwritten_at) {
   Sequence removed_at = overwritten_at;
   for (const auto* deletes : {&family_deletes_, &column_deletes_}) {
-    for (const Delete& candidate : *deletes) {
+    for (const TimeDelete& candidate : *deletes) {
       if (candidate.sequence > entry.sequence && candidate.time.Contains(entry.timestamp)) {
         removed_at = std::min(removed_at, candidate.sequence);
       }
     }
   }
-  if (!past_rules_.empty()) removed_at = ApplyPastRules(entry, removed_at);
-  return removed_at == kMaxSequence;
+  return ApplyPastRules(entry, removed_at) == kMaxSequence;
 }
 
 // Judges the entry as each past rule last did: among the versions that there were then.

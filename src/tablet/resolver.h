@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tablet/entry_merger.h"
 #include "tablet/layout.h"
 #include "tablet/row_parts.h"
+#include "tablet/time_deletes.h"
 
 namespace stele {
 
@@ -30,7 +32,7 @@ enum class Verdict : uint8_t {
   kExpired,    // By its own expiry. It still holds its rank.
   kPushedOut,  // By the versions before it.
   kAged,       // By the family's age limit alone.
-  kDelete,     // The entry is a delete of a column, and no other delete implies it.
+  kDelete,     // The entry is a delete of a column, and is worth keeping.
 };
 
 // The qualifier under which kScopeFamily holds the deletes of a family.
@@ -47,16 +49,6 @@ class FamilyScope {
 // overwritten. An error ends the row, and stays in status().
 class RowResolver {
  public:
-  struct Delete {
-    TimeRange time;
-    Sequence sequence = 0;
-    FamilyId family = 0;  // In scope_deletes(): 0 for the whole row.
-
-    bool Implies(const Delete& other) const {
-      return sequence >= other.sequence && time.min <= other.time.min && time.max >= other.time.max;
-    }
-  };
-
   // Both arguments must outlast the row. May be called again for the same parts.
   void Start(const RowParts& parts, const Judgement& judgement);
 
@@ -72,12 +64,16 @@ class RowResolver {
   void SkipColumn() {
     if (Upcoming() != nullptr) merger_.Seek(column_, true);
   }
+  // Passes over the rest of the row, which unlike that takes no search.
+  void SkipRow() { merger_.SeekToEnd(); }
   // Forward only.
   void Seek(const ColumnKey& column) { merger_.Seek(column, false); }
 
   // The deletes of the row and of families, in their stored order, less some that others imply.
-  std::span<const Delete> scope_deletes() const { return scope_deletes_; }
+  std::span<const TimeDelete> scope_deletes() const { return scope_deletes_; }
   const Status& status() const { return merger_.status(); }
+  // How many deletes and deleted cells it has passed since the last call.
+  uint64_t TakeDeadCount() { return std::exchange(dead_count_, 0); }
 
  private:
   struct PastRank {
@@ -107,6 +103,7 @@ class RowResolver {
   bool TakeCounter();
 
   bool Survives(const Entry& entry, Sequence overwritten_at);
+  bool SurvivesPastRules(const Entry& entry, Sequence overwritten_at);
   Sequence ApplyPastRules(const Entry& entry, Sequence removed_at);
   void FoldOperands();
   void SetNumber(int64_t number);
@@ -117,21 +114,26 @@ class RowResolver {
   Verdict verdict_ = Verdict::kVisible;
   bool starts_column_ = false;
   std::array<char, sizeof(int64_t)> number_{};
+  uint64_t dead_count_ = 0;
 
   // At each level, a floor is the latest delete of all time: nothing written before it survives.
   Sequence row_floor_ = 0;
-  std::vector<Delete> scope_deletes_;
+  std::vector<TimeDelete> scope_deletes_;
 
   const FamilyLayout* family_ = nullptr;
   Sequence family_floor_ = 0;
-  std::vector<Delete> family_deletes_;  // Of part of time, the row's included.
+  std::vector<TimeDelete> family_deletes_;  // Of part of time, the row's included.
+  DeleteTimeline family_timeline_;          // Of those.
   std::span<const PastRule> past_rules_;
   Timestamp oldest_kept_ = kMinTimestamp;
 
   ColumnKey column_;
   std::string qualifier_;  // Backs column_ in a wide row.
   Sequence column_floor_ = 0;
-  std::vector<Delete> column_deletes_;  // Those whose range has begun and not ended.
+  // Those whose range has begun. A past rule needs to know when a version was first deleted, not
+  // only whether, so where there is one they are in the list instead.
+  OpenDeletes open_deletes_;
+  std::vector<TimeDelete> column_deletes_;
   bool yielded_in_column_ = false;
   uint64_t rank_ = 0;
   Timestamp previous_timestamp_ = 0;

@@ -25,7 +25,7 @@ class RowRewriter {
   Status Rewrite(const RowParts& parts, const RewriteTerms& terms, Add add) {
     resolver_.Start(parts, terms.judgement);
     if (!terms.is_complete) {
-      for (const RowResolver::Delete& scope : resolver_.scope_deletes()) {
+      for (const TimeDelete& scope : resolver_.scope_deletes()) {
         if (scope.family != 0 &&
             !IsWanted(terms.judgement.layout->FindFamily(scope.family), terms)) {
           continue;

@@ -87,7 +87,10 @@ bool RowSelector::PassesVersions(const Entry& entry) {
     const bool past_range = entry.oldest_first
                                 ? entry.timestamp > time.max
                                 : entry.timestamp < time.min || verdict == Verdict::kAged;
-    if (has_enough || past_range || verdict == Verdict::kPushedOut) resolver_.SkipColumn();
+    if (has_enough || past_range || verdict == Verdict::kPushedOut) {
+      const bool is_last = spans_.size() == 1 && spans_.front().IsOneColumn();
+      is_last ? resolver_.SkipRow() : resolver_.SkipColumn();
+    }
     return false;
   }
   Timestamp timestamp = entry.timestamp;

@@ -51,6 +51,7 @@ class RowSelector {
   Result<uint64_t> Count();
 
   bool has_more() const { return has_cell_; }
+  uint64_t TakeDeadCount() { return resolver_.TakeDeadCount(); }
 
  private:
   // Returns whether the selection can hold a cell of this row.

@@ -6,6 +6,27 @@
 #include "tablet/file_builder.h"
 
 namespace stele {
+namespace {
+
+// A read passes a dead entry in about the time that a compaction takes for this many bytes, and
+// the syncs of a sweep take as long as this many entries do.
+constexpr uint64_t kBytesPerDeadEntry = 32;
+constexpr uint64_t kDeadEntriesPerSweep = uint64_t{1} << 17;
+
+// A flush has applied its deletes to its own writes. All that is left for them to hide is older
+// than any of those, so they can share the first one's sequence, and be joined.
+void RecordRangeDeletes(const RangeDeletes& deletes, TabletRecord& record) {
+  const std::vector<KeyRange> ranges = deletes.RowsAfter(record.flushed_sequence);
+  std::erase_if(record.range_deletes, [&ranges](const RangeDelete& older) {
+    const auto after = std::ranges::upper_bound(ranges, older.rows.start, {}, &KeyRange::start);
+    return after != ranges.begin() && (after - 1)->Intersect(older.rows) == older.rows;
+  });
+  for (const KeyRange& rows : ranges) {
+    record.range_deletes.push_back({rows, record.flushed_sequence + 1});
+  }
+}
+
+}  // namespace
 
 Result<std::shared_ptr<Tablet>> Tablet::Open(const TabletEnvironment& environment,
                                              std::shared_ptr<const TableLayout> layout,
@@ -81,11 +102,7 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
   FailurePoints& failures = environment_.runtime.failures;
   STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kFlushWritten));
   STELE_RETURN_IF_ERROR(Commit([&](TabletRecord& record, std::vector<TabletFile>& files) {
-    if (range_deletes != nullptr) {
-      std::ranges::copy_if(
-          range_deletes->all(), std::back_inserter(record.range_deletes),
-          [&record](const RangeDelete& range) { return range.sequence > record.flushed_sequence; });
-    }
+    if (range_deletes != nullptr) RecordRangeDeletes(*range_deletes, record);
     record.flushed_sequence = last;
     files.insert(files.end(), written.begin(), written.end());
   }));
@@ -149,6 +166,22 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
     });
   }));
   return failures.Reach(FailurePoint::kCompactionCommitted);
+}
+
+bool Tablet::WantsSweep() const {
+  const uint64_t dead = dead_count_.load(std::memory_order_relaxed);
+  return dead >= kDeadEntriesPerSweep &&
+         dead - kDeadEntriesPerSweep >= (FileBytes() + UnflushedBytes()) / kBytesPerDeadEntry;
+}
+
+Status Tablet::Sweep(const Pace& pace) {
+  Status status = Flush();
+  for (const auto layout = version()->layout; const AccessGroup& group : layout->groups()) {
+    const auto choose = [&group](const auto& files) { return SweepCompaction(files, group.id); };
+    if (status.ok()) status = Compact(choose, pace).status();
+  }
+  dead_count_ = 0;
+  return status;
 }
 
 Status Tablet::WarmCache() {

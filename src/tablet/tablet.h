@@ -55,6 +55,11 @@ class Tablet {
   Status Flush();
   // Returns whether `choose` found something to do. kCancelled if the tablet is stopped.
   Result<bool> Compact(const Choose& choose, const Pace& pace);
+  // Reads report the deletes and deleted cells in their way. Once those have cost as much as
+  // rewriting the tablet would, it wants a sweep, which rids it of them all.
+  void AddDeadCount(uint64_t count) { dead_count_.fetch_add(count, std::memory_order_relaxed); }
+  bool WantsSweep() const;
+  Status Sweep(const Pace& pace);
   // Loads the files of in-memory groups into the cache, once each.
   Status WarmCache();
 
@@ -96,6 +101,7 @@ class Tablet {
   std::set<std::string> warmed_;  // Guarded by that.
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> compacting_ = false;
+  std::atomic<uint64_t> dead_count_ = 0;
   std::mutex clogged_mutex_;  // Keeps an older answer from replacing a newer one.
   std::atomic<bool> clogged_ = false;
 };

@@ -59,7 +59,7 @@ TabletScan::TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRan
     merger_.Add(file, {.cache = file.in_memory ? CachePolicy::kFavoured : cache,
                        .expected_bytes = ExpectedBytes(file, version, plan.spec(), quota)});
   }
-  if (plan.takes_plain_rows() && version.past_rules.empty()) {
+  if (plan.takes_plain_rows() && version.TrustsPlainRows()) {
     const Timestamp oldest = version.layout->OldestKeptByAll(judgement_.now_nanos);
     plain_time_ = {std::max(plan.time().min, oldest), plan.time().max};
   }

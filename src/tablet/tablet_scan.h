@@ -23,6 +23,9 @@ class TabletScan {
   // call, or the scan's end. After an error, drop the scan.
   Status Fill(RowBatch& batch, size_t target_bytes, bool may_block);
   bool done() const { return done_; }
+  const KeyRange& within() const { return within_; }
+  // As RowResolver's.
+  uint64_t TakeDeadCount() { return selector_.TakeDeadCount(); }
 
  private:
   // A row in `built_`, which may yet move.

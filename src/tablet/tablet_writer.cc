@@ -8,6 +8,7 @@
 #include "stele/limits.h"
 #include "tablet/memtable_merger.h"
 #include "tablet/mutation_encoder.h"
+#include "tablet/per_thread.h"
 #include "tablet/point_read.h"
 #include "tablet/receipts.h"
 
@@ -33,11 +34,6 @@ bool LockSoon(std::unique_lock<std::mutex>& lock) {
 
 // Kept by thread, not by tablet, since there are far fewer of those.
 struct TabletWriter::Scratch {
-  static Scratch& OfThisThread() {
-    thread_local Scratch scratch;
-    return scratch;
-  }
-
   MutationSteps mutation;
   MutationEncoder encoder;
   MemtableMerger merger;
@@ -73,7 +69,7 @@ Result<std::optional<WriteTicket>> TabletWriter::Write(const WriteRequest& reque
   if (request.condition != nullptr) {
     STELE_RETURN_IF_ERROR(condition.emplace().Compile(request.condition->read, *layout_));
   }
-  Attempt attempt{request, condition ? &*condition : nullptr, false, 0, Scratch::OfThisThread()};
+  Attempt attempt{request, condition ? &*condition : nullptr, false, 0, PerThread<Scratch>()};
   if (request.rows.size() == 1) {
     // A row that has to be read from disk is fetched without the lock, so that others can go on.
     auto ticket = TryWrite(attempt, indexes, outcomes);
@@ -252,7 +248,7 @@ Status TabletWriter::Replay(std::string_view record) {
     if (item.sequence <= last_sequence_) continue;
     replayed_nanos_ = reader.clock_nanos();
     clock_->Raise(replayed_nanos_);
-    Apply(item, replayed_nanos_, Scratch::OfThisThread());
+    Apply(item, replayed_nanos_, PerThread<Scratch>());
     last_sequence_ = item.sequence;
   }
   slot_.visible()->Raise(last_sequence_);

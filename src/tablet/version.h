@@ -54,7 +54,11 @@ struct TabletVersion {
   std::shared_ptr<const RangeDeletes> range_deletes;     // Null if there are none.
   std::vector<PastRule> past_rules;                      // As Judgement takes them.
   Sequence flushed_sequence = 0;
+  // Its writes were made under an earlier schema, so a replay may have brought dropped families.
+  bool predates_schema = false;
 
+  // Whether a row of plain puts may be handed out without being resolved.
+  bool TrustsPlainRows() const { return past_rules.empty() && !predates_schema; }
   void SetRangeDeletes(std::vector<RangeDelete> deletes);
   // The deletes of ranges that are in force at `sequence`. Null if there are none.
   std::shared_ptr<const RangeDeletes> RangeDeletesAt(Sequence sequence) const;
