@@ -19,8 +19,7 @@
 //     for earlier ones. A log that falls idle writes an empty frame to vouch for its last group.
 //     Writers wait for no sync between segments, so those frames may be in any later one.
 //   - Once the next segment's name is durable, a frame of kind kContinued is added to a full one,
-//   so
-//     that even the loss of the last segment shows.
+//     so that even the loss of the last segment shows.
 #pragma once
 
 #include <cstddef>
