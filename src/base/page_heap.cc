@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <new>
 #include <utility>
@@ -21,6 +22,7 @@ namespace {
 
 constexpr size_t kRegionBytes = size_t{16} << 20;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
+constexpr size_t kMaxRunBytes = size_t{2} << 20;
 constexpr size_t kAlignment = 64;
 
 size_t PageBytes() {
@@ -44,13 +46,15 @@ PageHeap::~PageHeap() {
 }
 
 size_t PageHeap::RoundUp(size_t bytes) {
-  const size_t rounded = (bytes + PageBytes() - 1) & ~(PageBytes() - 1);
+  // Long runs come in few lengths, so that they are likely to be reused.
+  const size_t step = std::max(PageBytes(), std::bit_floor(bytes) / 16);
+  const size_t rounded = (bytes + step - 1) & ~(step - 1);
   if (IsRun(rounded) && rounded - bytes <= rounded / 4) return rounded;
   return (bytes + kAlignment - 1) / kAlignment * kAlignment;
 }
 
 bool PageHeap::IsRun(size_t bytes) {
-  return (bytes & (PageBytes() - 1)) == 0 && bytes <= kMaxPages * PageBytes();
+  return (bytes & (PageBytes() - 1)) == 0 && bytes <= kMaxRunBytes;
 }
 
 char* PageHeap::Allocate(size_t bytes) {
@@ -63,8 +67,8 @@ char* PageHeap::Allocate(size_t bytes) {
     Shed();
     return static_cast<char*>(memory);
   }
-  Runs& runs = runs_[bytes / PageBytes()];
   const std::lock_guard lock(mutex_);
+  Runs& runs = runs_[bytes];
   char* run = nullptr;
   if (!runs.idle.empty()) {
     run = TakeLast(runs.idle);
@@ -88,7 +92,7 @@ void PageHeap::Free(char* memory, size_t bytes) {
   }
   ASAN_POISON_MEMORY_REGION(memory, bytes);
   const std::lock_guard lock(mutex_);
-  runs_[bytes / PageBytes()].idle.push_back(memory);
+  runs_[bytes].idle.push_back(memory);
   Shed();
 }
 
@@ -99,15 +103,15 @@ size_t PageHeap::resident_bytes() {
 
 // Long runs go first, as they take the fewest system calls.
 void PageHeap::Shed() {
-  for (size_t pages = kMaxPages; pages > 0 && resident_bytes_ > limit_bytes_; --pages) {
-    Runs& runs = runs_[pages];
+  for (auto& [bytes, runs] : runs_) {
+    if (resident_bytes_ <= limit_bytes_) return;
     while (!runs.idle.empty() && resident_bytes_ > limit_bytes_) {
       char* const run = runs.cold.emplace_back(TakeLast(runs.idle));
       // Or else the kernel would fill the hole in again, to make a huge page.
       auto& [region, huge] = *std::prev(regions_.upper_bound(run));
       if (std::exchange(huge, false)) madvise(region, kRegionBytes, MADV_NOHUGEPAGE);
-      madvise(run, pages * PageBytes(), MADV_DONTNEED);
-      resident_bytes_ -= pages * PageBytes();
+      madvise(run, bytes, MADV_DONTNEED);
+      resident_bytes_ -= bytes;
     }
   }
 }

@@ -6,8 +6,8 @@
 // random read of a big cache spends much of its time on TLB misses.
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -35,7 +35,6 @@ class PageHeap {
   size_t resident_bytes();
 
  private:
-  static constexpr size_t kMaxPages = 64;
   // Free runs of one length. The kernel has taken back the pages of the cold ones.
   struct Runs {
     std::vector<char*> idle;
@@ -51,8 +50,8 @@ class PageHeap {
 
   const size_t limit_bytes_;
   std::mutex mutex_;
-  std::array<Runs, kMaxPages + 1> runs_;  // By length in pages.
-  std::map<char*, bool> regions_;         // Each with whether it asks for huge pages.
+  std::map<size_t, Runs, std::greater<>> runs_;  // By length in bytes.
+  std::map<char*, bool> regions_;                // Each with whether it asks for huge pages.
   char* next_ = nullptr;
   size_t left_bytes_ = 0;
   size_t resident_bytes_ = 0;

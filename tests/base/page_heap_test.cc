@@ -29,7 +29,8 @@ TEST(PageHeapTest, RoundsToPagesOnlyWhereThatWastesLittle) {
   EXPECT_EQ(PageHeap::RoundUp(Pages(1) + 1), Pages(1) + 64);
   EXPECT_EQ(PageHeap::RoundUp(Pages(2) - 100), Pages(2));
   EXPECT_EQ(PageHeap::RoundUp(Pages(64)), Pages(64));
-  EXPECT_EQ(PageHeap::RoundUp(Pages(64) + 1), Pages(64) + 64);
+  EXPECT_EQ(PageHeap::RoundUp(Pages(64) + 1), Pages(68));
+  EXPECT_EQ(PageHeap::RoundUp(Pages(1024) + 1), Pages(1024) + 64);
 }
 
 TEST(PageHeapTest, ReusesFreedPagesWithinTheLimit) {
@@ -41,17 +42,17 @@ TEST(PageHeapTest, ReusesFreedPagesWithinTheLimit) {
 }
 
 TEST(PageHeapTest, IdlePagesGiveWayToSizesThatComeFromMalloc) {
-  for (const size_t bytes : {PageHeap::RoundUp(Pages(1) + 1), Pages(65)}) {
-    PageHeap heap(Pages(200));
+  for (const size_t bytes : {PageHeap::RoundUp(Pages(1) + 1), Pages(1950)}) {
+    PageHeap heap(Pages(2000));
     std::set<char*> pages;
-    while (pages.size() < 200) *(*pages.insert(heap.Allocate(Pages(1))).first) = 1;
+    while (pages.size() < 2000) *(*pages.insert(heap.Allocate(Pages(1))).first) = 1;
     for (char* page : pages) heap.Free(page, Pages(1));
-    EXPECT_EQ(CountResident(pages), 200U);
-    std::vector<char*> others(Pages(195) / bytes);
+    EXPECT_EQ(CountResident(pages), 2000U);
+    std::vector<char*> others(Pages(1950) / bytes);
     for (char*& other : others) other = heap.Allocate(bytes);
-    EXPECT_LE(CountResident(pages), 6U);
+    EXPECT_LE(CountResident(pages), 51U);
     for (char* other : others) heap.Free(other, bytes);
-    EXPECT_LE(heap.resident_bytes(), Pages(6));
+    EXPECT_LE(heap.resident_bytes(), Pages(51));
   }
 }
 
@@ -66,7 +67,7 @@ TEST(PageHeapTest, OneSizeGivesWayToAnotherAndKeepsItsContents) {
   const auto mark = [](std::span<char> run) {
     return static_cast<char>(reinterpret_cast<uintptr_t>(run.data()) / Pages(1) | 1);
   };
-  for (const size_t pages : {2, 16, 1, 64, 2}) {
+  for (const size_t pages : {2, 16, 1, 64, 2, 272, 2}) {
     for (size_t taken = 0; taken < kLimitPages; taken += pages) {
       while (live_pages + pages > kLimitPages) {
         std::swap(live[random() % live.size()], live.back());
