@@ -101,7 +101,7 @@ class ByteReader {
   template <typename T>
   T Fixed() {
     const std::string_view bytes = Bytes(sizeof(T));
-    return bytes.empty() ? T{} : LoadFixed<T>(bytes.data());
+    return bytes.empty() ? T{} : LoadFixed<T>(bytes.begin());
   }
 
   uint64_t Varint() {

@@ -43,7 +43,8 @@ Status FailurePoints::Arm(std::string_view setting) {
 Status FailurePoints::Reach(FailurePoint point) {
   const auto index = static_cast<size_t>(point);
   Trigger& trigger = triggers_[index];
-  if (trigger.countdown.load(std::memory_order_relaxed) <= 0 || --trigger.countdown != 0) return {};
+  if (trigger.countdown.load(std::memory_order_relaxed) <= 0) return {};
+  if (--trigger.countdown != 0) return {};
   if (trigger.exits) {
     fmt::print(stderr, "induced exit at {}\n", kFailurePointNames[index]);
     std::_Exit(kExitStatus);

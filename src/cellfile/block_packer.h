@@ -28,6 +28,7 @@ class BlockPacker {
 
  private:
   struct Batch {
+    // NOLINTNEXTLINE(performance-enum-size): a futex waits on four bytes.
     enum State { kWaiting, kPacking, kPacked };
 
     // Returns false if another thread has begun.

@@ -66,7 +66,9 @@ class Query {
           cell.value = decimal_ = std::to_string(*number);
         }
       }
-      if (select_.file && !select_.format.spreadsheet && !warned_) WarnOfHazard(row.key(), cell);
+      if (select_.file && !select_.format.spreadsheet && !warned_) {
+        WarnOfHazard(select_.file->text, row.key(), cell);
+      }
       STELE_RETURN_IF_ERROR(sink.AddCell(row.key(), cell));
       ++cells_;
     }
@@ -74,9 +76,8 @@ class Query {
   }
 
   // Of the first cell that a reader of the file would take for something else.
-  void WarnOfHazard(std::string_view row, const Cell& cell) {
+  void WarnOfHazard(std::string_view file, std::string_view row, const Cell& cell) {
     const char separator = select_.format.separator;
-    const std::string_view file = select_.file->text;
     const auto splits = [separator](std::string_view text) {
       return text.find(separator) != std::string_view::npos;
     };

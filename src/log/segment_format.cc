@@ -17,8 +17,8 @@ constexpr size_t kHashedHeaderBytes = kFrameHeaderBytes - sizeof(uint64_t);
 
 std::optional<SegmentId> SegmentId::Parse(std::string_view name) {
   SegmentId segment;
-  const char* end = name.data() + name.size();
-  const char* dash = std::from_chars(name.data(), end, segment.log).ptr;
+  const char* end = name.end();
+  const char* dash = std::from_chars(name.begin(), end, segment.log).ptr;
   if (dash != end) std::from_chars(dash + 1, end, segment.start);
   if (segment.Name() != name) return std::nullopt;
   return segment;

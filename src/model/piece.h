@@ -118,7 +118,7 @@ class PieceReader {
     const size_t directory_bytes =
         body_bytes == 0 ? 0 : LoadFixed<uint32_t>(piece.data() + body_bytes) >> piece::kFlagBits;
     if (directory_bytes <= body_bytes) {
-      values_ = ByteReader({piece.data(), body_bytes - directory_bytes});
+      values_ = ByteReader({piece.begin(), body_bytes - directory_bytes});
       directory_ = ByteReader({piece.data() + body_bytes - directory_bytes, directory_bytes});
     }
     sequence_ = directory_.Varint();

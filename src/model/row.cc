@@ -13,7 +13,7 @@ std::string EncodeInt64(int64_t number) {
 
 std::optional<int64_t> DecodeInt64(std::string_view bytes) {
   if (bytes.size() != sizeof(int64_t)) return std::nullopt;
-  return static_cast<int64_t>(__builtin_bswap64(LoadFixed<uint64_t>(bytes.data())));
+  return static_cast<int64_t>(__builtin_bswap64(LoadFixed<uint64_t>(bytes.begin())));
 }
 
 void RowAccess::Assign(Row& row, std::string_view key, std::string_view cells) {

@@ -55,7 +55,8 @@ Status Admission::Delay(const CallContext& context, uint64_t bytes) {
   // From nothing up to twice the time that flushing these bytes will take.
   const double nanos =
       static_cast<double>(bytes) * flusher_.nanos_per_byte() * 2 * (fullness - from) / (1 - from);
-  if (Duration(owed_nanos_ += static_cast<int64_t>(nanos)) < kShortestDelay) return {};
+  const Duration owed(owed_nanos_ += static_cast<int64_t>(nanos));
+  if (owed < kShortestDelay) return {};
   if (!context.may_block) return WouldBlock();
   std::this_thread::sleep_for(
       std::min({Duration(owed_nanos_.exchange(0)), kLongestDelay, context.timeout}));

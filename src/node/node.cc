@@ -144,7 +144,7 @@ Status Node::ForEachTablet(TableId table, KeyRange rows, const Visit& visit) {
     while (true) {
       route = view->Of(rows.start);
       STELE_RETURN_IF_ERROR(route.damage);
-      const Status status = visit(route.tablet);
+      Status status = visit(route.tablet);
       if (status.ok()) break;
       if (status.code() != Code::kCancelled && status.code() != Code::kConflict) return status;
       STELE_RETURN_IF_ERROR(view.Refresh());

@@ -1,1 +1,2 @@
 stele_layer(rpc stele_service)
+target_compile_definitions(stele_rpc PRIVATE ASIO_NO_DEPRECATED)

@@ -25,7 +25,7 @@ class Inbox {
   }
   // 0 until the next frame's size has arrived.
   size_t claimed_bytes() const {
-    return unread().size() >= sizeof(uint32_t) ? LoadFixed<uint32_t>(unread().data()) : 0;
+    return unread().size() >= sizeof(uint32_t) ? LoadFixed<uint32_t>(unread().begin()) : 0;
   }
   bool empty() const { return unread().empty(); }
 

@@ -41,7 +41,9 @@ std::string Keys(Scanner scan) {
   return text;
 }
 
-Api::Api() : db_(Reach()), table_(*db().CreateTable("t", UsualSchema())) {}
+Api::Api()
+    : db_(std::make_unique<Database>(Reach())),
+      table_(std::make_unique<Table>(*db().CreateTable("t", UsualSchema()))) {}
 
 TableSchema Api::UsualSchema() {
   return {.families = {{.name = "f"}, {.name = "e"}, {.name = "n", .kind = FamilyKind::kCounter}}};
@@ -54,8 +56,8 @@ void Api::DropHandles() {
 
 void Api::Reopen() {
   DropHandles();
-  db_ = Reach();
-  table_ = *db().OpenTable("t");
+  db_ = std::make_unique<Database>(Reach());
+  table_ = std::make_unique<Table>(*db().OpenTable("t"));
 }
 
 void Api::RestartServer() { StartServer(server_->port()); }

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "engine/directory.h"
@@ -37,8 +36,8 @@ class Api : public testing::TestWithParam<Access> {
  protected:
   Api();
 
-  const Database& db() const { return db_.value(); }
-  const Table& table() const { return table_.value(); }
+  const Database& db() const { return *db_; }
+  const Table& table() const { return *table_; }
   static TableSchema UsualSchema();
 
   // Lets go of the fixture's handles. A server stays up.
@@ -61,8 +60,8 @@ class Api : public testing::TestWithParam<Access> {
 
   std::unique_ptr<Directory> served_;
   std::unique_ptr<rpc::Server> server_;
-  std::optional<Database> db_;
-  std::optional<Table> table_;
+  std::unique_ptr<Database> db_;
+  std::unique_ptr<Table> table_;
 };
 
 // For what only a connection does.

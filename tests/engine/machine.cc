@@ -93,7 +93,8 @@ Status Machine::Open() {
   STELE_RETURN_IF_ERROR(OpenStorage());
   STELE_ASSIGN_OR_RETURN(engine_,
                          Engine::Open(runtime_, {*catalog_, *store_, *logs_}, options_.engine));
-  database_.emplace(NewLocalBackend(engine_->data(), *engine_, options_.engine.timeout, nullptr));
+  database_ = std::make_unique<Database>(
+      NewLocalBackend(engine_->data(), *engine_, options_.engine.timeout, nullptr));
   return {};
 }
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -95,7 +94,7 @@ class Machine {
   std::unique_ptr<Store> store_;
   std::unique_ptr<LogStore> logs_;
   std::unique_ptr<Engine> engine_;
-  std::optional<Database> database_;
+  std::unique_ptr<Database> database_;
 };
 
 }  // namespace stele::test

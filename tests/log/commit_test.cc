@@ -188,9 +188,9 @@ TEST(LogCommitTest, ManyThreadsOnARealDiskKeepTheirOrder) {
                                       {.segment_bytes = 200'000, .frame_bytes = 2000});
   {
     const auto log = store->Create(kLog).value();
-    std::vector<std::jthread> threads;
-    for (TabletId tablet = 0; tablet < 4; ++tablet) {
-      threads.emplace_back([&, tablet] { WriteNumbers(*log, tablet, kCount); });
+    std::vector<std::jthread> threads(4);
+    for (TabletId tablet = 0; tablet < threads.size(); ++tablet) {
+      threads[tablet] = std::jthread([&, tablet] { WriteNumbers(*log, tablet, kCount); });
     }
   }
   std::vector<int> next(4);

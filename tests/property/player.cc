@@ -249,8 +249,9 @@ class Player {
  public:
   Player(const History& history, Tally& tally)
       : tally_(tally), threaded_(history.threaded), clock_(history.start_nanos) {
-    process_.emplace(clock_, disk_, catalog_, history.options, threaded_);
-    table_ = process_->database().CreateTable(kTable, history.schema, history.splits).value();
+    process_ = std::make_unique<Process>(clock_, disk_, catalog_, history.options, threaded_);
+    table_ = std::make_unique<Table>(
+        *process_->database().CreateTable(kTable, history.schema, history.splits));
     model_.SetSchema(table_->Schema().value());
   }
 
@@ -406,8 +407,8 @@ class Player {
     table_.reset();
     process_.reset();
     disk_.Restart(test::Loss::kNothing);
-    process_.emplace(clock_, disk_, catalog_, reopen.options, threaded_);
-    table_ = process_->database().OpenTable(kTable).value();
+    process_ = std::make_unique<Process>(clock_, disk_, catalog_, reopen.options, threaded_);
+    table_ = std::make_unique<Table>(*process_->database().OpenTable(kTable));
   }
 
   void Do(const Alter& alter) {
@@ -423,8 +424,8 @@ class Player {
   ManualClock clock_;
   test::SimFileSystem disk_;
   MemoryCatalog catalog_;
-  std::optional<Process> process_;
-  std::optional<Table> table_;
+  std::unique_ptr<Process> process_;
+  std::unique_ptr<Table> table_;
   std::list<HeldScan> scans_;
   WriteOptions write_options_;
   bool may_lose_writes_ = false;

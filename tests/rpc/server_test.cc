@@ -1,6 +1,7 @@
 // The server, as a peer that writes its own frames sees it.
 #include <random>
 #include <set>
+#include <thread>
 
 #include "rpc/served_fake.h"
 
@@ -181,7 +182,7 @@ TEST_F(Server, BoundsTheCallsThatOnePeerHasInProgress) {
   const RawSocket peer = Greeted();
   std::string requests;
   for (size_t id = 1; id <= kCalls; ++id) requests += Write(id, "a");
-  const auto sending = std::async(std::launch::async, [&] { peer.Send(requests); });
+  const std::jthread sending([&] { peer.Send(requests); });
   EXPECT_TRUE(service_.Await([](const State& state) { return state.held.size() >= 2048; }));
   EXPECT_OK(Ask(Greeted(), Request(1, Op::kPing)));
   EXPECT_EQ(service_.Seen().held.size(), 2048);
@@ -264,7 +265,7 @@ TEST_F(Server, AnswersTheCallsInProgressBeforeItStops) {
   const RawSocket busy = Greeted();
   busy.Send(Write(1, "a"));
   ASSERT_TRUE(service_.Await([](const State& state) { return state.held.size() == 1; }));
-  const auto stopping = std::async(std::launch::async, [this] { server_.reset(); });
+  const std::jthread stopping([this] { server_.reset(); });
   EXPECT_FALSE(idle.ReceiveFrame());
   service_.Release();
   EXPECT_OK(busy.ReceiveStatus());

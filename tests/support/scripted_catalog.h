@@ -1,6 +1,7 @@
 // A catalog in memory whose calls a test can fail, or interleave with others.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 
@@ -49,7 +50,7 @@ class ScriptedCatalog final : public Catalog {
   static void Fire(std::function<void()>& hook) {
     if (hook) std::exchange(hook, nullptr)();
   }
-  static bool Take(int& count) { return count > 0 && count-- > 0; }
+  static bool Take(int& count) { return std::exchange(count, std::max(count - 1, 0)) > 0; }
 
   MemoryCatalog catalog_;
 };
