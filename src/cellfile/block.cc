@@ -23,6 +23,8 @@ bool Block::IsWellFormed(std::string_view bytes) {
 
 void BlockBuilder::Add(std::string_view key, std::string_view body) {
   keys_.Append(key);
+  // With room for what Finish adds, so that it does not move a huge body.
+  bytes_.Room(bytes() - bytes_.size() + kItemOverheadBytes + body.size());
   bytes_.Append(body);
   ends_.push_back({static_cast<uint32_t>(keys_.size()), static_cast<uint32_t>(bytes_.size())});
 }

@@ -92,6 +92,11 @@ Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const Blo
       Block(block->bytes()).count() == 0) {
     return Malformed(extent);
   }
+  // A huge value need not be held twice.
+  if (window_.size() > 4 * kMaxReadAheadBytes) {
+    window_ = {};
+    Trim();
+  }
   const bool long_scan =
       ahead_bytes_ == kMaxReadAheadBytes && options_.cache == CachePolicy::kNormal;
   file_->cache_.Insert(slot, block, partition.get(),

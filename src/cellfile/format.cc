@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/hash.h"
+#include "base/per_thread.h"
 #include "cellfile/bloom.h"
 
 namespace stele {
@@ -21,6 +22,13 @@ constexpr size_t kSealBytes = 4 + 1 + kChecksumBytes;
 // Above the biggest block that a writer can make: 16 MiB, and then a piece with the biggest value.
 constexpr size_t kMaxRawBytes = size_t{512} << 20;
 
+struct ZstdPacker {
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
+};
+struct ZstdUnpacker {
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
 // Returns the packed size, or 0 if it would pass `capacity`.
 size_t Compress(std::string_view raw, Codec codec, char* out, size_t capacity) {
   switch (codec) {
@@ -28,8 +36,7 @@ size_t Compress(std::string_view raw, Codec codec, char* out, size_t capacity) {
       return static_cast<size_t>(LZ4_compress_default(raw.data(), out, static_cast<int>(raw.size()),
                                                       static_cast<int>(capacity)));
     case Codec::kZstd: {
-      thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
-          ZSTD_createCCtx(), ZSTD_freeCCtx);
+      const auto& context = PerThread<ZstdPacker>().context;
       const size_t bytes = ZSTD_compressCCtx(context.get(), out, capacity, raw.data(), raw.size(),
                                              ZSTD_CLEVEL_DEFAULT);
       return ZSTD_isError(bytes) != 0 ? 0 : bytes;
@@ -77,7 +84,9 @@ IndexEntry IndexEntry::Decode(std::string_view body) {
 
 void FileProperties::Encode(Buffer& out) const {
   out.AppendVarint(rows);
+  out.AppendVarint(cells);
   out.AppendVarint(deletes);
+  out.AppendVarint(broad_deletes);
   out.AppendString(first_row);
   out.AppendString(last_row);
   for (const Timestamp bound : {cell_time.min, cell_time.max, time.min, time.max})
@@ -90,7 +99,9 @@ void FileProperties::Encode(Buffer& out) const {
 FileProperties FileProperties::Decode(ByteReader& bytes) {
   FileProperties properties;
   properties.rows = bytes.Varint();
+  properties.cells = bytes.Varint();
   properties.deletes = bytes.Varint();
+  properties.broad_deletes = bytes.Varint();
   properties.first_row = bytes.String();
   properties.last_row = bytes.String();
   for (TimeRange* range : {&properties.cell_time, &properties.time}) {
@@ -107,8 +118,11 @@ FileProperties FileProperties::Decode(ByteReader& bytes) {
 void FileProperties::Include(const Entry& entry) {
   if (entry.kind == EntryKind::kDelete) {
     ++deletes;
-    Widen(time, entry.DeletedRange());
+    const TimeRange deleted = entry.DeletedRange();
+    if (entry.column.family == kScopeFamily && deleted.min < deleted.max) ++broad_deletes;
+    Widen(time, deleted);
   } else {
+    ++cells;
     Widen(time, TimeRange::At(entry.timestamp));
     Widen(cell_time, TimeRange::At(entry.timestamp));
   }
@@ -168,8 +182,7 @@ bool Sealed::Unpack(char* out) const {
       return LZ4_decompress_safe(payload.data(), out, static_cast<int>(payload.size()),
                                  static_cast<int>(raw_bytes)) == static_cast<int>(raw_bytes);
     case Codec::kZstd: {
-      thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
-          ZSTD_createDCtx(), ZSTD_freeDCtx);
+      const auto& context = PerThread<ZstdUnpacker>().context;
       return ZSTD_decompressDCtx(context.get(), out, raw_bytes, payload.data(), payload.size()) ==
              raw_bytes;
     }

@@ -49,7 +49,9 @@ struct IndexEntry {
 
 struct FileProperties {
   uint64_t rows = 0;
+  uint64_t cells = 0;
   uint64_t deletes = 0;
+  uint64_t broad_deletes = 0;  // Those of a row or family, at more than one timestamp.
   std::string first_row;
   std::string last_row;
   TimeRange cell_time{kMaxTimestamp, kMinTimestamp};  // Of puts and operands.

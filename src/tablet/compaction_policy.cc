@@ -86,23 +86,32 @@ bool HoldsBackRangeDeletes(const Files& files, const TabletVersion& version) {
          });
 }
 
+// Whether deletes may hide a quarter of the files, taking each to hide a row or a cell.
+bool IsThickWithDeletes(const Files& files) {
+  FileProperties total;
+  for (const TabletFile* file : files) {
+    const FileProperties& properties = file->cells->properties();
+    total.rows += properties.rows;
+    total.cells += properties.cells;
+    total.deletes += properties.deletes;
+    total.broad_deletes += properties.broad_deletes;
+  }
+  return total.broad_deletes * 4 > total.rows || total.deletes * 4 > total.cells;
+}
+
 // Whether rewriting the whole group would free enough, or is owed.
 bool WantsFullCompaction(const Files& files, const TabletVersion& version) {
   const int64_t now = version.clock->Now();
   uint64_t dead_bytes = 0;
-  uint64_t rows = 0;
-  uint64_t deletes = 0;
   for (const TabletFile* file : files) {
     if (file->holds_dropped_families) return true;
     if (file->ref.file_bytes >= kBigFileBytes && file->ref.bytes < file->ref.file_bytes / 3) {
       return true;
     }
-    rows += file->cells->properties().rows;
-    deletes += file->cells->properties().deletes;
     dead_bytes +=
         IsHalfAged(*file, *version.layout, now) ? file->ref.bytes : DeletedBytes(*file, version);
   }
-  return dead_bytes * 4 > BytesOf(files) || deletes * 4 > rows ||
+  return dead_bytes * 4 > BytesOf(files) || IsThickWithDeletes(files) ||
          HoldsBackRangeDeletes(files, version) ||
          PastRuleBoundary(version, files.front()->ref.group).has_value();
 }

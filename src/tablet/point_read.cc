@@ -2,8 +2,8 @@
 
 #include "base/errors.h"
 #include "base/hash.h"
+#include "base/per_thread.h"
 #include "stele/limits.h"
-#include "tablet/per_thread.h"
 #include "tablet/row_lookup.h"
 #include "tablet/row_selector.h"
 

@@ -44,9 +44,15 @@ bool RowSelector::Enter(Selection& selection) {
 // returns false. Spans that go back, as they do for families in order of name, restart the row.
 bool RowSelector::EnterSpan(const ColumnKey& column) {
   const bool past_window = !(column < window_.to);
-  while (past_window || !(column < spans_.front().to)) {
+  const auto is_passed = [&](const ColumnSpan& span) { return past_window || !(column < span.to); };
+  while (is_passed(spans_.front())) {
     const FamilyId passed = spans_.front().from.family;
-    spans_ = spans_.subspan(1);
+    // By search: a read may name thousands of columns, of which a row has few.
+    spans_ = {std::ranges::partition_point(spans_.subspan(1),
+                                           [&](const ColumnSpan& span) {
+                                             return span.from.family == passed && is_passed(span);
+                                           }),
+              spans_.end()};
     if (spans_.empty()) return false;
     if (spans_.front().from.family < passed) {
       resolver_.Start(*parts_, *judgement_);

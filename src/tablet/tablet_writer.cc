@@ -4,11 +4,11 @@
 
 #include "base/errors.h"
 #include "base/hash.h"
+#include "base/per_thread.h"
 #include "model/time_scale.h"
 #include "stele/limits.h"
 #include "tablet/memtable_merger.h"
 #include "tablet/mutation_encoder.h"
-#include "tablet/per_thread.h"
 #include "tablet/point_read.h"
 #include "tablet/receipts.h"
 

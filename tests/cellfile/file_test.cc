@@ -235,7 +235,9 @@ TEST_F(FileTest, DescribesItsContents) {
   const Entry later{.column = {kFamily + 4, "q"}, .timestamp = 90};
   Write({{"b", {PieceOf({erase, later})}}, {"d", RowOf(3, "v")}}, {});
   const FileProperties expected{.rows = 2,
+                                .cells = 4,
                                 .deletes = 1,
+                                .broad_deletes = 1,
                                 .first_row = "b",
                                 .last_row = "d",
                                 .cell_time = {5, 90},

@@ -54,6 +54,27 @@ TEST(DeleteCost, DeletesThatReadsSeldomMeetAreLeft) {
   EXPECT_GT(OnlyTablet(rig).bytes, 0U);
 }
 
+TEST(DeleteCost, WideRowsAreRewrittenOnlyWhenMuchOfThemIsDeleted) {
+  Rig rig;
+  const Table table = rig.table();
+  const auto delete_columns = [&](int first, int end) {
+    Mutation mutation("wide");
+    for (int number = first; number < end; ++number) mutation.DeleteColumn("f", Key(number));
+    ASSERT_OK(table.Apply(mutation));
+    ASSERT_OK(table.Flush());
+    ASSERT_OK(rig.machine.engine().Settle());
+  };
+  for (int number = 0; number < 1000; ++number) {
+    ASSERT_OK(table.Put("wide", "f", Key(number), Noise(number, 500), kAsync));
+  }
+  ASSERT_OK(table.Flush());
+  delete_columns(0, 2);
+  EXPECT_EQ(OnlyTablet(rig).files, 2U);
+  delete_columns(2, 300);
+  EXPECT_EQ(OnlyTablet(rig).files, 1U);
+  EXPECT_EQ(table.Count()->cells, 700U);
+}
+
 TEST(DeleteCost, RangesThatTouchOrNestForceNoRewrite) {
   for (const bool nested : {false, true}) {
     Rig rig;

@@ -27,6 +27,15 @@ TEST(Lifetime, AReplayThatCannotBeFlushedShowsNoDroppedFamily) {
   EXPECT_EQ(rig.table().Count()->cells, 1U);
 }
 
+// Uses the codec's contexts on this thread.
+void PackAndUnpack(const Rig& rig) {
+  const std::string value(5000, 'v');
+  ASSERT_OK(rig.table().Put("packed", "f", "", value));
+  ASSERT_OK(rig.table().Flush());
+  EXPECT_EQ((*rig.table().Get("packed")->begin()).value, value);
+  ASSERT_OK(rig.table().Delete("packed"));
+}
+
 // Statics fare the same: the main thread's thread_locals are destroyed before them.
 TEST(Lifetime, TheDestructorOfAThreadLocalCanWriteAndRead) {
   struct Farewell {
@@ -34,13 +43,16 @@ TEST(Lifetime, TheDestructorOfAThreadLocalCanWriteAndRead) {
     ~Farewell() {
       rig.Fill(0, 20, 5000);
       EXPECT_OK(HoldsRows(rig.machine, 0, 20, 5000));
+      PackAndUnpack(rig);
     }
   };
-  const Rig rig;
+  const Rig rig({}, {.families = {{.name = "f"}},
+                     .groups = {{.name = std::string(kDefaultGroup), .codec = Codec::kZstd}}});
   std::thread([&rig] {
     thread_local const Farewell farewell{rig};
     rig.Fill(0, 10, 10);
     EXPECT_OK(HoldsRows(rig.machine, 0, 10, 10));
+    PackAndUnpack(rig);
   }).join();
   EXPECT_OK(HoldsRows(rig.machine, 0, 20, 5000));
 }
