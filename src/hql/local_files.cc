@@ -103,7 +103,9 @@ Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name) {
 
 Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name) {
   STELE_ASSIGN_OR_RETURN(const std::string path, PathOf(name));
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  const int descriptor = name == "-"
+                             ? dup(STDOUT_FILENO)
+                             : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   STELE_ASSIGN_OR_RETURN(GzipFile file,
                          Adopt(descriptor, name.ends_with(".gz") ? "w" : "wT", name));
   return std::make_unique<FileOutput>(std::move(file), name);

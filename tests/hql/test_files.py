@@ -173,3 +173,12 @@ def test_text_for_a_spreadsheet_stays_text(shell):
 def test_a_full_disk_fails_the_export(embedded):
     message = embedded.error(f"{CREATE} DUMP TABLE t INTO FILE '/dev/full'")
     assert "cannot write /dev/full: No space left on device; the file is incomplete" in message
+
+
+def test_a_dash_is_standard_output(embedded):
+    select = "SELECT * FROM t"
+    script = f"""{CREATE} INSERT INTO t VALUES ('1', 'name', 'Rex');
+        {select}; {select} INTO FILE '-'; {select};"""
+    cell = b"1\tname\tRex\n"
+    assert embedded.output(script) == cell + b"#row\tcolumn\tvalue\n" + cell + cell
+    assert not (embedded.folder / "-").exists()
