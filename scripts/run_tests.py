@@ -30,7 +30,12 @@ def main() -> int:
         "ctest": [*ctest, f"-j{len(os.sched_getaffinity(0))}", "--output-junit"],
         "pytest": [sys.executable, "-m", "pytest", "--quiet", "--junitxml"],
     }
-    environment = {**os.environ, "STELE_BIN": str(build / "stele")}
+    # A race must end its process at once: a test may kill it before it can exit with a failure.
+    environment = {
+        "TSAN_OPTIONS": "halt_on_error=1",
+        **os.environ,
+        "STELE_BIN": str(build / "stele"),
+    }
     failed = []
     skipped = []
     for name, command in runners.items():
