@@ -25,6 +25,11 @@ rocksdb::Options Tuned(const Settings& settings, bool packed, rocksdb::Compactio
   options.compaction_style = style;
   options.compression = rocksdb::kLZ4Compression;
   options.max_background_jobs = kBackgroundThreads;
+  // These speed up a load through the page cache, and slow one that waits for the disk.
+  if (!settings.direct_io) {
+    options.compression_opts.parallel_threads = kBackgroundThreads;
+    options.max_subcompactions = kBackgroundThreads;
+  }
   options.write_buffer_size = settings.memtable_bytes / 2;
   options.max_write_buffer_number = 2;
   options.use_direct_reads = settings.direct_io;
