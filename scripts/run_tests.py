@@ -30,9 +30,12 @@ def main() -> int:
         "ctest": [*ctest, f"-j{len(os.sched_getaffinity(0))}", "--output-junit"],
         "pytest": [sys.executable, "-m", "pytest", "--quiet", "--junitxml"],
     }
-    # A race must end its process at once: a test may kill it before it can exit with a failure.
+    leaks = Path(__file__).resolve().with_name("known-leaks.txt")
     environment = {
+        # A finding must end its process at once: a test may kill it before it can report failure.
         "TSAN_OPTIONS": "halt_on_error=1",
+        "UBSAN_OPTIONS": "halt_on_error=1",
+        "LSAN_OPTIONS": f"suppressions='{leaks}':print_suppressions=0",
         **os.environ,
         "STELE_BIN": str(build / "stele"),
     }

@@ -172,8 +172,10 @@ def test_it_raises_the_soft_limit_on_open_files(serve, data):
     assert server.hql("SELECT COUNT(*) FROM t") == "100\n"
 
 
-def test_a_hard_limit_that_is_too_low_is_an_error_and_not_damage(serve, data):
+def test_a_hard_limit_that_is_too_low_is_an_error_and_not_damage(serve, data, monkeypatch):
     fill_files(data, 100)
+    # UBSan checks an object's type through a pipe, and takes a lack of descriptors for a bad type.
+    monkeypatch.setenv("UBSAN_OPTIONS", "halt_on_error=0")
     server = serve("--threads", "1", limits=["--nofile=64"])
     assert server.wait() == 2
     assert "Too many open files" in server.log()
