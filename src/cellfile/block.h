@@ -18,6 +18,9 @@ namespace stele {
 // A view of bytes that have passed IsWellFormed.
 class Block {
  public:
+  // About the keys and offsets of a data block.
+  static constexpr size_t kUsualDirectoryBytes = 192;
+
   static bool IsWellFormed(std::string_view bytes);
 
   Block() = default;

@@ -52,15 +52,21 @@ CachedBlock* CacheSlot::Lock() {
   }
 }
 
-BlockRef CacheSlot::Find() {
+BlockRef CacheSlot::Hold() {
   CachedBlock* block = Lock();
   if (block == nullptr) return {};
   block->references_.fetch_add(1, std::memory_order_relaxed);
   word_.store(reinterpret_cast<uintptr_t>(block), std::memory_order_release);
+  return BlockRef(block);
+}
+
+BlockRef CacheSlot::Find() {
+  BlockRef block = Hold();
+  if (!block) return block;
   if (const uint8_t uses = block->uses_.load(std::memory_order_relaxed); uses < kMaxUses) {
     block->uses_.store(uses + 1, std::memory_order_relaxed);
   }
-  return BlockRef(block);
+  return block;
 }
 
 void BlockCache::Insert(CacheSlot& slot, const BlockRef& block, const CachedBlock* parent,

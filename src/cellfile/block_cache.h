@@ -90,6 +90,8 @@ class CacheSlot {
  public:
   // Empty on a miss.
   BlockRef Find();
+  // The same, but it does not count as a use of the block.
+  BlockRef Hold();
   // Where the block is, if it is cached. It may be freed at any moment.
   const void* Peek() const {
     const uintptr_t word = word_.load(std::memory_order_relaxed);

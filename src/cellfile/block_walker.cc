@@ -13,9 +13,6 @@ constexpr uint64_t kMaxReadAheadBytes = uint64_t{512} << 10;
 // Misses count as a sequence across gaps up to this: a partition, or a few cached blocks.
 constexpr uint64_t kMaxGapBytes = uint64_t{32} << 10;
 
-// About the keys and offsets of a data block.
-constexpr size_t kDirectoryBytes = 192;
-
 // The last item of `index` that starts before `target`, or else the first.
 uint32_t Search(const Block& index, const BlockWalker::Target& target) {
   const uint32_t before = index.PartitionPoint([&](uint32_t item) {
@@ -195,7 +192,7 @@ Status BlockWalker::Load() {
   const uint64_t wanted = uint64_t{partition_number_} << 32 | block_number_;
   if (block_ref_ && loaded_ == wanted) return {};
   CacheSlot& slot = partition_->children()[block_number_];
-  slot.Prefetch(kDirectoryBytes);
+  slot.Prefetch(Block::kUsualDirectoryBytes);
   block_ref_ = slot.Find();
   if (!block_ref_) {
     STELE_ASSIGN_OR_RETURN(block_ref_,
@@ -208,7 +205,7 @@ Status BlockWalker::Load() {
 
 void BlockWalker::PrefetchNext() const {
   if (block_number_ + 1 < index_.count()) {
-    partition_->children()[block_number_ + 1].Prefetch(kDirectoryBytes);
+    partition_->children()[block_number_ + 1].Prefetch(Block::kUsualDirectoryBytes);
   }
 }
 

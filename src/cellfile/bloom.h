@@ -30,6 +30,11 @@ inline size_t LineOffset(uint64_t hash, size_t filter_bytes) {
 // Six bits for each word.
 inline uint64_t BitChoices(uint64_t hash) { return hash * 0x9e3779b97f4a7c15U >> 16; }
 
+// Asks the processor for the line that MayContain will read.
+inline void Prefetch(std::string_view filter, uint64_t hash) {
+  __builtin_prefetch(filter.begin() + LineOffset(hash, filter.size()));
+}
+
 // An empty filter passes everything.
 inline bool MayContain(std::string_view filter, uint64_t hash) {
   if (filter.empty()) return true;

@@ -45,6 +45,7 @@ class CellFile {
  private:
   friend class BlockLoader;
   friend class BlockWalker;
+  friend class RowPrefetcher;
 
   CellFile(BlockCache& cache, std::string name) : cache_(cache), name_(std::move(name)) {}
   Status ReadSummary(Store& store, uint64_t expected_bytes);

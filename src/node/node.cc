@@ -110,6 +110,10 @@ Status Node::Get(const CallContext& context, TableId table, std::span<const std:
   return GetRows(host_, context, table, keys, spec, rows);
 }
 
+void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
+  PrefetchRows(host_, table, keys);
+}
+
 Result<std::unique_ptr<RowStream>> Node::Scan(TableId table, ScanSpec spec, ScanMode mode) {
   return NewTableScan(host_, table, std::move(spec), mode);
 }

@@ -35,6 +35,7 @@ class Node final : public DataService {
   // trouble as warnings. REQUIRES: no call is running, and none follows.
   void Close();
 
+  void Prefetch(TableId table, std::span<const std::string_view> keys) override;
   Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
              const ScanSpec& spec, std::span<Row> rows) override;
   Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override;

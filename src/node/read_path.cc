@@ -1,8 +1,12 @@
 #include "node/read_path.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
+#include "base/hash.h"
+#include "base/per_thread.h"
+#include "cellfile/row_prefetcher.h"
 #include "node/table_view.h"
 #include "tablet/point_read.h"
 #include "tablet/tablet_scan.h"
@@ -144,7 +148,33 @@ class TableScan final : public RowStream {
   std::optional<TabletScan> scan_;
 };
 
+// Takes up to kMaxPrefetchRows of the keys, and the files for which `needs` is true.
+template <typename Needs>
+void PrefetchFrom(const TableRoutes& routes, std::span<const std::string_view> keys, Needs needs) {
+  if (keys.size() < kMinPrefetchRows) return;
+  auto& prefetcher = PerThread<RowPrefetcher>();
+  std::array<std::shared_ptr<const TabletVersion>, kMaxPrefetchRows> versions;
+  for (size_t i = 0; i < std::min(keys.size(), kMaxPrefetchRows); ++i) {
+    const Tablet* tablet = routes.Of(keys[i]).tablet.get();
+    if (tablet == nullptr) continue;
+    versions[i] = tablet->version();
+    const uint64_t hash = Hash(keys[i]);
+    for (const TabletFile& file : versions[i]->files) {
+      if (needs(file, *versions[i])) prefetcher.Add(*file.cells, keys[i], hash);
+    }
+  }
+  prefetcher.Run();
+}
+
 }  // namespace
+
+void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_view> keys) {
+  const std::shared_ptr<const TableRoutes> routes = host.routes().Find(table);
+  if (routes == nullptr) return;
+  PrefetchFrom(*routes, keys, [](const TabletFile& file, const TabletVersion& /*version*/) {
+    return file.ref.group != kReceiptGroup;
+  });
+}
 
 Status GetRows(TabletHost& host, const CallContext& context, TableId table,
                std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows) {
@@ -164,6 +194,12 @@ Status GetRows(TabletHost& host, const CallContext& context, TableId table,
     STELE_RETURN_IF_ERROR(view.Read(choose, snapshot));
     if (!plan || previous.version->layout != snapshot.version->layout) {
       STELE_RETURN_IF_ERROR(plan.emplace().Compile(spec, *snapshot.version->layout));
+    }
+    if (i % kMaxPrefetchRows == 0) {
+      const auto needs = [&](const TabletFile& file, const TabletVersion& version) {
+        return version.layout == snapshot.version->layout && plan->Needs(file, version);
+      };
+      PrefetchFrom(*view, keys.subspan(i), needs);
     }
     uint64_t dead = 0;
     STELE_RETURN_IF_ERROR(ReadRow(snapshot, *plan, key, context.may_block, rows[i], dead));

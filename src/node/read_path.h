@@ -13,6 +13,8 @@ namespace stele {
 Status GetRows(TabletHost& host, const CallContext& context, TableId table,
                std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows);
 
+void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_view> keys);
+
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, TableId table, ScanSpec spec,
                                         ScanMode mode);
 

@@ -30,6 +30,7 @@ class TableView {
     return Open();
   }
 
+  const TableRoutes& operator*() const { return *routes_; }
   const TableRoutes* operator->() const { return routes_.get(); }
 
   // Takes a snapshot of the tablet whose route `choose` returns.

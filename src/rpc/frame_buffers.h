@@ -30,10 +30,10 @@ class Inbox {
   bool empty() const { return unread().empty(); }
 
   // The next frame, if all of it is here. It lasts until Pop or Take.
-  std::optional<Frame> Peek() const {
-    const size_t size = claimed_bytes();
-    if (size < kHeaderBytes || size > unread().size()) return std::nullopt;
-    return Frame(unread().substr(0, size));
+  std::optional<Frame> Peek() const { return FirstIn(unread()); }
+  // The same for the one after `frame`, which came from Peek or PeekAfter.
+  std::optional<Frame> PeekAfter(const Frame& frame) const {
+    return FirstIn({frame.payload().end(), unread().end()});
   }
   // REQUIRES, for both: Peek() has a value.
   void Pop() {
@@ -50,6 +50,11 @@ class Inbox {
   void Received(size_t count) { bytes_.EndAt(bytes_.data() + bytes_.size() + count); }
 
  private:
+  static std::optional<Frame> FirstIn(std::string_view bytes) {
+    const size_t size = bytes.size() >= sizeof(uint32_t) ? LoadFixed<uint32_t>(bytes.begin()) : 0;
+    if (size < kHeaderBytes || size > bytes.size()) return std::nullopt;
+    return Frame(bytes.substr(0, size));
+  }
   std::string_view unread() const {
     return {bytes_.view().data() + start_, bytes_.size() - start_};
   }

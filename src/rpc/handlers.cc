@@ -65,6 +65,25 @@ Status ReadHandler::Get(const CallContext& context, Decoder& in, Buffer& out) {
   return GetRows(context, table, known_names, spec, out);
 }
 
+size_t ReadHandler::LookAhead(const Inbox& inbox) {
+  keys_.clear();
+  TableId table = 0;
+  for (auto call = inbox.Peek(); call.has_value() && keys_.size() < kMaxPrefetchRows;
+       call = inbox.PeekAfter(*call)) {
+    if (call->size() < kRequestHeaderBytes || call->op() != Op::kGet) break;
+    Decoder in(call->body());
+    const auto its_table = in.Read<TableId>();
+    in.Read<uint64_t>();  // The known names.
+    if (in.Read<uint64_t>() != 1 || (!keys_.empty() && its_table != table)) break;
+    const auto key = in.Read<std::string_view>();
+    if (!in.SkipDefaultSpec() || !in.Finish()) break;
+    table = its_table;
+    keys_.push_back(key);
+  }
+  if (keys_.size() >= kMinPrefetchRows) data_.Prefetch(table, keys_);
+  return keys_.size();
+}
+
 // The size of a row shows only once it is read, so keys are read a few at a time, and more at once
 // only while rows prove small.
 Status ReadHandler::GetRows(const CallContext& context, TableId table, uint64_t known_names,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "rpc/codec.h"
+#include "rpc/frame_buffers.h"
 #include "service/service.h"
 
 namespace stele::rpc {
@@ -23,6 +24,9 @@ class ReadHandler {
 
   // Answers the first of the keys, and as many more as make a reply of moderate size.
   Status Get(const CallContext& context, Decoder& in, Buffer& out);
+  // Prefetches the rows of the pipelined calls for one whole row each that are next in `inbox`.
+  // Returns how many calls those are.
+  size_t LookAhead(const Inbox& inbox);
   // These leave `stream` null when the scan has ended or failed.
   Status OpenScan(const CallContext& context, Decoder& in, Buffer& out,
                   std::unique_ptr<RowStream>& stream);

@@ -40,6 +40,7 @@ Session::Session(ServerState& server, ReadHandler& reads, std::function<void()> 
 }
 
 void Session::Advance() {
+  size_t prefetched = 0;
   while (state_ == State::kServing) {
     const size_t limit = greeted() ? kMaxFrameBytes : kMaxHelloBytes;
     if (inbox_.IsBroken(limit)) [[unlikely]] {
@@ -49,6 +50,8 @@ void Session::Advance() {
     }
     const std::optional<Frame> request = inbox_.Peek();
     if (!request.has_value() || Saturated()) break;
+    if (prefetched == 0 && greeted()) prefetched = reads_.LookAhead(inbox_);
+    if (prefetched > 0) --prefetched;
     Serve(*request);
   }
   if (!idle()) CollectFinished();

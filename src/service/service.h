@@ -42,6 +42,10 @@ class RowStream {
 
 enum class ScanMode : uint8_t { kRows = 0, kCount = 1 };
 
+// Prefetching fewer rows than this gains nothing, and more push each other out of the processor.
+inline constexpr size_t kMinPrefetchRows = 4;
+inline constexpr size_t kMaxPrefetchRows = 16;
+
 // Thread-safe. Checks all its arguments. An unknown table is kNotFound.
 class DataService {
  public:
@@ -53,6 +57,9 @@ class DataService {
   virtual Status Get(const CallContext& context, TableId table,
                      std::span<const std::string_view> keys, const ScanSpec& spec,
                      std::span<Row> rows) = 0;
+  // Says that each of these rows is about to be read whole, which makes those reads cheaper if the
+  // rows are cached. It never waits, and changes no answer.
+  virtual void Prefetch(TableId table, std::span<const std::string_view> keys) = 0;
   // Reads nothing yet.
   virtual Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) = 0;
 

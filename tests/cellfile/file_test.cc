@@ -11,6 +11,7 @@
 #include "base/errors.h"
 #include "cellfile/bloom.h"
 #include "cellfile/file_cursor.h"
+#include "cellfile/row_prefetcher.h"
 #include "cellfile/verify.h"
 #include "cellfile/writer.h"
 #include "store/local_store.h"
@@ -129,6 +130,10 @@ class FileTest : public testing::Test {
     Open({.cache = CachePolicy::kNever});
     for (const auto& [key, pieces] : rows) Find(key).OrThrow();
   }
+  size_t Prefetch(const std::set<std::string>& rows) {
+    for (const std::string& row : rows) prefetcher_.Add(*file_, row, Hash(row));
+    return prefetcher_.Run();
+  }
   bool PassesFilter(std::string_view row, std::span<const uint64_t> columns = {}) {
     cursor_.Attach(*file_, {.may_block = false});
     return cursor_.Find({row, Hash(row), columns}).code() == Code::kWouldBlock;
@@ -143,6 +148,7 @@ class FileTest : public testing::Test {
   uint64_t bytes_ = 0;
   std::unique_ptr<CellFile> file_;
   FileCursor cursor_;
+  RowPrefetcher prefetcher_;
 };
 
 constexpr std::array kCodecs{Codec::kNone, Codec::kLz4, Codec::kZstd, Codec::kZlib};
@@ -316,6 +322,21 @@ TEST_F(FileTest, WarmsOnlyTheRowsAskedFor) {
   EXPECT_ERROR(Find(Key(1600)), Code::kWouldBlock, "");
 }
 
+TEST_F(FileTest, PrefetchingReachesTheRowsThatAreCachedAndLoadsNothing) {
+  const Rows rows = EvenRows(5000);
+  std::set<std::string> wanted{"", "a", "z"};
+  for (size_t i = 0; i <= 2 * rows.size(); ++i) wanted.insert(Key(i));
+  for (const uint32_t block_bytes : {64U, 1024U, 16U << 20}) {
+    Write(rows, {.block_bytes = block_bytes});
+    EXPECT_EQ(Prefetch(wanted), 0U);
+    EXPECT_EQ(cache_.used_bytes(), 0U);
+    CacheOnlyPartitions(rows);
+    EXPECT_EQ(Prefetch(wanted), 0U);
+    ASSERT_OK(WarmCache(*file_, {}, cache_));
+    EXPECT_EQ(Prefetch(wanted), rows.size());
+  }
+}
+
 TEST_F(FileTest, AFilterPassesEveryRowThatIsThereAndFewOthers) {
   constexpr size_t kRows = 10'000;
   const Rows rows = EvenRows(kRows);
@@ -412,6 +433,7 @@ TEST_F(FileTest, AMissingFileMayHoldAnythingAndFailsEveryRead) {
   Open();
   EXPECT_TRUE(file_->MayHoldRow("z"));
   EXPECT_TRUE(file_->properties().time.IsAll());
+  EXPECT_EQ(Prefetch({Key(0)}), 0U);
   EXPECT_ERROR(cursor_.Seek(""), Code::kCorruption, "missing");
   EXPECT_ERROR(cursor_.SeekBefore(""), Code::kCorruption, "missing");
 }

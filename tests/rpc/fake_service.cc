@@ -156,6 +156,10 @@ Status FakeService::Get(const CallContext& context, TableId /*table*/,
   return {};
 }
 
+void FakeService::Prefetch(TableId /*table*/, std::span<const std::string_view> keys) {
+  Change([&](State& state) { state.prefetches.emplace_back(keys.begin(), keys.end()); });
+}
+
 Result<std::unique_ptr<RowStream>> FakeService::Scan(TableId /*table*/, ScanSpec spec,
                                                      ScanMode mode) {
   return std::make_unique<Stream>(*this, spec, mode);

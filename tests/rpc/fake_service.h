@@ -35,6 +35,7 @@ class FakeService final : public DataService, public AdminService {
     size_t blocked = 0;  // Calls that have blocked, ever.
     size_t open_streams = 0;
     size_t batches = 0;
+    std::vector<std::vector<std::string>> prefetches;
     std::vector<ScanSpec> scans;
     std::vector<SeenWrite> writes;
     std::vector<WriteCallback> held;
@@ -49,6 +50,7 @@ class FakeService final : public DataService, public AdminService {
 
   Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
              const ScanSpec& spec, std::span<Row> rows) override;
+  void Prefetch(TableId table, std::span<const std::string_view> keys) override;
   Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override;
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override;

@@ -108,6 +108,31 @@ TEST_F(Server, CallsThatWaitDoNotHoldUpLaterOnes) {
             (std::set<uint64_t>{1, 2, 3, 4}));
 }
 
+TEST_F(Server, PrefetchesEachRunOfPipelinedReadsOfWholeRowsOfOneTable) {
+  using Keys = std::vector<std::string>;
+  std::string requests;
+  uint64_t calls = 0;
+  const auto add_gets = [&](size_t count) {
+    Keys keys;
+    for (size_t i = 0; i < count; ++i) {
+      requests += Get(calls + 1, keys.emplace_back("k" + std::to_string(calls)));
+      ++calls;
+    }
+    return keys;
+  };
+  std::vector<Keys> expected{add_gets(kMaxPrefetchRows), add_gets(kMinPrefetchRows)};
+  requests += Write(++calls, "w");
+  add_gets(kMinPrefetchRows - 1);
+  requests += Get(++calls, "part", {.columns = {Columns::Of("f1")}});
+  expected.push_back(add_gets(kMinPrefetchRows + 1));
+  requests += Request(++calls, Op::kGet, kTable + 1, kNoNames, Keys{"other"}, ScanSpec());
+
+  const RawSocket peer = Greeted();
+  peer.Send(requests);
+  for (uint64_t i = 0; i < calls; ++i) ASSERT_OK(peer.ReceiveStatus());
+  EXPECT_EQ(service_.Seen().prefetches, expected);
+}
+
 TEST_F(Server, AnUnknownCallFailsAlone) {
   const RawSocket peer = Greeted();
   EXPECT_ERROR(Ask(peer, Request(1, static_cast<Op>(200))), Code::kUnimplemented, "number 200");
