@@ -24,9 +24,7 @@ class Inbox {
            (claimed_bytes() < kHeaderBytes || claimed_bytes() > max_frame_bytes);
   }
   // 0 until the next frame's size has arrived.
-  size_t claimed_bytes() const {
-    return unread().size() >= sizeof(uint32_t) ? LoadFixed<uint32_t>(unread().begin()) : 0;
-  }
+  size_t claimed_bytes() const { return ClaimedBy(unread()); }
   bool empty() const { return unread().empty(); }
 
   // The next frame, if all of it is here. It lasts until Pop or Take.
@@ -50,8 +48,11 @@ class Inbox {
   void Received(size_t count) { bytes_.EndAt(bytes_.data() + bytes_.size() + count); }
 
  private:
+  static size_t ClaimedBy(std::string_view bytes) {
+    return bytes.size() >= sizeof(uint32_t) ? LoadFixed<uint32_t>(bytes.begin()) : 0;
+  }
   static std::optional<Frame> FirstIn(std::string_view bytes) {
-    const size_t size = bytes.size() >= sizeof(uint32_t) ? LoadFixed<uint32_t>(bytes.begin()) : 0;
+    const size_t size = ClaimedBy(bytes);
     if (size < kHeaderBytes || size > bytes.size()) return std::nullopt;
     return Frame(bytes.substr(0, size));
   }
