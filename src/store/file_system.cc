@@ -13,6 +13,11 @@ std::string ParentPath(std::string_view path) {
 
 Status MakeDurableDirectory(FileSystem& fs, const std::string& path) {
   const std::string parent = ParentPath(path);
+  // A process may have made the parent, and been killed before it could sync that name.
+  Status above = fs.SyncDirectory(ParentPath(parent));
+  if (!above.ok() && above.code() != Code::kNotFound && above.code() != Code::kUnimplemented) {
+    return above;
+  }
   Status made = fs.MakeDirectory(path);
   if (made.code() == Code::kNotFound && parent != path) {
     STELE_RETURN_IF_ERROR(MakeDurableDirectory(fs, parent));

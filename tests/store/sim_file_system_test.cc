@@ -82,5 +82,17 @@ TEST_F(SimFileSystemTest, AFullDiskTakesOverwritesButNoGrowth) {
   EXPECT_EQ(ReadFile(fs_, "f"), Sectors("cc"));
 }
 
+TEST(DurableDirectory, SurvivesThoughAKilledProcessMadeSomeOfItsParents) {
+  for (uint64_t io = 1, done = 0; done == 0; ++io) {
+    SimFileSystem fs;
+    fs.HaltAt(io);
+    if (MakeDurableDirectory(fs, "/a/b/c").ok()) ++done;
+    fs.Restart(Loss::kNothing);
+    ASSERT_OK(MakeDurableDirectory(fs, "/a/b/c"));
+    fs.Restart(Loss::kAllUnsynced);
+    EXPECT_OK(fs.List("/a/b/c")) << "I/O " << io;
+  }
+}
+
 }  // namespace
 }  // namespace stele::test
