@@ -10,7 +10,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
-foreach(layer base model store log cellfile catalog service tablet node master engine rpc client)
+foreach(layer base model store sharedstore log cellfile catalog service tablet node master engine
+              rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -1,1 +1,1 @@
-stele_layer(base fmt::fmt Threads::Threads PkgConfig::xxhash)
+stele_layer(base fmt::fmt Threads::Threads PkgConfig::uuid PkgConfig::xxhash)

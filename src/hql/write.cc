@@ -1,25 +1,16 @@
 // INSERT and DELETE.
-#include <uuid.h>
-
 #include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/guid.h"
 #include "hql/changes.h"
 #include "hql/spans.h"
 #include "hql/statements.h"
 
 namespace stele::hql {
 namespace {
-
-std::string NewGuid() {
-  uuid_t guid;
-  uuid_generate_random(guid);
-  char text[UUID_STR_LEN];
-  uuid_unparse_lower(guid, text);
-  return text;
-}
 
 // A mutation's tag is where its first tuple has its row.
 Status AddTuple(const Context& context, const Target& target, const Insert::Tuple& tuple,

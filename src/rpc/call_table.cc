@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/back_off.h"
 #include "base/errors.h"
 
 namespace stele::rpc {
@@ -30,11 +31,6 @@ bool IsSlow(Op op) {
 
 bool Mutates(Op op) { return op == Op::kWrite || op == Op::kSplit || IsUnrepeatable(op); }
 bool NeedsItsConnection(Op op) { return op == Op::kScanNext || op == Op::kScanClose; }
-
-Duration BackOff(unsigned failures, std::minstd_rand& random) {
-  const Duration ceiling = 2ms * (1U << std::min(failures, 8U));
-  return Duration(std::uniform_int_distribution(ceiling.count() / 2, ceiling.count())(random));
-}
 
 Instant CallTable::DueAt(const Entry& entry) {
   if (entry.stage == Stage::kBackingOff) return std::min(entry.retry_at, entry.deadline);

@@ -17,9 +17,6 @@ bool Mutates(Op op);
 // Whether the call refers to something that only the present connection has.
 bool NeedsItsConnection(Op op);
 
-// Delays that double from 2 ms to half a second, spread so that clients do not return together.
-Duration BackOff(unsigned failures, std::minstd_rand& random);
-
 // For one thread at a time. It reads no clock and touches no socket.
 class CallTable {
  public:

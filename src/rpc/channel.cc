@@ -16,6 +16,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/back_off.h"
 #include "base/errors.h"
 #include "rpc/call_table.h"
 #include "rpc/codec.h"

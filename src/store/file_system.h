@@ -56,9 +56,12 @@ class FileSystem {
                                              bool direct) = 0;
   // Atomic. REQUIRES: both paths are in one directory.
   virtual Status Rename(const std::string& from, const std::string& to) = 0;
+  // Gives a file a second name, which must be free. Atomic.
+  virtual Status Link(const std::string& from, const std::string& to) = 0;
   // Removes a file or an empty directory. A file that is open stays readable.
   virtual Status Remove(const std::string& path) = 0;
   virtual Status MakeDirectory(const std::string& path) = 0;
+  // kUnimplemented on a file system that cannot, such as an automounter's.
   virtual Status SyncDirectory(const std::string& path) = 0;
   // In no particular order.
   virtual Result<std::vector<DirectoryEntry>> List(const std::string& path) = 0;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
-#include <set>
 
 #include "base/errors.h"
+#include "store/durable_directories.h"
 
 namespace stele {
 namespace {
@@ -33,22 +33,18 @@ class LocalReader final : public ObjectReader {
   uint64_t size() const override { return size_; }
 
   Result<std::string_view> Read(uint64_t offset, size_t length, Buffer& scratch) const override {
-    if (offset > size_ || length > size_ - offset) return TooShort(offset, length);
+    if (offset > size_ || length > size_ - offset) return TooShort(path_, offset, length);
     const size_t alignment = file_->alignment();
     const size_t lead = offset & (alignment - 1);
     const size_t span = RoundUp(lead + length, alignment);
     char* into = AlignedRoom(scratch, span, alignment);
     STELE_ASSIGN_OR_RETURN(const size_t count, file_->Read(offset - lead, {into, span}));
-    if (count < lead + length) return TooShort(offset, length);
+    if (count < lead + length) return TooShort(path_, offset, length);
     scratch.EndAt(into + lead + length);
     return std::string_view(into + lead, length);
   }
 
  private:
-  Status TooShort(uint64_t offset, size_t length) const {
-    return Corruption("{} is too short to hold {} bytes at offset {}", path_, length, offset);
-  }
-
   const std::unique_ptr<File> file_;
   const std::string path_;
   const uint64_t size_;
@@ -135,13 +131,7 @@ class LocalStore final : public Store {
   Result<std::unique_ptr<ObjectWriter>> Create(const std::string& name) override {
     std::string path = PathOf(name);
     const std::lock_guard lock(mutex_);
-    for (size_t slash = root_.size(); slash != std::string::npos;
-         slash = path.find('/', slash + 1)) {
-      std::string directory = path.substr(0, slash);
-      if (durable_directories_.contains(directory)) continue;
-      STELE_RETURN_IF_ERROR(MakeDurableDirectory(fs_, directory));
-      durable_directories_.insert(std::move(directory));
-    }
+    STELE_RETURN_IF_ERROR(directories_.MakeFor(path));
     STELE_ASSIGN_OR_RETURN(auto file, fs_.Open(path, OpenMode::kCreate, direct_io_));
     return std::make_unique<LocalWriter>(fs_, failures_, std::move(file), std::move(path));
   }
@@ -160,7 +150,7 @@ class LocalStore final : public Store {
     const std::string directory = ParentPath(path);
     const std::lock_guard lock(mutex_);
     if (directory.size() > root_.size() && fs_.Remove(directory).ok()) {
-      durable_directories_.erase(directory);
+      directories_.Forget(directory);
     }
     return {};
   }
@@ -185,7 +175,7 @@ class LocalStore final : public Store {
   const bool direct_io_;
   FailurePoints& failures_;
   std::mutex mutex_;  // Also keeps a directory from going while a file is made in it.
-  std::set<std::string> durable_directories_;
+  DurableDirectories directories_{fs_, root_};
 };
 
 }  // namespace

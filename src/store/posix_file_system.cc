@@ -105,6 +105,10 @@ class PosixFileSystem final : public FileSystem {
     return Outcome(std::rename(from.c_str(), to.c_str()), "rename", from);
   }
 
+  Status Link(const std::string& from, const std::string& to) override {
+    return Outcome(link(from.c_str(), to.c_str()), "link", to);
+  }
+
   Status Remove(const std::string& path) override {
     return Outcome(std::remove(path.c_str()), "remove", path);
   }
@@ -117,7 +121,11 @@ class PosixFileSystem final : public FileSystem {
     const DirectoryHandle directory(opendir(path.c_str()));
     // The parent of a data directory may belong to someone else, who lets us only pass through.
     if (!directory && errno == EACCES) return {};
-    return Outcome(directory ? fsync(dirfd(directory.get())) : -1, "sync directory", path);
+    const int result = directory ? fsync(dirfd(directory.get())) : -1;
+    if (result < 0 && errno == EINVAL) {
+      return Fail(Code::kUnimplemented, "the file system of {} cannot sync a directory", path);
+    }
+    return Outcome(result, "sync directory", path);
   }
 
   Result<std::vector<DirectoryEntry>> List(const std::string& path) override {

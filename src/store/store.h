@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "stele/status.h"
+#include "base/errors.h"
 
 namespace stele {
 
@@ -21,6 +21,10 @@ class ObjectReader {
   // the end is kCorruption. Errors name the object.
   virtual Result<std::string_view> Read(uint64_t offset, size_t length, Buffer& scratch) const = 0;
 };
+
+inline Status TooShort(std::string_view object, uint64_t offset, size_t length) {
+  return Corruption("{} is too short to hold {} bytes at offset {}", object, length, offset);
+}
 
 // For one thread. Dropping it before Finish abandons the object.
 class ObjectWriter {

@@ -3,44 +3,13 @@
 #include <random>
 
 #include "support/assertions.h"
+#include "support/objects.h"
 #include "support/scratch_directory.h"
 #include "support/sim_file_system.h"
 #include "support/sim_files.h"
 
 namespace stele::test {
 namespace {
-
-constexpr size_t kMiB = size_t{1} << 20;
-
-std::string Noise(size_t count) {
-  std::minstd_rand random(count + 1);
-  std::string bytes(count, '\0');
-  for (char& byte : bytes) byte = static_cast<char>(random());
-  return bytes;
-}
-
-Status Put(Store& store, const std::string& name, std::string_view bytes) {
-  constexpr size_t kAppendBytes = 7001;
-  STELE_ASSIGN_OR_RETURN(const auto writer, store.Create(name));
-  for (size_t at = 0; at < bytes.size(); at += kAppendBytes) {
-    STELE_RETURN_IF_ERROR(writer->Append(bytes.substr(at, kAppendBytes)));
-  }
-  return writer->Finish();
-}
-
-std::string Get(Store& store, const std::string& name) {
-  const auto reader = store.Open(name).value();
-  Buffer scratch;
-  return std::string(reader->Read(0, reader->size(), scratch).value());
-}
-
-std::string Listing(Store& store, const std::string& prefix) {
-  std::string text;
-  for (const ObjectInfo& object : store.List(prefix).value()) {
-    text += fmt::format("{}={} ", object.name, object.bytes);
-  }
-  return text;
-}
 
 TEST(LocalStoreOnDiskTest, ReadsAnyRangeWithAndWithoutDirectIo) {
   const auto fs = NewPosixFileSystem();

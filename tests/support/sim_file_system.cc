@@ -211,6 +211,16 @@ Status SimFileSystem::Rename(const std::string& from, const std::string& to) {
   return {};
 }
 
+Status SimFileSystem::Link(const std::string& from, const std::string& to) {
+  const Lock lock = Announce("link", to);
+  STELE_RETURN_IF_ERROR(CountIo("link", to));
+  STELE_ASSIGN_OR_RETURN(auto node, Find("link", from));
+  STELE_ASSIGN_OR_RETURN(const auto parent, Find("link", ParentPath(to)));
+  if (Lookup(to)) return Refusal(EEXIST, "link", to);
+  parent->Make({.added = BaseName(to), .node = std::move(node)});
+  return {};
+}
+
 Status SimFileSystem::Remove(const std::string& path) {
   const Lock lock = Announce("remove", path);
   STELE_RETURN_IF_ERROR(CountIo("remove", path));

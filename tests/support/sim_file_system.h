@@ -30,7 +30,7 @@ class SimFileSystem final : public FileSystem {
  public:
   static constexpr size_t kSectorBytes = 512;
   static constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
-  // `verb` is one of create, write, truncate, sync, rename, remove, mkdir and syncdir.
+  // `verb` is one of create, write, truncate, sync, rename, link, remove, mkdir and syncdir.
   using Observer = std::function<void(std::string_view verb, const std::string& path)>;
 
   SimFileSystem();
@@ -38,6 +38,7 @@ class SimFileSystem final : public FileSystem {
 
   Result<std::unique_ptr<File>> Open(const std::string& path, OpenMode mode, bool direct) override;
   Status Rename(const std::string& from, const std::string& to) override;
+  Status Link(const std::string& from, const std::string& to) override;
   Status Remove(const std::string& path) override;
   Status MakeDirectory(const std::string& path) override;
   Status SyncDirectory(const std::string& path) override;

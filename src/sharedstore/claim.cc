@@ -1,0 +1,36 @@
+#include "sharedstore/claim.h"
+
+#include "base/errors.h"
+
+namespace stele {
+namespace {
+
+constexpr const char* kMarkName = "cluster";
+
+Status Probe(SharedStore& store, const std::string& name) {
+  STELE_RETURN_IF_ERROR(store.PutIfAbsent(name, "first"));
+  Status second = store.PutIfAbsent(name, "second");
+  if (second.code() == Code::kAlreadyExists) return {};
+  STELE_RETURN_IF_ERROR(second);
+  return Fail(Code::kFailedPrecondition, "{} ignores put-if-absent, so it could lose writes",
+              store.url());
+}
+
+}  // namespace
+
+Status ClaimStore(SharedStore& store, std::string_view cluster_id) {
+  // First, or the mark of another cluster could be overwritten.
+  const std::string probe = NewStagingName();
+  const Status probed = Probe(store, probe);
+  if (probed.code() != Code::kOutcomeUnknown) static_cast<void>(store.Delete(probe));
+  STELE_RETURN_IF_ERROR(probed);
+
+  const std::string mark = fmt::format("stele store 1 of cluster {}", cluster_id);
+  Status marked = store.PutIfAbsent(kMarkName, mark);
+  if (marked.code() != Code::kAlreadyExists) return marked;
+  STELE_ASSIGN_OR_RETURN(const std::string other, ReadObject(store, kMarkName));
+  return Fail(Code::kFailedPrecondition, "{} belongs to another cluster: it is marked {}, not {}",
+              store.url(), Quoted(other), Quoted(mark));
+}
+
+}  // namespace stele

@@ -1,0 +1,200 @@
+#include "sharedstore/s3_store.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/errors.h"
+#include "sharedstore/remote_store.h"
+#include "sharedstore/s3_client.h"
+
+namespace stele {
+namespace {
+
+// S3 takes up to 10,000 parts, each but the last of at least 5 MiB.
+constexpr size_t kPartBytes = size_t{8} << 20;
+constexpr size_t kMaxParts = 10'000;
+
+constexpr long kPartialContent = 206;
+
+bool ParseCount(std::string_view text, uint64_t& count) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  return error == std::errc() && end == text.end();
+}
+
+// Sends a small object in one request, and a big one part by part as it grows.
+class S3Writer final : public ObjectWriter {
+ public:
+  S3Writer(RemoteStore& store, S3Client& client, std::string name, std::string key)
+      : store_(store), client_(client), name_(std::move(name)), key_(std::move(key)) {}
+
+  ~S3Writer() override {
+    if (upload_.empty()) return;
+    // The store may be why the object is abandoned, so this does not wait for it.
+    static_cast<void>(client_.SendOnce({"DELETE", key_, {{"uploadId", upload_}}}));
+  }
+
+  Status Append(std::string_view bytes) override {
+    bytes_ += bytes.size();
+    while (!bytes.empty() && status_.ok()) {
+      if (part_.size() == kPartBytes) status_ = SendPart();
+      const std::string_view fitting = bytes.substr(0, kPartBytes - part_.size());
+      part_.Append(fitting);
+      bytes.remove_prefix(fitting.size());
+    }
+    return status_;
+  }
+
+  Status Finish() override {
+    if (!status_.ok()) return status_;
+    status_ = upload_.empty()
+                  ? client_.Send({.method = "PUT", .key = key_, .body = part_.view()}).status()
+                  : Complete();
+    return status_;
+  }
+
+ private:
+  Status Start() {
+    const S3Call call{"POST", key_, {{"uploads", ""}}};
+    STELE_ASSIGN_OR_RETURN(const auto started, client_.Ask(call, "InitiateMultipartUploadResult"));
+    upload_ = started.First("InitiateMultipartUploadResult/UploadId");
+    return upload_.empty() ? client_.Strange(call, "names no upload") : Status();
+  }
+
+  Status SendPart() {
+    if (upload_.empty()) STELE_RETURN_IF_ERROR(Start());
+    if (++parts_ > kMaxParts) {
+      return Invalid("{} would pass {} bytes", store_.UrlOf(name_), kMaxParts * kPartBytes);
+    }
+    const S3Call call{.method = "PUT",
+                      .key = key_,
+                      .query = {{"partNumber", std::to_string(parts_)}, {"uploadId", upload_}},
+                      .body = part_.view()};
+    STELE_ASSIGN_OR_RETURN(const HttpReply reply, client_.Send(call));
+    if (reply.etag.empty() || reply.etag.find_first_of("<&") != std::string::npos) {
+      return client_.Strange(call, "has no usable ETag");
+    }
+    part_list_ +=
+        fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", parts_, reply.etag);
+    part_.Clear();
+    return {};
+  }
+
+  Status Complete() {
+    STELE_RETURN_IF_ERROR(SendPart());
+    const std::string body =
+        "<CompleteMultipartUpload>" + part_list_ + "</CompleteMultipartUpload>";
+    const S3Call call{
+        .method = "POST", .key = key_, .query = {{"uploadId", upload_}}, .body = body};
+    const Status outcome = client_.Ask(call, "CompleteMultipartUploadResult").status();
+    STELE_RETURN_IF_ERROR(store_.ConfirmCreated(name_, bytes_, outcome));
+    upload_.clear();
+    return {};
+  }
+
+  RemoteStore& store_;
+  S3Client& client_;
+  const std::string name_;
+  const std::string key_;
+  Buffer part_;
+  uint64_t bytes_ = 0;
+  std::string upload_;  // The id of the multipart upload, while there is one.
+  size_t parts_ = 0;
+  std::string part_list_;
+  Status status_;  // The first failure is final.
+};
+
+class S3Store final : public RemoteStore {
+ public:
+  S3Store(std::string url, std::unique_ptr<S3Client> client, std::string prefix,
+          size_t names_per_page)
+      : RemoteStore(std::move(url)),
+        client_(std::move(client)),
+        prefix_(std::move(prefix)),
+        names_per_page_(names_per_page) {}
+
+  Result<std::unique_ptr<ObjectWriter>> Create(const std::string& name) override {
+    return std::make_unique<S3Writer>(*this, *client_, name, prefix_ + name);
+  }
+
+  Result<std::vector<ObjectInfo>> List(const std::string& prefix) override {
+    S3Call call{.query = {{"list-type", "2"},
+                          {"max-keys", std::to_string(names_per_page_)},
+                          {"prefix", prefix_ + prefix}}};
+    std::vector<ObjectInfo> objects;
+    while (true) {
+      STELE_ASSIGN_OR_RETURN(const XmlDocument page, client_->Ask(call, "ListBucketResult"));
+      if (!AddObjects(page, objects)) return client_->Strange(call, "lists a malformed object");
+      // A page may be short, or empty, and not be the last.
+      if (page.First("ListBucketResult/IsTruncated") == "false") break;
+      const std::string token = page.First("ListBucketResult/NextContinuationToken");
+      if (token.empty() || std::exchange(call.query["continuation-token"], token) == token) {
+        return client_->Strange(call, "does not say where the listing goes on");
+      }
+    }
+    std::ranges::sort(objects, {}, &ObjectInfo::name);
+    return objects;
+  }
+
+  Status Delete(const std::string& name) override {
+    const Status status = client_->Send({"DELETE", prefix_ + name}).status();
+    return status.code() == Code::kNotFound ? Status() : status;
+  }
+
+ private:
+  static std::string RangeHeader(uint64_t offset, size_t length) {
+    return fmt::format("Range: bytes={}-{}", offset, offset + length - 1);
+  }
+
+  bool AddObjects(const XmlDocument& page, std::vector<ObjectInfo>& objects) const {
+    const std::vector<std::string> keys = page.All("ListBucketResult/Contents/Key");
+    const std::vector<std::string> sizes = page.All("ListBucketResult/Contents/Size");
+    if (keys.size() != sizes.size()) return false;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      uint64_t bytes = 0;
+      if (!keys[i].starts_with(prefix_) || !ParseCount(sizes[i], bytes)) return false;
+      // Consoles make such keys to stand for folders.
+      if (!keys[i].ends_with('/')) objects.push_back({keys[i].substr(prefix_.size()), bytes});
+    }
+    return true;
+  }
+
+  Status PutUnlessPresent(const std::string& name, std::string_view bytes) override {
+    return client_->Send({"PUT", prefix_ + name, {}, {"If-None-Match: *"}, bytes}).status();
+  }
+
+  // Not by HEAD, whose 404 cannot tell a missing object from a missing bucket.
+  Result<uint64_t> SizeOf(const std::string& name) override {
+    const S3Call call{.key = prefix_ + name, .headers = {RangeHeader(0, 1)}};
+    STELE_ASSIGN_OR_RETURN(const HttpReply reply, client_->Send(call));
+    if (reply.status != kPartialContent) return reply.body.size();
+    const std::string_view range = reply.content_range;
+    uint64_t size = 0;
+    if (ParseCount(range.substr(range.find('/') + 1), size)) return size;
+    return client_->Strange(call, "gives no size");
+  }
+
+  Result<HttpReply> Fetch(const std::string& name, uint64_t offset, size_t length) override {
+    const S3Call call{
+        .key = prefix_ + name, .headers = {RangeHeader(offset, length)}, .object_bytes = length};
+    STELE_ASSIGN_OR_RETURN(HttpReply reply, client_->Send(call));
+    if (!reply.body.empty() && !reply.content_range.starts_with(fmt::format("bytes {}-", offset))) {
+      return client_->Strange(call, "is not the range asked for");
+    }
+    return reply;
+  }
+
+  const std::unique_ptr<S3Client> client_;
+  const std::string prefix_;  // Empty, or ends with a slash.
+  const size_t names_per_page_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<SharedStore>> OpenS3Store(std::string_view bucket, std::string_view path,
+                                                 const SharedStoreOptions& options) {
+  STELE_ASSIGN_OR_RETURN(auto client, S3Client::For(bucket, options));
+  return std::make_unique<S3Store>(fmt::format("s3://{}{}", bucket, path), std::move(client),
+                                   fmt::format("{}/", path).substr(1), options.names_per_page);
+}
+
+}  // namespace stele

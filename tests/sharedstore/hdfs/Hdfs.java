@@ -1,0 +1,40 @@
+import java.io.File;
+import java.util.Scanner;
+import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.apache.hadoop.hdfs.MiniDFSNNTopology;
+import org.apache.log4j.ConsoleAppender;
+import org.apache.log4j.Level;
+import org.apache.log4j.Logger;
+import org.apache.log4j.SimpleLayout;
+
+/**
+ * Runs two NameNodes, of which the second is active, and a DataNode, on loopback. Prints their HTTP
+ * ports. Each line of input then swaps the NameNodes' roles, and the end of input ends them all.
+ */
+public class Hdfs {
+  public static void main(String[] arguments) throws Exception {
+    Logger.getRootLogger().setLevel(Level.WARN);
+    Logger.getRootLogger().addAppender(new ConsoleAppender(new SimpleLayout(), "System.err"));
+    var settings = new HdfsConfiguration();
+    settings.setInt("dfs.ls.limit", 7);
+    var cluster =
+        new MiniDFSCluster.Builder(settings, new File(arguments[0]))
+            .nnTopology(MiniDFSNNTopology.simpleHATopology())
+            .build();
+    int active = 1;
+    cluster.transitionToActive(active);
+    System.out.printf(
+        "%d %d %d%n",
+        cluster.getNameNode(0).getHttpAddress().getPort(),
+        cluster.getNameNode(1).getHttpAddress().getPort(),
+        cluster.getDataNodes().get(0).getInfoPort());
+    for (var input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {
+      cluster.transitionToStandby(active);
+      active = 1 - active;
+      cluster.transitionToActive(active);
+      System.out.println(active);
+    }
+    Runtime.getRuntime().halt(0);
+  }
+}

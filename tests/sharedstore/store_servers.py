@@ -1,0 +1,136 @@
+"""Real MinIO and HDFS on loopback, installed on first use."""
+
+import hashlib
+import http.client
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stele"
+MINIO = "minio-server=2025.01.20.14.49.07"
+TIMEOUT_SECONDS = 600
+
+
+def installed(name, tool, arguments):
+    """The folder that `tool` fills, given `arguments(folder)`. Skips the test if that fails."""
+    folder = CACHE / name
+    if not (folder / "complete").exists():
+        if shutil.which(tool) is None:
+            pytest.skip(f"{name} needs {tool}")
+        shutil.rmtree(folder, ignore_errors=True)
+        command = [tool, *arguments(folder)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+        if result.returncode != 0:
+            pytest.skip(f"{tool} cannot install {name}: {(result.stdout + result.stderr)[-500:]}")
+        (folder / "complete").touch()
+    return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def fetch(port, method, path, headers=None, body=None):
+    """The status, headers and body of the reply."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
+    try:
+        connection.request(method, path, body, headers or {})
+        reply = connection.getresponse()
+        return reply.status, reply.getheaders(), reply.read()
+    finally:
+        connection.close()
+
+
+class Minio:
+    """Has one bucket, named "bucket"."""
+
+    def __init__(self, folder):
+        prefix = installed(
+            MINIO.replace("=", "-"),
+            "micromamba",
+            lambda to: [
+                "create",
+                "-qy",
+                "-p",
+                to,
+                "--override-channels",
+                "-c",
+                "conda-forge",
+                MINIO,
+            ],
+        )
+        self.data = folder / "data"
+        (self.data / "bucket").mkdir(parents=True)
+        self.port = free_port()
+        self.process = subprocess.Popen(
+            [prefix / "bin/minio", "server", self.data, "--quiet"]
+            + ["--address", f"127.0.0.1:{self.port}", "--certs-dir", folder / "certs"],
+            env={
+                "HOME": folder,
+                "MINIO_UPDATE": "off",
+                "MINIO_BROWSER": "off",
+                "MINIO_CALLHOME_ENABLE": "off",
+                "MINIO_ROOT_USER": "testkey",
+                "MINIO_ROOT_PASSWORD": "testsecret",
+            },
+        )
+
+    def is_ready(self):
+        try:
+            return fetch(self.port, "GET", "/minio/health/cluster")[0] == 200
+        except ConnectionError:
+            return False
+
+    def wait(self):
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while not self.is_ready():
+            assert self.process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.02)
+
+
+class Hdfs:
+    """Two NameNodes, of which the first starts as the standby, and a DataNode."""
+
+    def __init__(self, folder):
+        pom = HERE / "hdfs/pom.xml"
+        jars = installed(
+            "hadoop-" + hashlib.sha256(pom.read_bytes()).hexdigest()[:8],
+            "mvn",
+            lambda to: [
+                "-q",
+                "-B",
+                "-f",
+                pom,
+                "dependency:copy-dependencies",
+                f"-DoutputDirectory={to}",
+            ],
+        )
+        self.process = subprocess.Popen(
+            ["java", "-Xmx1g", f"-Djava.io.tmpdir={folder}", "-cp", jars / "*"]
+            + ["--add-opens", "java.base/java.lang=ALL-UNNAMED"]
+            + [HERE / "hdfs/Hdfs.java", folder / "data"],
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def wait(self):
+        *self.name_nodes, self.data_node = map(int, self.process.stdout.readline().split())
+
+    def fail_over(self):
+        print(file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline()
+
+    def syncs(self):
+        """How often the DataNode has synced a block. The figure lags by some seconds."""
+        query = "/jmx?qry=Hadoop:service=DataNode*,name=DataNodeActivity*"
+        return json.loads(fetch(self.data_node, "GET", query)[2])["beans"][0]["FsyncCount"]
