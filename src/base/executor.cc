@@ -23,7 +23,12 @@ void ThreadPool::PostAfter(Duration delay, Task task) {
   } else {
     due_.push_back(std::move(task));
   }
+  CallForThread();
+}
+
+void ThreadPool::CallForThread() {
   const size_t wanted = due_.size() + (delayed_.empty() ? 0 : 1);
+  if (wanted == 0) return;
   if (wanted > idle_threads_ && threads_.size() < max_threads_ && !stopping_) {
     threads_.emplace_back([this] { Work(); });
   }
@@ -41,8 +46,8 @@ void ThreadPool::Work() {
     if (!due_.empty()) {
       Task task = std::move(due_.front());
       due_.pop_front();
-      // This may be the thread that was watching the timers.
-      if (!due_.empty() || !delayed_.empty()) wake_.notify_one();
+      // This may be the thread that was watching the timers, and the task may wait.
+      CallForThread();
       lock.unlock();
       task();
       task = nullptr;

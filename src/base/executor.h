@@ -36,6 +36,8 @@ class ThreadPool final : public Executor {
   void PostAfter(Duration delay, Task task) override;
 
  private:
+  // Wakes or starts a thread for the tasks that have none. REQUIRES: mutex_ held.
+  void CallForThread();
   void Work();
 
   const std::string name_;

@@ -165,6 +165,20 @@ TEST(ThreadPool, ATaskThatWaitsHoldsUpNoOther) {
   }
 }
 
+// The thread that watches the timers is idle when the tasks are posted, so posting starts no other.
+TEST(ThreadPool, TasksThatFallDueTogetherEachGetAThread) {
+  for (int round = 0; round < 20; ++round) {
+    std::latch has_a_thread(1);
+    std::latch all_running(4);
+    ThreadPool pool("test", 3);
+    pool.Post([&] { has_a_thread.count_down(); });
+    has_a_thread.wait();
+    for (int i = 0; i < 3; ++i) pool.PostAfter(1ms, [&] { all_running.arrive_and_wait(); });
+    all_running.arrive_and_wait();
+    EXPECT_TRUE(all_running.try_wait());
+  }
+}
+
 TEST(TaskScope, ClosingWaitsForARunningTaskAndCancelsTheRest) {
   std::promise<void> started;
   bool finished = false;
