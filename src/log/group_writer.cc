@@ -86,6 +86,7 @@ class GroupWriter final : public LogWriter {
     return end_ - written;
   }
   bool failed() const override { return failed_; }
+  const Status& cause() const override { return cause_; }
 
   Status Release(LogPosition floor) override { return segments_->Release(floor); }
 
@@ -289,7 +290,7 @@ class GroupWriter final : public LogWriter {
   LogPosition synced_ = 0;
   LogPosition vouched_ = 0;  // What the last frame said of `synced_`.
   std::atomic<bool> failed_ = false;
-  Status cause_;
+  Status cause_;  // Set once, before `failed_`; it needs no mutex after that.
   bool writing_ = false;
   bool syncing_ = false;
 

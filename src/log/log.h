@@ -46,6 +46,8 @@ class LogWriter {
   virtual LogPosition end() const = 0;
   virtual uint64_t unwritten_bytes() const = 0;
   virtual bool failed() const = 0;
+  // What made it fail. REQUIRES: failed().
+  virtual const Status& cause() const = 0;
 
   // Lets the space before `floor` be reused. REQUIRES: the catalog holds that floor, and it is a
   // position that end() or Append has returned, through which the log is synced.

@@ -10,6 +10,10 @@ namespace stele {
 
 OpenLog LogKeeper::Leave() {
   if (current_.id != 0) {
+    // The I/O that failed may be one that no caller was waiting for.
+    if (current_.writer->failed()) {
+      runtime_.warn(fmt::format("the log failed: {}", current_.writer->cause().message()));
+    }
     left_[current_.id] = current_.writer;
     has_others_ = true;
   }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/runtime.h"
 #include "catalog/record_store.h"
 #include "log/log.h"
 #include "node/routes.h"
@@ -20,8 +21,8 @@ struct OpenLog {
 // Thread-safe.
 class LogKeeper {
  public:
-  LogKeeper(RecordStore& records, LogStore& store, const RouteTable& routes)
-      : records_(records), store_(store), routes_(routes) {}
+  LogKeeper(const Runtime& runtime, RecordStore& records, LogStore& store, const RouteTable& routes)
+      : runtime_(runtime), records_(records), store_(store), routes_(routes) {}
 
   // None before the first write, and after the log has failed.
   OpenLog Current();
@@ -40,6 +41,7 @@ class LogKeeper {
   Status RaiseFloor();
   Status DeleteUnused();
 
+  const Runtime& runtime_;
   RecordStore& records_;
   LogStore& store_;
   const RouteTable& routes_;

@@ -34,7 +34,7 @@ Node::Node(const Runtime& runtime, RecordStore& records, Store& store, LogStore&
       budget_(options),
       files_(store, budget_.cache(), records, std::move(on_garbage)),
       environment_{runtime, records, files_, budget_.meter(), options.flush_bytes},
-      logs_(records, logs, routes_),
+      logs_(runtime, records, logs, routes_),
       host_(environment_, routes_, logs_,
             [this](const auto& tablet) { compactor_.Consider(tablet); }),
       compactor_(runtime, host_, options, NodeThreads(options).compactions),

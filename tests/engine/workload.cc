@@ -179,7 +179,9 @@ class Script {
     Add("close", Kind::kClose, [](Machine& machine) {
       machine.TakeWarnings();
       machine.Close();
-      const std::vector<std::string> warnings = machine.TakeWarnings();
+      std::vector<std::string> warnings = machine.TakeWarnings();
+      // That a log failed earlier does not excuse the close from making everything durable.
+      std::erase_if(warnings, [](const auto& text) { return text.starts_with("the log failed"); });
       return warnings.empty() ? Status() : Status(Code::kIoError, warnings.front());
     });
   }
