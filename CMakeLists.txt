@@ -10,8 +10,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
-foreach(layer base model store sharedstore log cellfile catalog service tablet node master engine
-              rpc client)
+foreach(layer base model store sharedstore log cellfile catalog etcd objectlog service router tablet
+              node balance master engine cluster rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 

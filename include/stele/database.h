@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stele/cluster.h"
 #include "stele/options.h"
 #include "stele/schema.h"
 #include "stele/status.h"
@@ -45,6 +46,13 @@ class Database {
 
   // Verifies the catalog, and every block of every file.
   Result<CheckReport> Check() const;
+
+  // An embedded database is a cluster of one node, "local".
+  Result<ClusterInfo> Describe() const;
+  // Has the node with that address or id hand over its tablets, and returns when it has none. It
+  // takes none until it is restarted or undrained, and still routes requests.
+  Status Drain(std::string_view node) const;
+  Status Undrain(std::string_view node) const;
 
  private:
   std::shared_ptr<Backend> backend_;

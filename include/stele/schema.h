@@ -98,6 +98,8 @@ struct TableSchema {
   // In order of creation. Stele adds the default group last if a family needs it.
   std::vector<AccessGroup> groups;
   TimeUnit unit = TimeUnit::kNanoseconds;  // Fixed once the table exists.
+  // Tablets split, merge and move only when told to, or when their node goes.
+  bool fixed_tablets = false;
   Attributes attributes;
   // Given by Stele; rises with each change.
   uint64_t version = 0;

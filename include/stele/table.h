@@ -86,6 +86,10 @@ class Table {
   Status Compact() const;
   // Makes `row` the first row of a tablet.
   Status Split(std::string_view row) const;
+  // Joins the tablet that starts at `row`, if one does, to the one before it.
+  Status Merge(std::string_view row) const;
+  // Gives the tablet that holds `row` to the node with that address or id.
+  Status Move(std::string_view row, std::string_view node) const;
 
  private:
   friend class Database;

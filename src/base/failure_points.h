@@ -27,14 +27,38 @@ enum class FailurePoint : uint8_t {
   kRecoveryReplayed,
   kCollectDelete,
   kReplySend,
+  kMergeStopped,
+  kMergeCommitted,
+  // Only a cluster reaches these.
+  kMoveStopped,
+  kMoveCommitted,
+  kLogRolled,
+  kLogSeal,
 };
 
 // In the order of FailurePoint.
-inline constexpr std::array<std::string_view, 16> kFailurePointNames = {
-    "log-write",       "log-sync",           "log-new-segment",      "file-write",
-    "file-sync",       "catalog-commit",     "catalog-committed",    "flush-written",
-    "flush-committed", "compaction-written", "compaction-committed", "split-stopped",
-    "split-committed", "recovery-replayed",  "collect-delete",       "reply-send"};
+inline constexpr std::array<std::string_view, 22> kFailurePointNames = {"log-write",
+                                                                        "log-sync",
+                                                                        "log-new-segment",
+                                                                        "file-write",
+                                                                        "file-sync",
+                                                                        "catalog-commit",
+                                                                        "catalog-committed",
+                                                                        "flush-written",
+                                                                        "flush-committed",
+                                                                        "compaction-written",
+                                                                        "compaction-committed",
+                                                                        "split-stopped",
+                                                                        "split-committed",
+                                                                        "recovery-replayed",
+                                                                        "collect-delete",
+                                                                        "reply-send",
+                                                                        "merge-stopped",
+                                                                        "merge-committed",
+                                                                        "move-stopped",
+                                                                        "move-committed",
+                                                                        "log-rolled",
+                                                                        "log-seal"};
 
 // Thread-safe.
 class FailurePoints {

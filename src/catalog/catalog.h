@@ -41,6 +41,8 @@ class Catalog {
   // Checks the stored copy of everything, past any cache. Does nothing if there is no such copy, or
   // if another system answers for it.
   virtual Status Verify() { return {}; }
+  // Whether it is small enough. Commit refuses any other with kInvalidArgument.
+  virtual bool Fits(const CatalogTransaction& /*transaction*/) const { return true; }
 };
 
 }  // namespace stele

@@ -64,6 +64,8 @@ Status Unpack(const pb::Table& in, TableRecord& table) {
   STELE_ASSIGN_OR_RETURN(table.schema, DecodeSchema(in.schema()));
   table.next_family_id = in.next_family_id();
   table.next_group_id = in.next_group_id();
+  table.staged_by = in.staged_by();
+  table.dropped = in.dropped();
   return {};
 }
 
@@ -79,6 +81,10 @@ Status Unpack(const pb::Tablet& in, TabletRecord& tablet) {
   }
   tablet.flushed_sequence = in.flushed_sequence();
   tablet.log = in.log();
+  tablet.log_from = in.log_from();
+  tablet.made_nanos = in.made_nanos();
+  tablet.placed_nanos = in.placed_nanos();
+  tablet.major_nanos = in.major_nanos();
   tablet.clock_nanos = in.clock_nanos();
   tablet.schema_version = in.schema_version();
   for (const pb::FamilyRetention& current : in.retention()) {
@@ -95,6 +101,8 @@ Status Unpack(const pb::Tablet& in, TabletRecord& tablet) {
 Status Unpack(const pb::Log& in, LogRecord& log) {
   log.id = in.id();
   log.floor = in.floor();
+  log.sealed = in.sealed();
+  log.layout = in.layout();
   return {};
 }
 
@@ -145,6 +153,8 @@ std::string Encode(const TableRecord& table) {
   out.set_schema(EncodeSchema(table.schema));
   out.set_next_family_id(table.next_family_id);
   out.set_next_group_id(table.next_group_id);
+  out.set_staged_by(table.staged_by);
+  out.set_dropped(table.dropped);
   return out.SerializeAsString();
 }
 
@@ -159,6 +169,10 @@ std::string Encode(const TabletRecord& tablet) {
   for (const RangeDelete& range : tablet.range_deletes) Pack(range, *out.add_range_deletes());
   out.set_flushed_sequence(tablet.flushed_sequence);
   out.set_log(tablet.log);
+  out.set_log_from(tablet.log_from);
+  out.set_made_nanos(tablet.made_nanos);
+  out.set_placed_nanos(tablet.placed_nanos);
+  out.set_major_nanos(tablet.major_nanos);
   out.set_clock_nanos(tablet.clock_nanos);
   out.set_schema_version(tablet.schema_version);
   for (const auto& [family, rule] : tablet.retention) {
@@ -174,6 +188,8 @@ std::string Encode(const LogRecord& log) {
   pb::Log out;
   out.set_id(log.id);
   out.set_floor(log.floor);
+  out.set_sealed(log.sealed);
+  out.set_layout(log.layout);
   return out.SerializeAsString();
 }
 

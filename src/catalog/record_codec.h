@@ -6,6 +6,7 @@
 //   tables/TABLE
 //   tablets/TABLE/TABLET
 //   logs/LOG
+//   cluster/...               who is in a cluster; cluster/node_record.h has these
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,7 @@ inline constexpr const char* kNamesPrefix = "names/";
 inline constexpr const char* kTablesPrefix = "tables/";
 inline constexpr const char* kTabletsPrefix = "tablets/";
 inline constexpr const char* kLogsPrefix = "logs/";
+inline constexpr const char* kClusterPrefix = "cluster/";
 
 std::string ChildrenPrefix(const Path& parent);
 std::string TabletsPrefix(TableId table);

@@ -69,7 +69,7 @@ Status DecodeById(const CatalogEntry& entry, std::map<uint64_t, Record>& records
 
 Status AddToSnapshot(const CatalogEntry& entry, CatalogSnapshot& snapshot) {
   const std::string& key = entry.key;
-  if (key == codec::kFormatKey) return {};
+  if (key == codec::kFormatKey || key.starts_with(codec::kClusterPrefix)) return {};
   if (key == codec::kNextIdKey) return codec::Decode(entry, snapshot.next_id);
   if (key.starts_with(codec::kTablesPrefix)) return DecodeById(entry, snapshot.tables);
   if (key.starts_with(codec::kLogsPrefix)) return DecodeById(entry, snapshot.logs);
@@ -179,6 +179,10 @@ Result<std::vector<TabletRecord>> RecordStore::Tablets(TableId table) {
   STELE_ASSIGN_OR_RETURN(auto tablets, List<TabletRecord>(catalog_, codec::TabletsPrefix(table)));
   SortByRows(tablets);
   return tablets;
+}
+
+Result<std::optional<LogRecord>> RecordStore::FindLog(LogId log) {
+  return Find(catalog_, LogRecord{.id = log});
 }
 
 Result<std::vector<LogRecord>> RecordStore::Logs() {

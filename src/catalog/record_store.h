@@ -68,6 +68,7 @@ class RecordStore {
   Result<std::optional<TabletRecord>> FindTablet(TableId table, TabletId tablet);
   // In the order of their rows.
   Result<std::vector<TabletRecord>> Tablets(TableId table);
+  Result<std::optional<LogRecord>> FindLog(LogId log);
   Result<std::vector<LogRecord>> Logs();
   Result<CatalogSnapshot> Snapshot();
 

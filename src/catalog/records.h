@@ -28,7 +28,13 @@ struct TableRecord {
   TableSchema schema;
   FamilyId next_family_id = kFirstUserFamily;
   GroupId next_group_id = kFirstUserGroup;
+  // A table with more tablets than fit in a transaction comes and goes in several. Meanwhile it has
+  // no name, and its tablets do not tile it.
+  NodeId staged_by = 0;  // The node that is still creating it.
+  bool dropped = false;
   Revision revision = 0;
+
+  bool is_live() const { return staged_by == 0 && !dropped; }
 };
 
 // A tablet's use of part of a cell file.
@@ -38,8 +44,8 @@ struct FileRef {
   KeyRange rows;            // Rows of the file outside this range are not the tablet's.
   uint64_t file_bytes = 0;  // The whole file.
   uint64_t bytes = 0;       // About how much of it is in `rows`.
-  // It holds this group's writes from after the previous file's `last_sequence` through its own,
-  // and the deletes of ranges through `purged_sequence` have been applied to it.
+  // It holds this group's next writes to `rows` after the previous file's, none of them later than
+  // `last_sequence`. The deletes of ranges through `purged_sequence` have been applied to it.
   Sequence last_sequence = 0;
   Sequence purged_sequence = 0;
   // The tablet's clock at a moment when this was its newest data.
@@ -71,7 +77,7 @@ struct TabletRecord {
   TableId table = 0;
   TabletId id = 0;
   KeyRange rows;
-  std::string owner;
+  NodeId owner = 0;    // 0: none, and always in an embedded database.
   uint64_t epoch = 0;  // Rises each time that a node opens the tablet for writing.
 
   std::vector<FileRef> files;  // Within each group, oldest first.
@@ -80,6 +86,7 @@ struct TabletRecord {
   // The files hold every write through this one. Later ones are in `log`, if it is not 0.
   Sequence flushed_sequence = 0;
   LogId log = 0;
+  uint64_t log_from = 0;    // None of them lies before this position.
   int64_t clock_nanos = 0;  // The tablet's clock never goes back past this.
 
   // The rule that the tablet applies to each family, as of that version of the schema.
@@ -87,12 +94,26 @@ struct TabletRecord {
   std::map<FamilyId, Retention> retention;
   std::vector<PastRetention> past_retention;  // Oldest first.
 
+  // For the balancer: when it was made, last given to a node, and last compacted whole.
+  int64_t made_nanos = 0;
+  int64_t placed_nanos = 0;
+  int64_t major_nanos = 0;
+
   Revision revision = 0;
+
+  uint64_t UserBytes() const {
+    uint64_t bytes = 0;
+    for (const FileRef& file : files) bytes += file.group == kReceiptGroup ? 0 : file.bytes;
+    return bytes;
+  }
 };
 
 struct LogRecord {
   LogId id = 0;
   uint64_t floor = 0;  // No tablet needs the log before this position.
+  // For a log of objects: whether its end is fixed, and which objects make it up.
+  bool sealed = false;
+  std::string layout;
   Revision revision = 0;
 };
 

@@ -5,7 +5,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(stele ${sources})
 set_target_properties(stele PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(stele PRIVATE ${STELE_WARNINGS})
-target_compile_definitions(stele PRIVATE STELE_VERSION="${PROJECT_VERSION}")
 # Neither is worth the optimiser's time.
 set_source_files_properties(main.cc reports.cc PROPERTIES COMPILE_OPTIONS -Og)
 

@@ -46,4 +46,12 @@ Status Database::DropTable(std::string_view path) const {
 
 Result<CheckReport> Database::Check() const { return backend_->admin().Check(); }
 
+Result<ClusterInfo> Database::Describe() const { return backend_->admin().Describe(); }
+
+Status Database::Drain(std::string_view node) const { return backend_->admin().Drain(node, true); }
+
+Status Database::Undrain(std::string_view node) const {
+  return backend_->admin().Drain(node, false);
+}
+
 }  // namespace stele

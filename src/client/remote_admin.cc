@@ -50,8 +50,16 @@ class RemoteAdmin final : public AdminService {
   Status Flush(TableId table) override { return Do(Op::kFlush, table); }
   Status Compact(TableId table) override { return Do(Op::kCompact, table); }
   Status Split(TableId table, std::string_view row) override { return Do(Op::kSplit, table, row); }
+  Status Merge(TableId table, std::string_view row) override { return Do(Op::kMerge, table, row); }
+  Status Move(TableId table, std::string_view row, std::string_view node) override {
+    return Do(Op::kMove, table, row, node);
+  }
 
   Result<CheckReport> Check() override { return Ask<CheckReport>(Op::kCheck); }
+  Result<ClusterInfo> Describe() override { return Ask<ClusterInfo>(Op::kDescribe); }
+  Status Drain(std::string_view node, bool drained) override {
+    return Do(Op::kDrain, node, drained);
+  }
 
  private:
   template <typename... Arguments>

@@ -234,4 +234,12 @@ Status Table::Split(std::string_view row) const {
   return handle_->backend().admin().Split(handle_->id(), row);
 }
 
+Status Table::Merge(std::string_view row) const {
+  return handle_->backend().admin().Merge(handle_->id(), row);
+}
+
+Status Table::Move(std::string_view row, std::string_view node) const {
+  return handle_->backend().admin().Move(handle_->id(), row, node);
+}
+
 }  // namespace stele

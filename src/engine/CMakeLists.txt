@@ -1,1 +1,2 @@
 stele_layer(engine stele_node stele_master)
+target_compile_definitions(stele_engine PUBLIC STELE_VERSION="${PROJECT_VERSION}")

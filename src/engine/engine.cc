@@ -28,6 +28,10 @@ Status CheckNothingIsOrphaned(RecordStore& records, const Storage& storage) {
                     files.size(), kCellFilePrefix, logs.size());
 }
 
+Status NotACluster() {
+  return Fail(Code::kFailedPrecondition, "this database is not a cluster, so it has no other node");
+}
+
 class LocalEngine final : public Engine {
  public:
   LocalEngine(const Runtime& runtime, const Storage& storage, const Options& options)
@@ -101,6 +105,23 @@ class LocalEngine final : public Engine {
     return {};
   }
   Status Split(TableId table, std::string_view row) override { return node_.Split(table, row); }
+  Status Merge(TableId table, std::string_view row) override { return node_.Merge(table, row); }
+  Status Move(TableId, std::string_view, std::string_view) override { return NotACluster(); }
+  Status Drain(std::string_view /*node*/, bool /*drained*/) override { return NotACluster(); }
+
+  Result<ClusterInfo> Describe() override {
+    STELE_ASSIGN_OR_RETURN(const CatalogSnapshot catalog, records_.Snapshot());
+    NodeInfo node{.address = std::string(kLocalNodeName),
+                  .version = STELE_VERSION,
+                  .is_master = true,
+                  .unflushed_bytes = node_.unflushed_bytes()};
+    for (const auto& [table, tablets] : catalog.tablets) {
+      node.tablets += tablets.size();
+      for (const TabletRecord& tablet : tablets) node.bytes += tablet.UserBytes();
+    }
+    return ClusterInfo{.nodes = {node}, .tables = catalog.tables.size(), .tablets = node.tablets};
+  }
+
   Status Settle() override { return node_.Settle(); }
   Status CompactSome(TableId table, std::string_view row, uint64_t choice) override {
     return node_.CompactSome(table, row, choice);

@@ -49,8 +49,9 @@ class LogWriter {
   // What made it fail. REQUIRES: failed().
   virtual const Status& cause() const = 0;
 
-  // Lets the space before `floor` be reused. REQUIRES: the catalog holds that floor, and it is a
-  // position that end() or Append has returned, through which the log is synced.
+  // Lets the space before `floor` be reused. REQUIRES: the catalog holds that floor, unless the log
+  // keeps its own record, and it is a position that end() or Append has returned, through which the
+  // log is synced.
   virtual Status Release(LogPosition floor) = 0;
 };
 

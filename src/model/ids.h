@@ -8,6 +8,8 @@ namespace stele {
 using TableId = uint64_t;
 using TabletId = uint64_t;
 using LogId = uint64_t;
+// One stay of a process in a cluster, and the log that it writes. It rejoins under another.
+using NodeId = uint64_t;
 using FamilyId = uint32_t;
 using GroupId = uint32_t;
 

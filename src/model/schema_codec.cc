@@ -138,6 +138,7 @@ std::string EncodeSchema(const TableSchema& schema) {
   pb::TableSchema out;
   out.set_version(schema.version);
   out.set_unit(static_cast<uint32_t>(schema.unit));
+  out.set_fixed_tablets(schema.fixed_tablets);
   for (const Family& family : schema.families) Pack(family, *out.add_families());
   for (const AccessGroup& group : schema.groups) Pack(group, *out.add_groups());
   Pack(schema.attributes, *out.mutable_attributes());
@@ -158,6 +159,7 @@ Result<TableSchema> DecodeSchema(std::string_view bytes) {
   }
   TableSchema schema{.attributes = Unpack(in.attributes()), .version = in.version()};
   STELE_ASSIGN_OR_RETURN(schema.unit, UnpackEnum(in.unit(), TimeUnit::kRaw, "time unit"));
+  schema.fixed_tablets = in.fixed_tablets();
   for (const pb::Family& family : in.families()) {
     STELE_ASSIGN_OR_RETURN(schema.families.emplace_back(), Unpack(family));
   }

@@ -43,6 +43,9 @@ struct WriteRequest {
   WriteToken token;
   // Set on each sending but the first, which must be otherwise the same.
   bool is_retry = false;
+  // If this is a part of a batch that was shared out among nodes: where each of `rows` stands in
+  // the whole, rising. A retry may share the batch out otherwise.
+  std::span<const uint32_t> positions;
 };
 
 struct RowOutcome {

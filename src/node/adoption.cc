@@ -58,6 +58,7 @@ Status Adopt(RecordStore& records, const TableLayout& layout, LogId log, int64_t
     const bool has_schema = tablet.schema_version == layout.schema().version;
     if (has_schema && tablet.log == log) continue;
     ++tablet.epoch;
+    if (tablet.log != log) tablet.log_from = 0;
     tablet.log = log;
     tablet.clock_nanos = std::max(tablet.clock_nanos, now_nanos);
     if (!has_schema) AdoptSchema(layout, tablet);

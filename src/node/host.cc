@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "node/adoption.h"
+#include "node/merge.h"
 #include "node/quiesce.h"
 #include "node/split.h"
 
@@ -218,6 +219,19 @@ Status TabletHost::Split(TableId table, std::string_view row) {
   const Status split = CommitSplit(environment_, route.tablet, row);
   const Status synced = route.tablet->IsStopped() ? SyncLocked(table, Need::kReads) : Status();
   return split.ok() ? synced : NoticeDrop(table, split);
+}
+
+Status TabletHost::Merge(TableId table, std::string_view row) {
+  const std::lock_guard lock(LaneOf(table).mutex);
+  STELE_RETURN_IF_ERROR(SyncLocked(table, Need::kReads));
+  const Route left = routes_.Find(table)->Before(row);
+  const Route right = routes_.Find(table)->Of(row);
+  if (right.rows.start != row) return {};
+  STELE_RETURN_IF_ERROR(left.damage);
+  STELE_RETURN_IF_ERROR(right.damage);
+  const Status merged = CommitMerge(environment_, left.tablet, right.tablet);
+  const Status synced = left.tablet->IsStopped() ? SyncLocked(table, Need::kReads) : Status();
+  return merged.ok() ? synced : NoticeDrop(table, merged);
 }
 
 }  // namespace stele

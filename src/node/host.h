@@ -47,6 +47,8 @@ class TabletHost {
 
   // Makes `row` the first row of a tablet.
   Status Split(TableId table, std::string_view row);
+  // Joins the tablet that starts at `row`, if one does, to the one before it.
+  Status Merge(TableId table, std::string_view row);
 
   // Passes a read's count of dead entries to the tablet that holds `row`. Never waits.
   void AddDeadCount(TableId table, std::string_view row, uint64_t count);

@@ -15,7 +15,6 @@ namespace {
 constexpr auto kRoundPeriod = std::chrono::seconds(60);
 // A program that opens, writes a little and closes never leaves the background time to compact.
 constexpr uint64_t kClosingCompactionBytes = uint64_t{16} << 20;
-constexpr std::string_view kNodeName = "local";
 
 }  // namespace
 
@@ -167,7 +166,7 @@ Result<std::vector<TabletInfo>> Node::ListTablets(TableId table) {
   for (const Route& route : view->routes) {
     TabletInfo& info = list.emplace_back(TabletInfo{.id = route.id, .rows = route.rows});
     if (route.tablet == nullptr) continue;
-    info.node = kNodeName;
+    info.node = kLocalNodeName;
     info.bytes = route.tablet->FileBytes() + route.tablet->UnflushedBytes();
     info.files = static_cast<uint32_t>(std::ranges::count_if(
         route.tablet->version()->files,
@@ -204,6 +203,11 @@ Status Node::CompactSome(TableId table, std::string_view row, uint64_t choice) {
 Status Node::Split(TableId table, std::string_view row) {
   STELE_RETURN_IF_ERROR(CheckRowKey(row));
   return host_.Split(table, row);
+}
+
+Status Node::Merge(TableId table, std::string_view row) {
+  STELE_RETURN_IF_ERROR(CheckRowKey(row));
+  return host_.Merge(table, row);
 }
 
 Status Node::Settle() {

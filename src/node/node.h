@@ -13,6 +13,8 @@
 
 namespace stele {
 
+inline constexpr std::string_view kLocalNodeName = "local";
+
 // How many threads of the background executor a node's flushes and compactions can take.
 struct NodeThreads {
   explicit NodeThreads(const Options& options);
@@ -49,11 +51,13 @@ class Node final : public DataService {
   Status Flush(TableId table);
   Status Compact(TableId table);
   Status Split(TableId table, std::string_view row);
+  Status Merge(TableId table, std::string_view row);
   // As in Engine.
   Status Settle();
   Status CompactSome(TableId table, std::string_view row, uint64_t choice);
 
   std::set<std::string> PinnedFiles() { return files_.Pinned(); }
+  uint64_t unflushed_bytes() const { return budget_.unflushed_bytes(); }
 
  private:
   using Visit = std::function<Status(const std::shared_ptr<Tablet>&)>;

@@ -104,7 +104,8 @@ class TableScan final : public RowStream {
     const auto choose = [this](const TableRoutes& routes) -> const Route& {
       return NextRoute(routes);
     };
-    STELE_RETURN_IF_ERROR(table.Read(choose, snapshot));
+    const std::string& start = (spec_.reversed ? ranges_.back() : ranges_.front()).start;
+    STELE_RETURN_IF_ERROR(table.Read(choose, std::max(start, unread_.start), snapshot));
     STELE_RETURN_IF_ERROR(Plan(snapshot.version->layout));
     KeyRange within = snapshot.version->rows.Intersect(unread_);
     const std::span<const KeyRange> ranges = spec_.reversed ? PassBack(within) : Pass(within);
@@ -191,7 +192,7 @@ Status GetRows(TabletHost& host, const CallContext& context, TableId table,
     // It keeps the plan's layout alive until the two have been compared.
     const Snapshot previous = std::move(snapshot);
     const auto choose = [key](const TableRoutes& routes) -> const Route& { return routes.Of(key); };
-    STELE_RETURN_IF_ERROR(view.Read(choose, snapshot));
+    STELE_RETURN_IF_ERROR(view.Read(choose, key, snapshot));
     if (!plan || previous.version->layout != snapshot.version->layout) {
       STELE_RETURN_IF_ERROR(plan.emplace().Compile(spec, *snapshot.version->layout));
     }

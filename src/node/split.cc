@@ -27,7 +27,8 @@ Result<TabletRecord> ChildOf(TabletRecord record, const TabletVersion& version, 
 Status CommitChildren(const TabletEnvironment& environment, Tablet& tablet, std::string_view row,
                       TabletId first_id) {
   STELE_RETURN_IF_ERROR(environment.runtime.failures.Reach(FailurePoint::kSplitStopped));
-  STELE_ASSIGN_OR_RETURN(const TabletRecord parent, tablet.Record());
+  STELE_ASSIGN_OR_RETURN(TabletRecord parent, tablet.Record());
+  parent.made_nanos = parent.placed_nanos = environment.runtime.clock.WallNanos();
   const std::shared_ptr<const TabletVersion> version = tablet.version();
   const std::string middle(row);
   STELE_ASSIGN_OR_RETURN(const TabletRecord left,

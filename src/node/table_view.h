@@ -33,14 +33,15 @@ class TableView {
   const TableRoutes& operator*() const { return *routes_; }
   const TableRoutes* operator->() const { return routes_.get(); }
 
-  // Takes a snapshot of the tablet whose route `choose` returns.
+  // Takes a snapshot of the tablet whose route `choose` returns, for a read that starts at `row`.
   template <typename Choose>
-  Status Read(const Choose& choose, Snapshot& snapshot) {
+  Status Read(const Choose& choose, std::string_view row, Snapshot& snapshot) {
     while (true) {
       const Route& route = choose(*routes_);
       if (route.tablet == nullptr) return route.damage;
       if (Snapshot taken = route.tablet->Read()) {
         snapshot = std::move(taken);
+        route.tablet->load().Count(row);
         return {};
       }
       STELE_RETURN_IF_ERROR(Refresh());

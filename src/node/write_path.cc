@@ -82,6 +82,11 @@ class PendingWrite::Dispatch {
                                                         write_.reply_.outcomes));
     if (!ticket) return false;
     admission_.OnWritten(*ticket);
+    if (request_.delete_rows == nullptr) {
+      // Any row of a batch may be the one to stand for it.
+      const uint32_t some = indexes[(ticket->sequence * 0x9e3779b97f4a7c15 >> 32) % indexes.size()];
+      route.tablet->load().Count(request_.rows[some].row, indexes.size());
+    }
     write_.tickets_.push_back(std::move(*ticket));
     return true;
   }

@@ -50,6 +50,17 @@ inline auto Fields(TabletInfo& v) { return std::tie(v.id, v.rows, v.bytes, v.fil
 inline auto Fields(CheckReport& v) {
   return std::tie(v.tables, v.tablets, v.files, v.bytes, v.problems);
 }
+inline auto Fields(NodeInfo& v) {
+  return std::tie(v.id, v.address, v.version, v.state, v.is_master, v.tablets, v.bytes,
+                  v.unflushed_bytes, v.requests_per_second, v.trouble);
+}
+inline auto Fields(HotSpot& v) {
+  return std::tie(v.table, v.tablet, v.rows, v.node, v.requests_per_second, v.cause);
+}
+inline auto Fields(ClusterInfo& v) {
+  return std::tie(v.id, v.catalog, v.store, v.log_store, v.nodes, v.tables, v.tablets,
+                  v.unserved_tablets, v.hot_spots);
+}
 template <typename A, typename B>
 auto Fields(std::pair<A, B>& v) {
   return std::tie(v.first, v.second);
@@ -75,6 +86,10 @@ template <>
 inline constexpr auto kGreatest<FamilyOrder> = static_cast<uint64_t>(FamilyOrder::kByName);
 template <>
 inline constexpr auto kGreatest<Filter::Kind> = static_cast<uint64_t>(Filter::Kind::kCellsBetween);
+template <>
+inline constexpr auto kGreatest<HotSpot::Cause> = static_cast<uint64_t>(HotSpot::Cause::kOneRow);
+template <>
+inline constexpr auto kGreatest<NodeState> = static_cast<uint64_t>(NodeState::kSilent);
 template <>
 inline constexpr auto kGreatest<ScanMode> = static_cast<uint64_t>(ScanMode::kCount);
 template <>

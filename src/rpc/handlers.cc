@@ -193,6 +193,10 @@ Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {
     case Op::kCompact:         return invoke(&AdminService::Compact);
     case Op::kSplit:           return invoke(&AdminService::Split);
     case Op::kCheck:           return invoke(&AdminService::Check);
+    case Op::kMerge:           return invoke(&AdminService::Merge);
+    case Op::kMove:            return invoke(&AdminService::Move);
+    case Op::kDescribe:        return invoke(&AdminService::Describe);
+    case Op::kDrain:           return invoke(&AdminService::Drain);
     default: break;
   }
   // clang-format on

@@ -58,6 +58,10 @@ enum class Op : uint8_t {
   kCompact = 43,
   kSplit = 44,
   kCheck = 45,
+  kMerge = 46,
+  kMove = 47,
+  kDescribe = 48,
+  kDrain = 49,
 };
 
 inline constexpr uint8_t kBulkFlag = 1;

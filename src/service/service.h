@@ -13,6 +13,7 @@
 #include "model/ids.h"
 #include "model/row_batch.h"
 #include "model/write_request.h"
+#include "stele/cluster.h"
 #include "stele/scan_spec.h"
 #include "stele/schema.h"
 #include "stele/status.h"
@@ -94,8 +95,13 @@ class AdminService {
   virtual Status Flush(TableId table) = 0;
   virtual Status Compact(TableId table) = 0;
   virtual Status Split(TableId table, std::string_view row) = 0;
+  virtual Status Merge(TableId table, std::string_view row) = 0;
+  virtual Status Move(TableId table, std::string_view row, std::string_view node) = 0;
 
   virtual Result<CheckReport> Check() = 0;
+  virtual Result<ClusterInfo> Describe() = 0;
+  // False undoes it.
+  virtual Status Drain(std::string_view node, bool drained) = 0;
 };
 
 }  // namespace stele

@@ -104,6 +104,7 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
   STELE_RETURN_IF_ERROR(Commit([&](TabletRecord& record, std::vector<TabletFile>& files) {
     if (range_deletes != nullptr) RecordRangeDeletes(*range_deletes, record);
     record.flushed_sequence = last;
+    record.log_from = std::max(record.log_from, generation.log_end);
     files.insert(files.end(), written.begin(), written.end());
   }));
   return failures.Reach(FailurePoint::kFlushCommitted);
@@ -152,12 +153,11 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
   FailurePoints& failures = environment_.runtime.failures;
   STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kCompactionWritten));
   STELE_RETURN_IF_ERROR(Commit([&](TabletRecord& record, std::vector<TabletFile>& files) {
-    const auto cells_of = [](const TabletFile* file) { return file->cells; };
-    if (output) {
-      *std::ranges::find(files, cells_of(compaction.inputs.back()), &TabletFile::cells) = *output;
-    }
+    // After a merge, two references can be to one file.
+    const auto ref_of = [](const TabletFile* file) -> const FileRef& { return file->ref; };
+    if (output) *std::ranges::find(files, newest, &TabletFile::ref) = *output;
     std::erase_if(files, [&](const TabletFile& file) {
-      return std::ranges::count(compaction.inputs, file.cells, cells_of) > 0;
+      return std::ranges::count(compaction.inputs, file.ref, ref_of) > 0;
     });
     if (!compaction.from_oldest) return;
     std::erase_if(record.past_retention, [&](const PastRetention& past) {
@@ -166,6 +166,11 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
     });
   }));
   return failures.Reach(FailurePoint::kCompactionCommitted);
+}
+
+Status Tablet::NoteMajorCompaction() {
+  const int64_t now = environment_.runtime.clock.WallNanos();
+  return Commit([now](TabletRecord& record, auto& /*files*/) { record.major_nanos = now; });
 }
 
 bool Tablet::WantsSweep() const {

@@ -14,6 +14,7 @@
 
 #include "base/runtime.h"
 #include "tablet/compaction_policy.h"
+#include "tablet/load_meter.h"
 #include "tablet/record_keeper.h"
 #include "tablet/tablet_writer.h"
 
@@ -49,12 +50,15 @@ class Tablet {
   Snapshot Read() const { return slot_.Take(); }
   std::shared_ptr<const TabletVersion> version() const { return slot_.Current(); }
   TabletWriter& writer() { return writer_; }
+  LoadMeter& load() { return load_; }
   Result<TabletRecord> Record() { return keeper_.Get(); }
 
   // Moves every write so far into files, all groups in one commit.
   Status Flush();
   // Returns whether `choose` found something to do. kCancelled if the tablet is stopped.
   Result<bool> Compact(const Choose& choose, const Pace& pace);
+  // Records that every group has just been compacted whole.
+  Status NoteMajorCompaction();
   // Reads report the deletes and deleted cells in their way. Once those have cost as much as
   // rewriting the tablet would, it wants a sweep, which rids it of them all.
   void AddDeadCount(uint64_t count) { dead_count_.fetch_add(count, std::memory_order_relaxed); }
@@ -95,6 +99,7 @@ class Tablet {
   VersionSlot slot_;
   TabletWriter writer_;
   RecordKeeper keeper_;
+  LoadMeter load_;
 
   std::mutex flush_mutex_;
   std::mutex compaction_mutex_;

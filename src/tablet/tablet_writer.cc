@@ -261,6 +261,7 @@ void TabletWriter::Seal() {
   generation_->last_sequence = sealed_sequence_ = last_sequence_;
   // During a replay, later writes may be waiting in the log, so the time of day will not do.
   generation_->sealed_nanos = log_ != nullptr ? clock_->Now() : replayed_nanos_;
+  if (log_ != nullptr) generation_->log_end = log_->end();
   generation_ = std::make_shared<Generation>(meter_);
   range_deletes_ = 0;
   slot_.Edit([this](TabletVersion& version) { version.generations.push_back(generation_); });

@@ -33,6 +33,7 @@ struct Generation {
   // Set when it is sealed. It may hold later writes, which the log refused.
   Sequence last_sequence = 0;
   int64_t sealed_nanos = 0;
+  LogPosition log_end = 0;  // No later generation's write lies before this.
 
   const Memtable& Of(GroupId group) const { return group == kReceiptGroup ? receipts : rows; }
 };

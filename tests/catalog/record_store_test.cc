@@ -37,7 +37,7 @@ TEST_F(RecordStoreTest, KeepsEveryFieldOfATablet) {
       .table = 1,
       .id = 2,
       .rows = {"a\0"s, "\xff"},
-      .owner = "node",
+      .owner = 5,
       .epoch = 3,
       .files = {{"tables/1/x.cell", 8, {"b", "c"}, 4, 5, 6, 7, -8}, {.name = "y"}},
       .range_deletes = {{{"d", ""}, 9}},

@@ -338,7 +338,8 @@ TEST_P(Fault, OfADiskThatStaysBrokenFromEveryIo) {
 }
 
 TEST_P(Fault, AtEveryNamedPoint) {
-  for (const std::string_view point : kFailurePointNames) {
+  const auto embedded = static_cast<size_t>(FailurePoint::kMoveStopped);
+  for (const std::string_view point : std::span(kFailurePointNames).first(embedded)) {
     for (uint64_t nth = 1; nth <= (IsFullRun() ? 60 : 4); ++nth) {
       const std::string setting = fmt::format("{}:error:{}", point, nth);
       SCOPED_TRACE(setting);

@@ -73,7 +73,11 @@ class FakeService final : public DataService, public AdminService {
   Result<std::vector<TabletInfo>> ListTablets(TableId) override { return Absent(); }
   Status Flush(TableId) override { return Absent(); }
   Status Split(TableId, std::string_view) override { return Absent(); }
+  Status Merge(TableId, std::string_view) override { return Absent(); }
+  Status Move(TableId, std::string_view, std::string_view) override { return Absent(); }
   Result<CheckReport> Check() override { return Absent(); }
+  Result<ClusterInfo> Describe() override { return Absent(); }
+  Status Drain(std::string_view, bool) override { return Absent(); }
 
  private:
   class Stream;

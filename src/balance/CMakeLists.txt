@@ -1,0 +1,1 @@
+stele_layer(balance stele_model)

@@ -1,0 +1,1 @@
+stele_layer(cluster stele_engine stele_balance stele_objectlog stele_router)

@@ -1,0 +1,1 @@
+stele_layer(etcd stele_catalog)

@@ -1,0 +1,1 @@
+stele_layer(objectlog stele_log stele_catalog stele_sharedstore)

@@ -1,0 +1,1 @@
+stele_layer(router stele_service)

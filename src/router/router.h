@@ -1,0 +1,25 @@
+// Makes a cluster look like one node: sends each row to its tablet's owner, and tries again, within
+// the call's timeout, wherever the tablet has gone.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "service/peer.h"
+
+namespace stele {
+
+struct RouterOptions {
+  // Whom to ask where tablets are. It also asks the nodes that it hears of.
+  std::vector<std::string> addresses;
+  // Random, and not 0. It is the client in the token of a write that comes without one, and seeds
+  // the delays between attempts.
+  uint64_t id = 0;
+};
+
+// `clock` and `network` outlive it. Destroying it ends the writes in progress, and calls them back.
+std::unique_ptr<DataService> NewRouter(Clock& clock, Network& network, RouterOptions options);
+
+}  // namespace stele
