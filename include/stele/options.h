@@ -42,6 +42,9 @@ struct Options {
 struct ConnectOptions {
   // How long a call may take, retries included. A scan has this long for each batch.
   std::chrono::milliseconds timeout{60'000};
+  // In a cluster, go straight to the node that has each row. If false, use only the addresses
+  // given, one at a time, and let that node pass requests on.
+  bool route = true;
 };
 
 struct WriteOptions {

@@ -11,6 +11,7 @@
 
 #include "base/failure_points.h"
 #include "rpc/protocol.h"
+#include "service/peer.h"
 #include "service/service.h"
 
 namespace stele::rpc {
@@ -19,6 +20,9 @@ struct ServerOptions {
   std::string host = "127.0.0.1";
   uint16_t port = kDefaultPort;  // 0 picks a free one.
   size_t network_threads = 1;
+  // In a cluster, what this node offers to the others and to clients that route for themselves.
+  // The server's DataService is then the routed one. It must outlive the server.
+  Peer* peer = nullptr;
 
   // For requests in progress and unsent replies. Past it, each connection gets a trickle.
   size_t memory_bytes = size_t{64} << 20;

@@ -1,0 +1,22 @@
+// The nodes of a cluster, over the native protocol.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "service/peer.h"
+
+namespace stele {
+
+class RemoteNetwork : public Network {
+ public:
+  // From now on, `address` is reached by calling `self`, which must outlive those calls. A node
+  // says so before it joins, and spares its own rows the trip through a socket.
+  virtual void SetLocal(const std::string& address, Peer& self) = 0;
+};
+
+// It keeps a connection to each address in use. A node that does not answer pings for a second and
+// a half counts as unreachable, and the calls to it fail. No peer may outlive the network.
+std::unique_ptr<RemoteNetwork> NewRemoteNetwork();
+
+}  // namespace stele
