@@ -1,5 +1,6 @@
 """Real MinIO and HDFS on loopback, installed on first use."""
 
+import fcntl
 import hashlib
 import http.client
 import json
@@ -21,7 +22,11 @@ TIMEOUT_SECONDS = 600
 def installed(name, tool, arguments):
     """The folder that `tool` fills, given `arguments(folder)`. Skips the test if that fails."""
     folder = CACHE / name
-    if not (folder / "complete").exists():
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (folder / "complete").exists():
+            return folder
         if shutil.which(tool) is None:
             pytest.skip(f"{name} needs {tool}")
         shutil.rmtree(folder, ignore_errors=True)
@@ -52,7 +57,7 @@ def fetch(port, method, path, headers=None, body=None):
 class Minio:
     """Has one bucket, named "bucket"."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, port=None):
         prefix = installed(
             MINIO.replace("=", "-"),
             "micromamba",
@@ -69,9 +74,14 @@ class Minio:
         )
         self.data = folder / "data"
         (self.data / "bucket").mkdir(parents=True)
-        self.port = free_port()
+        self.program = prefix / "bin/minio"
+        self.port = port or free_port()
+        self.start()
+
+    def start(self):
+        folder = self.data.parent
         self.process = subprocess.Popen(
-            [prefix / "bin/minio", "server", self.data, "--quiet"]
+            [self.program, "server", self.data, "--quiet"]
             + ["--address", f"127.0.0.1:{self.port}", "--certs-dir", folder / "certs"],
             env={
                 "HOME": folder,
