@@ -1,1 +1,1 @@
-stele_layer(etcd stele_catalog)
+stele_layer(etcd stele_catalog PkgConfig::grpc)

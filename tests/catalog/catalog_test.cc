@@ -1,12 +1,12 @@
-// The contract of catalog/catalog.h, on each catalog; then what only the SQLite one does.
+// The contract of catalog/catalog.h, on the local catalogs; then what only the SQLite one does.
 #include <sqlite3.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <thread>
 
 #include "base/errors.h"
+#include "catalog/contract.h"
 #include "catalog/memory_catalog.h"
 #include "catalog/sqlite_catalog.h"
 #include "support/assertions.h"
@@ -15,15 +15,6 @@ namespace stele {
 namespace {
 
 using namespace std::string_literals;
-
-// "key=value@revision " for each entry.
-std::string Dump(Catalog& catalog, const std::string& prefix = "") {
-  std::string text;
-  for (const CatalogEntry& entry : catalog.List(prefix).value()) {
-    text += fmt::format("{}={}@{} ", entry.key, entry.value, entry.revision);
-  }
-  return text;
-}
 
 class SqliteCatalogTest : public testing::Test {
  protected:
@@ -66,56 +57,16 @@ class SqliteCatalogTest : public testing::Test {
   std::unique_ptr<Catalog> catalog_;
 };
 
-class CatalogTest : public SqliteCatalogTest, public testing::WithParamInterface<std::string> {
- protected:
-  void SetUp() override {
-    SqliteCatalogTest::SetUp();
-    if (GetParam() == "Memory") catalog_ = std::make_unique<MemoryCatalog>();
-  }
-};
-
-INSTANTIATE_TEST_SUITE_P(Each, CatalogTest, testing::Values("Memory"s, "Sqlite"s),
-                         [](const auto& test) { return test.param; });
-
-TEST_P(CatalogTest, AKeyHasTheRevisionOfItsLastPut) {
-  EXPECT_EQ(*catalog_->Commit({.puts = {{"a", "1"}, {"b", "2"}, {"c", ""}}}), 1);
-  EXPECT_EQ(*catalog_->Commit({.puts = {{"b", "3"}}, .deletes = {"a", "absent"}}), 2);
-  EXPECT_EQ(Dump(*catalog_), "b=3@2 c=@1 ");
-  EXPECT_FALSE(catalog_->Get("a")->has_value());
-  EXPECT_EQ(catalog_->Get("b")->value_or(CatalogEntry()).value, "3");
+std::unique_ptr<Catalog> OpenMemory(const std::string& /*directory*/, FailurePoints& /*failures*/) {
+  return std::make_unique<MemoryCatalog>();
 }
 
-TEST_P(CatalogTest, ListsAPrefixInByteOrder) {
-  ASSERT_OK(catalog_->Commit({.puts = {{"a\xff", ""}, {"b", ""}, {"a\0"s, ""}, {"a", ""}}}));
-  EXPECT_EQ(Dump(*catalog_, "a"), "a=@1 a\0=@1 a\xff=@1 "s);
-  EXPECT_EQ(Dump(*catalog_, "a\xff"), "a\xff=@1 ");
-  EXPECT_EQ(Dump(*catalog_, "c"), "");
+std::unique_ptr<Catalog> OpenSqlite(const std::string& directory, FailurePoints& failures) {
+  return *OpenSqliteCatalog(directory + "/catalog.db", failures);
 }
 
-TEST_P(CatalogTest, AConflictChangesNothing) {
-  ASSERT_OK(catalog_->Commit({.expected = {{"a", 0}}, .puts = {{"a", "1"}}}));
-  const auto attempt = [&](Revision of_a, Revision of_b) {
-    return catalog_->Commit({{{"a", of_a}, {"b", of_b}}, {{"c", "2"}}, {"a"}});
-  };
-  EXPECT_ERROR(attempt(0, 0), Code::kConflict, "'a'");
-  EXPECT_ERROR(attempt(1, 1), Code::kConflict, "'b'");
-  EXPECT_EQ(Dump(*catalog_), "a=1@1 ");
-  EXPECT_OK(attempt(1, 0));
-  EXPECT_EQ(Dump(*catalog_), "c=2@2 ");
-}
-
-TEST_P(CatalogTest, RacingUpdatesLoseNothing) {
-  const auto append_marks = [&] {
-    for (int done = 0; done < 20;) {
-      const CatalogEntry old = catalog_->Get("k")->value_or(CatalogEntry());
-      if (catalog_->Commit({{{"k", old.revision}}, {{"k", old.value + "x"}}}).ok()) ++done;
-    }
-  };
-  std::thread rival(append_marks);
-  append_marks();
-  rival.join();
-  EXPECT_EQ(Dump(*catalog_), "k=" + std::string(40, 'x') + "@40 ");
-}
+INSTANTIATE_TEST_SUITE_P(Memory, CatalogContract, testing::Values(CatalogKind{OpenMemory}));
+INSTANTIATE_TEST_SUITE_P(Sqlite, CatalogContract, testing::Values(CatalogKind{OpenSqlite}));
 
 TEST_F(SqliteCatalogTest, KeepsEntriesAndTheRevision) {
   ASSERT_OK(catalog_->Commit({.puts = {{"", ""}, {"\0\xff"s, std::string(100'000, '\0')}}}));

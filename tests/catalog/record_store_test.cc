@@ -101,9 +101,9 @@ TEST_F(RecordStoreTest, ListsOnlyANamespacesOwnChildren) {
 TEST_F(RecordStoreTest, ARecordChangesOnlyFromTheRevisionThatWasRead) {
   const Revision first = *Put(LogRecord{1, 10});
   EXPECT_ERROR(Put(LogRecord{1, 20}), Code::kConflict, "logs/0000000000000001");
-  ASSERT_OK(Put(LogRecord{1, 30, first}));
+  ASSERT_OK(Put(LogRecord{.id = 1, .floor = 30, .revision = first}));
   RecordChange stale;
-  stale.Delete(LogRecord{1, 10, first});
+  stale.Delete(LogRecord{.id = 1, .floor = 10, .revision = first});
   EXPECT_ERROR(records_.Commit(stale), Code::kConflict, "");
   EXPECT_EQ(records_.Logs()->at(0).floor, 30);
 }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stele/status.h"
+
+namespace stele::etcd {
+
+struct Url {
+  std::vector<std::string> members;  // Each is HOST:PORT.
+  std::string prefix;                // Names joined by single slashes.
+
+  // With the defaults filled in.
+  std::string ToString() const;
+};
+
+// Takes [http://]HOST[:PORT],...[/PREFIX].
+Result<Url> ParseUrl(std::string_view text);
+
+}  // namespace stele::etcd

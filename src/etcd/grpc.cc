@@ -1,0 +1,179 @@
+#include "etcd/grpc.h"
+
+#include <grpc/byte_buffer_reader.h>
+#include <grpc/grpc.h>
+#include <grpc/grpc_security.h>
+#include <grpc/support/time.h>
+
+#include <array>
+#include <utility>
+
+#include "base/errors.h"
+
+namespace stele::etcd {
+namespace {
+
+grpc_arg Setting(const char* name, int value) {
+  return {.type = GRPC_ARG_INTEGER, .key = const_cast<char*>(name), .value = {.integer = value}};
+}
+
+gpr_timespec ToGrpc(std::optional<Instant> time) {
+  if (!time) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
+  const Duration left = *time - Now();
+  // gRPC rounds a time up to the next millisecond, so "now" would be a wait.
+  if (left <= Duration::zero()) return gpr_time_0(GPR_CLOCK_MONOTONIC);
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_nanos(left.count(), GPR_TIMESPAN));
+}
+
+std::string_view View(const grpc_slice& slice) {
+  return {reinterpret_cast<const char*>(GRPC_SLICE_START_PTR(slice)), GRPC_SLICE_LENGTH(slice)};
+}
+
+std::string Flatten(grpc_byte_buffer* buffer) {
+  std::string bytes;
+  bytes.reserve(grpc_byte_buffer_length(buffer));
+  grpc_byte_buffer_reader reader;
+  STELE_CHECK(grpc_byte_buffer_reader_init(&reader, buffer) != 0);
+  for (grpc_slice* slice = nullptr; grpc_byte_buffer_reader_peek(&reader, &slice) != 0;) {
+    bytes += View(*slice);
+  }
+  grpc_byte_buffer_reader_destroy(&reader);
+  return bytes;
+}
+
+}  // namespace
+
+GrpcChannel::GrpcChannel(const std::string& address) {
+  // Never undone: channels come and go, and each time gRPC would stop and start its threads.
+  [[maybe_unused]] static const bool started = (grpc_init(), true);
+
+  std::array settings = {
+      Setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
+      Setting(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1),
+      Setting(GRPC_ARG_ENABLE_RETRIES, 0),
+      Setting(GRPC_ARG_ENABLE_CHANNELZ, 0),
+      // Otherwise channels to one address share a connection.
+      Setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+      Setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
+      // Despite its name, this is how long one try to connect may take.
+      Setting(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 1000),
+      Setting(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200),
+  };
+  const grpc_channel_args arguments = {settings.size(), settings.data()};
+  grpc_channel_credentials* plain_text = grpc_insecure_credentials_create();
+  // With no scheme, a host named "unix" would be taken for one.
+  channel_ = grpc_channel_create(("dns:///" + address).c_str(), plain_text, &arguments);
+  grpc_channel_credentials_release(plain_text);
+}
+
+GrpcChannel::~GrpcChannel() { grpc_channel_destroy(channel_); }
+
+bool GrpcChannel::connecting() const {
+  return grpc_channel_check_connectivity_state(channel_, 0) == GRPC_CHANNEL_CONNECTING;
+}
+
+bool GrpcChannel::failing() const {
+  return grpc_channel_check_connectivity_state(channel_, 0) == GRPC_CHANNEL_TRANSIENT_FAILURE;
+}
+
+// Two batches of operations run at once: one lasts as long as the call, and the other takes a
+// reply. Each is tagged with the flag that says that it is running. gRPC owns its fields until it
+// is done.
+struct GrpcCall::State {
+  void Start(const grpc_op* operations, size_t count, bool& running) {
+    running = true;
+    STELE_CHECK(grpc_call_start_batch(call, operations, count, &running, nullptr) == GRPC_CALL_OK);
+  }
+
+  // Whether a batch was done in time.
+  bool Await(std::optional<Instant> until) {
+    const grpc_event event = grpc_completion_queue_next(queue, ToGrpc(until), nullptr);
+    if (event.type != GRPC_OP_COMPLETE) return false;
+    *static_cast<bool*>(event.tag) = false;
+    if (event.tag == &reading && incoming == nullptr) drained = true;
+    return true;
+  }
+
+  grpc_completion_queue* queue = grpc_completion_queue_create_for_next(nullptr);
+  grpc_call* call = nullptr;
+  bool streams = false;
+
+  bool calling = false;
+  grpc_metadata header = {};
+  grpc_byte_buffer* request = nullptr;
+  grpc_metadata_array leading = {};
+  grpc_metadata_array trailing = {};
+  grpc_status_code code = GRPC_STATUS_UNKNOWN;
+  grpc_slice message = grpc_empty_slice();
+
+  bool reading = false;
+  grpc_byte_buffer* incoming = nullptr;
+  bool drained = false;
+};
+
+GrpcCall::GrpcCall(GrpcChannel& channel, const char* method, Header header,
+                   std::string_view request, std::optional<Instant> deadline)
+    : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  state.streams = !deadline;
+  state.call = grpc_channel_create_call(channel.channel_, nullptr, GRPC_PROPAGATE_DEFAULTS,
+                                        state.queue, grpc_slice_from_static_string(method), nullptr,
+                                        ToGrpc(deadline), nullptr);
+  state.header.key = grpc_slice_from_static_string(header.name);
+  state.header.value = grpc_slice_from_static_string(header.value);
+  grpc_slice bytes = grpc_slice_from_copied_buffer(request.data(), request.size());
+  state.request = grpc_raw_byte_buffer_create(&bytes, 1);
+  grpc_slice_unref(bytes);
+
+  const std::array<grpc_op, 5> operations = {{
+      {.op = GRPC_OP_SEND_INITIAL_METADATA, .data = {.send_initial_metadata = {1, &state.header}}},
+      {.op = GRPC_OP_SEND_MESSAGE, .data = {.send_message = {state.request}}},
+      {.op = GRPC_OP_RECV_INITIAL_METADATA, .data = {.recv_initial_metadata = {&state.leading}}},
+      {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
+       .data = {.recv_status_on_client = {&state.trailing, &state.code, &state.message}}},
+      {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+  }};
+  state.Start(operations.data(), operations.size() - (state.streams ? 1 : 0), state.calling);
+}
+
+GrpcCall::~GrpcCall() {
+  State& state = *state_;
+  if (state.calling) grpc_call_cancel(state.call, nullptr);
+  while (state.calling || state.reading) state.Await(std::nullopt);
+  grpc_byte_buffer_destroy(state.incoming);
+  grpc_byte_buffer_destroy(state.request);
+  grpc_slice_unref(state.message);
+  grpc_metadata_array_destroy(&state.leading);
+  grpc_metadata_array_destroy(&state.trailing);
+  grpc_call_unref(state.call);
+  grpc_completion_queue_destroy(state.queue);
+}
+
+std::optional<std::string> GrpcCall::Next(Instant until) {
+  State& state = *state_;
+  while (!state.drained || state.calling) {
+    if (!state.reading && state.incoming != nullptr) {
+      // A lone reply waits for the end of its call, which then need not be cancelled.
+      if (state.streams || !state.calling) {
+        std::string reply = Flatten(state.incoming);
+        grpc_byte_buffer_destroy(std::exchange(state.incoming, nullptr));
+        state.drained = !state.streams;
+        return reply;
+      }
+    } else if (!state.reading && !state.drained) {
+      const grpc_op read = {.op = GRPC_OP_RECV_MESSAGE,
+                            .data = {.recv_message = {&state.incoming}}};
+      state.Start(&read, 1, state.reading);
+    }
+    if (!state.Await(until)) break;
+  }
+  return std::nullopt;
+}
+
+std::optional<GrpcCall::Ending> GrpcCall::ending() const {
+  if (!state_->drained || state_->calling) return std::nullopt;
+  return Ending{state_->code, std::string(View(state_->message))};
+}
+
+}  // namespace stele::etcd
