@@ -7,7 +7,7 @@
 #include "master/checker.h"
 #include "master/collector.h"
 #include "master/master.h"
-#include "node/node.h"
+#include "node/local_node.h"
 
 namespace stele {
 namespace {
@@ -56,7 +56,7 @@ class LocalEngine final : public Engine {
     return {};
   }
 
-  DataService& data() override { return node_; }
+  DataService& data() override { return node_.data(); }
 
   Status CreateNamespace(std::string_view path) override { return master_.CreateNamespace(path); }
   Status DropNamespace(std::string_view path) override { return master_.DropNamespace(path); }
@@ -162,7 +162,7 @@ class LocalEngine final : public Engine {
   std::mutex collection_mutex_;
   std::atomic<bool> collection_scheduled_ = false;
   TaskScope collections_;  // Outlives the node, whose files report to it as they close.
-  Node node_;
+  LocalNode node_;
 };
 
 }  // namespace

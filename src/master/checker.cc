@@ -23,9 +23,24 @@ class Checker {
     for (const auto& [id, table] : catalog_.tables) CheckTable(table);
     for (const std::string& problem : TilingProblems(catalog_)) Report("{}", problem);
     for (const auto& [table, tablets] : catalog_.tablets) {
+      const auto record = catalog_.tables.find(table);
+      if (record != catalog_.tables.end() && !record->second.is_live()) continue;
       for (const TabletRecord& tablet : tablets) CheckTablet(tablet);
     }
     for (const auto& [id, log] : catalog_.logs) CheckId("log", id);
+  }
+
+  // A file that was replaced during the check may rightly have been collected.
+  void ReportFilesStillUsed(RecordStore& records) {
+    if (unsound_files_.empty()) return;
+    const Result<CatalogSnapshot> now = records.Snapshot();
+    for (const auto& [table, tablets] : (now.ok() ? *now : catalog_).tablets) {
+      for (const TabletRecord& tablet : tablets) {
+        for (const FileRef& file : tablet.files) {
+          if (auto found = unsound_files_.extract(file.name)) ReportFailure(found.mapped());
+        }
+      }
+    }
   }
 
   void CheckLogs(LogStore& logs) {
@@ -74,7 +89,8 @@ class Checker {
       }
     }
     for (const auto& [id, table] : catalog_.tables) {
-      if (names_of[id] != 1) Report("table {} has {} names", id, names_of[id]);
+      if (names_of[id] != (table.is_live() ? 1 : 0))
+        Report("table {} has {} names", id, names_of[id]);
     }
   }
 
@@ -90,7 +106,7 @@ class Checker {
   }
 
   void CheckTable(const TableRecord& table) {
-    ++report_.tables;
+    report_.tables += table.is_live() ? 1 : 0;
     CheckId("table", table.id);
     ReportFailure(ValidateSchema(table.schema).WithContext(fmt::format("table {}", table.id)));
     CheckPartIds(table.id, table.schema.families, kFirstUserFamily, table.next_family_id);
@@ -118,7 +134,8 @@ class Checker {
     if (is_new) {
       ++report_.files;
       report_.bytes += file.file_bytes;
-      ReportFailure(VerifyCellFile(store_, file.name, file.file_bytes));
+      Status verified = VerifyCellFile(store_, file.name, file.file_bytes);
+      if (!verified.ok()) unsound_files_[file.name] = std::move(verified);
     } else if (known->second != file.file_bytes) {
       Report("tablets disagree on the size of {}", file.name);
     }
@@ -128,6 +145,7 @@ class Checker {
   Store& store_;
   CheckReport& report_;
   std::map<std::string, uint64_t> file_bytes_;  // Of the files verified so far.
+  std::map<std::string, Status> unsound_files_;
 };
 
 }  // namespace
@@ -144,6 +162,7 @@ CheckReport CheckDatabase(RecordStore& records, Store& store, LogStore* logs) {
   }
   Checker checker(*catalog, store, report);
   checker.CheckCatalogAndFiles();
+  checker.ReportFilesStillUsed(records);
   if (logs != nullptr) checker.CheckLogs(*logs);
   return report;
 }

@@ -11,7 +11,6 @@ namespace stele {
 // Checks that names, tables and tablets agree, that the tablets tile each table, and that every
 // file referred to is whole. With `logs`, which must be idle, checks those too. Changes nothing.
 // Whatever is wrong with the data goes in the report.
-// REQUIRES: no garbage is collected meanwhile.
 CheckReport CheckDatabase(RecordStore& records, Store& store, LogStore* logs);
 
 }  // namespace stele

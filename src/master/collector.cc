@@ -29,12 +29,13 @@ Result<std::vector<std::string>> CollectGarbage(RecordStore& records, Store& sto
   // 1. A file made after this is not considered.
   STELE_ASSIGN_OR_RETURN(const auto objects, store.List(std::string(kCellFilePrefix)));
   // 2. A listed file that is not pinned now has already been committed or given up...
-  std::set<std::string> live = pinned();
+  STELE_ASSIGN_OR_RETURN(std::set<std::string> live, pinned());
   // 3. ...so if the catalog does not refer to it now, it never will.
   STELE_ASSIGN_OR_RETURN(std::set<std::string> referenced, ReferencedFiles(records));
   live.merge(referenced);
   // 4. A reader may have opened a file after step 2, just before its last reference went.
-  live.merge(pinned());
+  STELE_ASSIGN_OR_RETURN(std::set<std::string> opened, pinned());
+  live.merge(opened);
 
   std::vector<std::string> deleted;
   for (const ObjectInfo& object : objects) {

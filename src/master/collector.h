@@ -14,10 +14,11 @@ namespace stele {
 
 // The files that are open, or whose writer may yet commit them. A name is in this set from before
 // its file is created until after it is committed or given up.
-using PinnedFiles = std::function<std::set<std::string>()>;
+using PinnedFiles = std::function<Result<std::set<std::string>>()>;
 
 // Deletes the cell files that no tablet refers to and nothing pins, and returns their names.
-// Deletes nothing if the catalog cannot be read whole or a table's tablets do not tile it.
+// Deletes nothing if the pins or the catalog cannot be read whole, or a table's tablets do not tile
+// it.
 Result<std::vector<std::string>> CollectGarbage(RecordStore& records, Store& store,
                                                 const PinnedFiles& pinned, FailurePoints& failures);
 

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/errors.h"
+#include "catalog/batches.h"
 #include "master/schema_change.h"
 #include "stele/limits.h"
 
@@ -51,7 +52,8 @@ Result<NameRecord> FindTableName(RecordStore& records, std::string_view text) {
 
 Result<TableRecord> FindTableRecord(RecordStore& records, const NameRecord& name) {
   STELE_ASSIGN_OR_RETURN(std::optional<TableRecord> table, records.FindTable(name.table));
-  if (!table) return NoSuch("table", name.path);  // Dropped since its name was read.
+  if (!table || table->dropped)
+    return NoSuch("table", name.path);  // Dropped since its name was read.
   return std::move(*table);
 }
 
@@ -137,21 +139,58 @@ Result<TableId> Master::CreateTable(std::string_view path, const TableSchema& sc
   STELE_ASSIGN_OR_RETURN(const Path parsed, Path::OfTable(path));
   STELE_ASSIGN_OR_RETURN(TableRecord table, FirstSchema(schema));
   STELE_ASSIGN_OR_RETURN(const std::vector<std::string> starts, TabletStarts(splits));
-  const auto plan = [&](RecordChange& change) {
-    STELE_RETURN_IF_ERROR(ClaimPath(records_, parsed, change));
-    if (table.id == 0) {
-      STELE_ASSIGN_OR_RETURN(table.id, records_.NewIds(1 + starts.size()));
-    }
+  RecordChange whole;
+  STELE_RETURN_IF_ERROR(ClaimPath(records_, parsed, whole));
+  STELE_ASSIGN_OR_RETURN(table.id, records_.NewIds(1 + starts.size()));
+  std::vector<TabletRecord> tablets;
+  for (size_t i = 0; i < starts.size(); ++i) {
+    const KeyRange rows{starts[i], i + 1 < starts.size() ? starts[i + 1] : ""};
+    tablets.push_back({.table = table.id, .id = table.id + 1 + i, .rows = rows});
+  }
+  const auto add_records = [&](RecordChange& change) {
     change.Put(NameRecord{.path = parsed, .table = table.id});
     change.Put(table);
-    for (size_t i = 0; i < starts.size(); ++i) {
-      const KeyRange rows{starts[i], i + 1 < starts.size() ? starts[i + 1] : ""};
-      change.Put(TabletRecord{.table = table.id, .id = table.id + 1 + i, .rows = rows});
-    }
-    return Status();
+    for (const TabletRecord& tablet : tablets) change.Put(tablet);
+  };
+  add_records(whole);
+  if (!records_.catalog().Fits(whole.transaction())) {
+    STELE_RETURN_IF_ERROR(CreateInStages(parsed, table, std::move(tablets)));
+    return table.id;
+  }
+  const auto plan = [&](RecordChange& change) {
+    add_records(change);
+    return ClaimPath(records_, parsed, change);
   };
   STELE_RETURN_IF_ERROR(Transact(records_, plan));
   return table.id;
+}
+
+// If this node goes meanwhile, the cluster's master drops what it has staged.
+Status Master::CreateInStages(const Path& path, TableRecord table,
+                              std::vector<TabletRecord> tablets) {
+  table.staged_by = node_;
+  RecordChange begin;
+  begin.Put(table);
+  STELE_ASSIGN_OR_RETURN(table.revision, records_.Commit(begin));
+  table.staged_by = 0;
+
+  std::vector<TabletRecord*> all;
+  all.reserve(tablets.size());
+  for (TabletRecord& tablet : tablets) all.push_back(&tablet);
+  Status status = CommitTablets(records_, all, TabletChange::kPut);
+  if (status.ok()) {
+    status = Transact(records_, [&](RecordChange& change) {
+      change.Put(NameRecord{.path = path, .table = table.id});
+      change.Put(table);
+      return ClaimPath(records_, path, change);
+    });
+  }
+  if (status.ok()) return {};
+  table.dropped = true;
+  RecordChange abandon;
+  abandon.Put(table);
+  (void)records_.Commit(abandon);
+  return status;
 }
 
 Result<TableId> Master::AlterTable(std::string_view path, const TableSchema& schema) {
@@ -170,13 +209,18 @@ Result<TableId> Master::DropTable(std::string_view path) {
   TableId dropped = 0;
   const auto plan = [&](RecordChange& change) {
     STELE_ASSIGN_OR_RETURN(const NameRecord name, FindTableName(records_, path));
-    STELE_ASSIGN_OR_RETURN(const TableRecord table, FindTableRecord(records_, name));
+    STELE_ASSIGN_OR_RETURN(TableRecord table, FindTableRecord(records_, name));
+    dropped = table.id;
+    change.Delete(name);
+    if (node_ != 0) {
+      table.dropped = true;
+      change.Put(table);
+      return Status();
+    }
     // A split deletes a record that is listed here, so no new tablet can be left behind.
     STELE_ASSIGN_OR_RETURN(const std::vector<TabletRecord> tablets, records_.Tablets(table.id));
-    change.Delete(name);
     change.Delete(table);
     for (const TabletRecord& tablet : tablets) change.Delete(tablet);
-    dropped = table.id;
     return Status();
   };
   STELE_RETURN_IF_ERROR(Transact(records_, plan));

@@ -13,7 +13,8 @@ namespace stele {
 // state. Thread-safe. The contracts are those of stele/database.h.
 class Master {
  public:
-  explicit Master(RecordStore& records) : records_(records) {}
+  // In a cluster, `node` is the one that it runs on.
+  explicit Master(RecordStore& records, NodeId node = 0) : records_(records), node_(node) {}
 
   Status CreateNamespace(std::string_view path);
   Status DropNamespace(std::string_view path);
@@ -25,11 +26,15 @@ class Master {
   Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
                               const std::vector<std::string>& splits);
   Result<TableId> AlterTable(std::string_view path, const TableSchema& schema);
+  // In a cluster it only marks the table as dropped: a tablet's record is its owner's to delete.
   Result<TableId> DropTable(std::string_view path);
   Status RenameTable(std::string_view from, std::string_view to);
 
  private:
+  Status CreateInStages(const Path& path, TableRecord table, std::vector<TabletRecord> tablets);
+
   RecordStore& records_;
+  const NodeId node_;
 };
 
 }  // namespace stele

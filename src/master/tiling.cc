@@ -26,12 +26,14 @@ Status CheckTiling(const std::vector<TabletRecord>& tablets) {
 std::vector<std::string> TilingProblems(const CatalogSnapshot& catalog) {
   std::vector<std::string> problems;
   for (const auto& [table, record] : catalog.tables) {
-    if (!catalog.tablets.contains(table)) {
+    if (record.is_live() && !catalog.tablets.contains(table)) {
       problems.push_back(fmt::format("table {} has no tablets", table));
     }
   }
   for (const auto& [table, tablets] : catalog.tablets) {
-    const Status status = catalog.tables.contains(table)
+    const auto record = catalog.tables.find(table);
+    if (record != catalog.tables.end() && !record->second.is_live()) continue;
+    const Status status = record != catalog.tables.end()
                               ? CheckTiling(tablets)
                               : Corruption("it has tablets but no record");
     if (!status.ok()) problems.push_back(fmt::format("table {}: {}", table, status.message()));

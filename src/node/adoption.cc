@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "base/errors.h"
+#include "catalog/batches.h"
 
 namespace stele {
 namespace {
-
-constexpr size_t kTabletsPerCommit = 64;
 
 // The files stay as they are. What the old rule hid in them is kept hidden by a note of that rule.
 void AdoptSchema(const TableLayout& layout, TabletRecord& tablet) {
@@ -30,14 +28,6 @@ void AdoptSchema(const TableLayout& layout, TabletRecord& tablet) {
   tablet.schema_version = layout.schema().version;
 }
 
-Status CommitAll(RecordStore& records, std::span<TabletRecord* const> tablets) {
-  RecordChange change;
-  for (const TabletRecord* tablet : tablets) change.Put(*tablet);
-  STELE_ASSIGN_OR_RETURN(const Revision revision, records.Commit(change));
-  for (TabletRecord* tablet : tablets) tablet->revision = revision;
-  return {};
-}
-
 }  // namespace
 
 std::shared_ptr<const TableLayout> RecordedLayout(
@@ -51,25 +41,20 @@ std::shared_ptr<const TableLayout> RecordedLayout(
   return std::make_shared<TableLayout>(std::move(schema));
 }
 
-Status Adopt(RecordStore& records, const TableLayout& layout, LogId log, int64_t now_nanos,
+Status Adopt(RecordStore& records, const TableLayout& layout, LogStart log, int64_t now_nanos,
              std::span<TabletRecord> tablets) {
   std::vector<TabletRecord*> changed;
   for (TabletRecord& tablet : tablets) {
     const bool has_schema = tablet.schema_version == layout.schema().version;
-    if (has_schema && tablet.log == log) continue;
+    if (has_schema && tablet.log == log.id) continue;
     ++tablet.epoch;
-    if (tablet.log != log) tablet.log_from = 0;
-    tablet.log = log;
+    tablet.log = log.id;
+    tablet.log_from = log.position;
     tablet.clock_nanos = std::max(tablet.clock_nanos, now_nanos);
     if (!has_schema) AdoptSchema(layout, tablet);
     changed.push_back(&tablet);
   }
-  for (std::span<TabletRecord* const> left = changed; !left.empty();) {
-    const size_t count = std::min(left.size(), kTabletsPerCommit);
-    STELE_RETURN_IF_ERROR(CommitAll(records, left.first(count)));
-    left = left.subspan(count);
-  }
-  return {};
+  return CommitTablets(records, changed, TabletChange::kPut);
 }
 
 }  // namespace stele

@@ -13,11 +13,17 @@ namespace stele {
 std::shared_ptr<const TableLayout> RecordedLayout(const TabletRecord& record,
                                                   const std::shared_ptr<const TableLayout>& latest);
 
+// A log, and a place in it before which an adopted tablet has no write.
+struct LogStart {
+  LogId id = 0;
+  uint64_t position = 0;
+};
+
 // Changes those records that are behind, in the catalog and in `tablets`. After a failure, some may
 // have changed in the catalog, and `tablets` is of no use.
 // REQUIRES: each tablet is stopped, has flushed all its writes, and, if the schema is new to it,
 // served its last read by `now_nanos`.
-Status Adopt(RecordStore& records, const TableLayout& layout, LogId log, int64_t now_nanos,
+Status Adopt(RecordStore& records, const TableLayout& layout, LogStart log, int64_t now_nanos,
              std::span<TabletRecord> tablets);
 
 }  // namespace stele

@@ -113,14 +113,15 @@ Status Compactor::Pace(const Tablet& tablet, uint64_t bytes) {
   return closed_ ? Fail(Code::kCancelled, "the database is closing") : Status();
 }
 
-Result<bool> Compactor::Compact(const std::shared_ptr<Tablet>& tablet,
-                                const Tablet::Choose& choose) {
+Result<bool> Compactor::Compact(const std::shared_ptr<Tablet>& tablet, const Tablet::Choose& choose,
+                                bool paced) {
   std::unique_lock lock(mutex_);
   ++impatient_;
   changed_.wait(lock, [&] { return busy_.insert(tablet->id()).second; });
   --impatient_;
   lock.unlock();
-  Result<bool> compacted = tablet->Compact(choose, nullptr);
+  const Tablet::Pace pace = [&](uint64_t bytes) { return Pace(*tablet, paced ? bytes : 0); };
+  Result<bool> compacted = tablet->Compact(choose, pace);
   Release(tablet, true);
   return compacted;
 }

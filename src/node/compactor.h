@@ -26,8 +26,9 @@ class Compactor {
 
   // Has the background look at a tablet that may have work due.
   void Consider(const std::shared_ptr<Tablet>& tablet);
-  // One compaction now, at full speed. Returns whether `choose` found one.
-  Result<bool> Compact(const std::shared_ptr<Tablet>& tablet, const Tablet::Choose& choose);
+  // One compaction now, at full speed unless `paced`. Returns whether `choose` found one.
+  Result<bool> Compact(const std::shared_ptr<Tablet>& tablet, const Tablet::Choose& choose,
+                       bool paced = false);
   // For a writer to a clogged tablet: waits for the work on it, but no longer than `limit`, or else
   // does some. Returns whether there was any.
   Result<bool> Help(const std::shared_ptr<Tablet>& tablet, Duration limit);

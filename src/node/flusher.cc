@@ -93,9 +93,6 @@ Status Flusher::Flush(const std::shared_ptr<Tablet>& tablet) {
   budget_.Rebalance();
   finished_.notify_all();
   on_flushed_(tablet);
-  if (const Status trimmed = logs_.Trim(); !trimmed.ok()) {
-    runtime_.warn(fmt::format("the log was not trimmed: {}", trimmed.message()));
-  }
   return {};
 }
 

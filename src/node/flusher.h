@@ -9,9 +9,9 @@
 #include <mutex>
 
 #include "base/runtime.h"
-#include "node/log_keeper.h"
 #include "node/memory_budget.h"
 #include "node/retry_gate.h"
+#include "node/routes.h"
 
 namespace stele {
 
@@ -21,12 +21,11 @@ class Flusher {
  public:
   using OnFlushed = std::function<void(const std::shared_ptr<Tablet>&)>;
 
-  Flusher(const Runtime& runtime, const RouteTable& routes, MemoryBudget& budget, LogKeeper& logs,
-          size_t threads, OnFlushed on_flushed)
+  Flusher(const Runtime& runtime, const RouteTable& routes, MemoryBudget& budget, size_t threads,
+          OnFlushed on_flushed)
       : runtime_(runtime),
         routes_(routes),
         budget_(budget),
-        logs_(logs),
         threads_(threads),
         on_flushed_(std::move(on_flushed)) {}
 
@@ -58,7 +57,6 @@ class Flusher {
   const Runtime& runtime_;
   const RouteTable& routes_;
   MemoryBudget& budget_;
-  LogKeeper& logs_;
   const size_t threads_;
   const OnFlushed on_flushed_;
 

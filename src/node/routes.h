@@ -14,8 +14,8 @@ namespace stele {
 struct Route {
   TabletId id = 0;
   KeyRange rows;
-  // Null if one of its files is damaged or missing, as `damage` then says. The rest of the table
-  // is still served.
+  // Null if it is damaged, or is not open on this node, as `damage` then says. The rest of the
+  // table is still served.
   std::shared_ptr<Tablet> tablet;
   Status damage;
 };

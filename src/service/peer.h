@@ -21,10 +21,11 @@ struct TabletOrder {
   enum class Kind : uint8_t {
     kFlush = 0,
     kCompact = 1,
-    kSplit = 2,  // At `row`.
-    kMerge = 3,  // With the tablet after it, which the node must own too.
-    kMove = 4,   // To `target`.
-    kWarm = 5,   // Get ready to be given it.
+    kSplit = 2,        // At `row`.
+    kMerge = 3,        // With the tablet after it, which the node must own too.
+    kMove = 4,         // To `target`.
+    kCompactSoon = 5,  // Start compacting it whole, at the background's pace.
+    kWarm = 6,         // Get ready to be given it.
   };
 
   Kind kind = Kind::kFlush;

@@ -169,6 +169,8 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
 }
 
 Status Tablet::NoteMajorCompaction() {
+  const std::lock_guard lock(compaction_mutex_);
+  if (stopped_) return Fail(Code::kCancelled, "tablet {} has been stopped", id_);
   const int64_t now = environment_.runtime.clock.WallNanos();
   return Commit([now](TabletRecord& record, auto& /*files*/) { record.major_nanos = now; });
 }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <thread>
+#include <vector>
+
+namespace stele {
+
+// Calls `task` with each number below `count`, on up to `width` threads, this one among them. For
+// work that mostly waits.
+inline void InParallel(size_t count, size_t width, const std::function<void(size_t)>& task) {
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < count; index = next++) task(index);
+  };
+  std::vector<std::thread> others;
+  while (others.size() + 1 < std::min(count, width)) others.emplace_back(work);
+  work();
+  for (std::thread& other : others) other.join();
+}
+
+}  // namespace stele

@@ -1,0 +1,177 @@
+#include "node/local_node.h"
+
+#include <algorithm>
+#include <map>
+
+#include "node/replay.h"
+#include "node/table_view.h"
+#include "tablet/point_read.h"
+
+namespace stele {
+namespace {
+
+constexpr auto kRoundPeriod = std::chrono::seconds(60);
+// A program that opens, writes a little and closes never leaves the background time to compact.
+constexpr uint64_t kClosingCompactionBytes = uint64_t{16} << 20;
+
+}  // namespace
+
+LocalNode::LocalNode(const Runtime& runtime, RecordStore& records, Store& store, LogStore& logs,
+                     const Options& options, std::function<void()> on_garbage)
+    : runtime_(runtime),
+      log_store_(logs),
+      budget_(options),
+      files_(store, budget_.cache(), records, std::move(on_garbage)),
+      environment_{runtime, records, files_, budget_.meter(), options.flush_bytes},
+      logs_(runtime, records, logs, routes_),
+      host_(environment_, routes_, logs_,
+            [this](const auto& tablet) { node_.compactor().Consider(tablet); }),
+      node_(runtime, host_, budget_, options, [this] { TrimLogs(); }) {}
+
+Status LocalNode::Start() {
+  STELE_RETURN_IF_ERROR(Recover());
+  MakeRound();
+  return {};
+}
+
+Status LocalNode::Recover() {
+  STELE_ASSIGN_OR_RETURN(CatalogSnapshot catalog, environment_.records.Snapshot());
+  for (const auto& [id, table] : catalog.tables) {
+    STELE_RETURN_IF_ERROR(host_.Load(table, std::move(catalog.tablets[id])));
+  }
+  std::map<LogId, TabletsById> by_log;
+  for (const std::shared_ptr<Tablet>& tablet : routes_.Tablets()) {
+    if (tablet->log_id() != 0) by_log[tablet->log_id()][tablet->id()] = tablet;
+  }
+  for (const auto& [id, tablets] : by_log) {
+    const auto log = catalog.logs.find(id);
+    if (log == catalog.logs.end()) return Corruption("the catalog has lost log {}", id);
+    STELE_RETURN_IF_ERROR(
+        log_store_.Replay(id, log->second.floor, NewReplayer(runtime_, tablets, budget_)));
+  }
+  if (by_log.empty()) return {};
+  return runtime_.failures.Reach(FailurePoint::kRecoveryReplayed);
+}
+
+void LocalNode::FollowAll() {
+  for (const TableId table : routes_.Tables()) {
+    const Status synced = host_.Sync(table, Need::kReads);
+    if (synced.ok() || synced.code() == Code::kNotFound) continue;
+    runtime_.warn(fmt::format("table {} was not brought up to date: {}", table, synced.message()));
+  }
+}
+
+void LocalNode::TrimLogs() {
+  if (const Status trimmed = logs_.Trim(); !trimmed.ok()) {
+    runtime_.warn(fmt::format("the log was not trimmed: {}", trimmed.message()));
+  }
+}
+
+void LocalNode::MakeRound() {
+  FollowAll();
+  TrimLogs();
+  node_.ConsiderAll();
+  rounds_.Post(
+      runtime_.background_executor, [this] { MakeRound(); }, kRoundPeriod);
+}
+
+void LocalNode::Close() {
+  rounds_.Close();
+  node_.Close();
+  OpenLog log = logs_.End();
+  FollowAll();
+  const std::vector<std::shared_ptr<Tablet>> tablets = routes_.Tablets();
+  // What could not be flushed is left to the log.
+  if (log.id != 0 && std::ranges::count(tablets, log.id, &Tablet::log_id) > 0) {
+    const Status synced = log.writer->Wait({.synced = log.writer->end()});
+    if (!synced.ok()) runtime_.warn(fmt::format("the log was not synced: {}", synced.message()));
+  }
+  const bool has_written = std::exchange(log, {}).id != 0;
+  TrimLogs();
+
+  uint64_t allowance = kClosingCompactionBytes;
+  const Tablet::Choose small = [&allowance](const TabletVersion& version) {
+    std::optional<Compaction> due = DueCompaction(version);
+    if (!due || due->bytes() > allowance) return std::optional<Compaction>();
+    allowance -= due->bytes();
+    return due;
+  };
+  // A failure loses nothing, and the next start tries again.
+  for (const auto& tablet : tablets) {
+    if (has_written) (void)tablet->Compact(small, nullptr);
+  }
+}
+
+Status LocalNode::Follow(TableId table) {
+  Status synced = host_.Sync(table, Need::kReads);
+  budget_.Rebalance();
+  TrimLogs();
+  return synced;
+}
+
+Status LocalNode::ForEachTablet(TableId table, KeyRange rows, const Visit& visit) {
+  const CallContext context;
+  while (!rows.IsEmpty()) {
+    TableView view(host_, table, context, Need::kReads);
+    STELE_RETURN_IF_ERROR(view.Open());
+    Route route;
+    while (true) {
+      route = view->Of(rows.start);
+      STELE_RETURN_IF_ERROR(route.damage);
+      Status status = visit(route.tablet);
+      if (status.ok()) break;
+      if (status.code() != Code::kCancelled && status.code() != Code::kConflict) return status;
+      STELE_RETURN_IF_ERROR(view.Refresh());
+    }
+    if (route.rows.end.empty()) break;
+    rows.start = route.rows.end;
+  }
+  return {};
+}
+
+Result<std::vector<TabletInfo>> LocalNode::ListTablets(TableId table) {
+  const CallContext context;
+  TableView view(host_, table, context, Need::kReads);
+  STELE_RETURN_IF_ERROR(view.Open());
+  std::vector<TabletInfo> list;
+  for (const Route& route : view->routes) {
+    list.push_back(InfoOf(route));
+    if (route.tablet != nullptr) list.back().node = kLocalNodeName;
+  }
+  return list;
+}
+
+Status LocalNode::Flush(TableId table) {
+  return ForEachTablet(table, {},
+                       [this](const auto& tablet) { return node_.flusher().Flush(tablet); });
+}
+
+Status LocalNode::Compact(TableId table) {
+  return ForEachTablet(table, {},
+                       [this](const auto& tablet) { return node_.CompactWhole(tablet, false); });
+}
+
+Status LocalNode::CompactSome(TableId table, std::string_view row, uint64_t choice) {
+  const auto some = [choice](const auto& version) { return ArbitraryCompaction(version, choice); };
+  return ForEachTablet(table, KeyRange::Only(row), [&](const auto& tablet) {
+    return node_.compactor().Compact(tablet, some).status();
+  });
+}
+
+Status LocalNode::Split(TableId table, std::string_view row) {
+  STELE_RETURN_IF_ERROR(CheckRowKey(row));
+  return host_.Split(table, row);
+}
+
+Status LocalNode::Merge(TableId table, std::string_view row) {
+  STELE_RETURN_IF_ERROR(CheckRowKey(row));
+  return host_.Merge(table, row);
+}
+
+Status LocalNode::Settle() {
+  node_.ConsiderAll();
+  STELE_RETURN_IF_ERROR(node_.flusher().Settle());
+  return node_.compactor().Settle();
+}
+
+}  // namespace stele
