@@ -34,6 +34,16 @@ Result<std::unique_ptr<ObjectReader>> RemoteStore::Open(const std::string& name)
   return std::make_unique<Reader>(*this, name, size);
 }
 
+Result<Buffer> RemoteStore::ReadUpTo(const std::string& name, uint64_t offset, size_t length) {
+  Result<HttpReply> reply = Fetch(name, offset, length);
+  if (reply.ok()) return std::move(reply->body);
+  // HDFS takes an offset past the end for an error.
+  if (offset > 0 && reply.status().code() == Code::kIoError) {
+    if (const Result<uint64_t> size = SizeOf(name); size.ok() && offset >= *size) return Buffer();
+  }
+  return reply.status();
+}
+
 Status RemoteStore::ConfirmCreated(const std::string& name, uint64_t bytes, const Status& outcome) {
   if (outcome.code() != Code::kAlreadyExists && outcome.code() != Code::kNotFound) return outcome;
   const Result<uint64_t> size = SizeOf(name);

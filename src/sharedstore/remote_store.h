@@ -9,6 +9,7 @@ namespace stele {
 class RemoteStore : public SharedStore {
  public:
   Result<std::unique_ptr<ObjectReader>> Open(const std::string& name) final;
+  Result<Buffer> ReadUpTo(const std::string& name, uint64_t offset, size_t length) final;
 
   // Takes `outcome` from the request that publishes a new object. If it says that the object is
   // there, or that what it was to be made from is not, then the reply to an earlier sending may

@@ -1,6 +1,9 @@
 #include "sharedstore/s3_store.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/errors.h"
@@ -14,11 +17,36 @@ namespace {
 constexpr size_t kPartBytes = size_t{8} << 20;
 constexpr size_t kMaxParts = 10'000;
 
+constexpr size_t kMaxKeysPerDelete = 1000;
+
 constexpr long kPartialContent = 206;
 
 bool ParseCount(std::string_view text, uint64_t& count) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
   return error == std::errc() && end == text.end();
+}
+
+std::string XmlEscaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (std::string_view("&<>\"'\r\n").find(c) == std::string_view::npos) {
+      escaped += c;
+    } else {
+      escaped += fmt::format("&#{};", static_cast<int>(c));
+    }
+  }
+  return escaped;
+}
+
+// In Base64. Empty where OpenSSL is set to refuse MD5.
+std::string Md5(std::string_view bytes) {
+  std::array<unsigned char, 16> digest{};
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr) != 1) {
+    return {};
+  }
+  std::array<unsigned char, 25> text{};
+  const int length = EVP_EncodeBlock(text.data(), digest.data(), digest.size());
+  return {text.begin(), text.begin() + length};
 }
 
 // Sends a small object in one request, and a big one part by part as it grows.
@@ -140,7 +168,31 @@ class S3Store final : public RemoteStore {
     return status.code() == Code::kNotFound ? Status() : status;
   }
 
+  Status DeleteAll(std::span<const std::string> names) override {
+    while (!names.empty()) {
+      const auto some = names.first(std::min(names.size(), kMaxKeysPerDelete));
+      names = names.subspan(some.size());
+      const Status status = DeleteTogether(some);
+      if (status.code() == Code::kUnavailable) return status;
+      // Not every store has that call, and single deletes sort out what went wrong with each key.
+      if (!status.ok()) STELE_RETURN_IF_ERROR(SharedStore::DeleteAll(some));
+    }
+    return {};
+  }
+
  private:
+  Status DeleteTogether(std::span<const std::string> names) {
+    std::string body = "<Delete><Quiet>true</Quiet>";
+    for (const std::string& name : names) {
+      body += fmt::format("<Object><Key>{}</Key></Object>", XmlEscaped(prefix_ + name));
+    }
+    body += "</Delete>";
+    const S3Call call{"POST", "", {{"delete", ""}}, {"Content-MD5: " + Md5(body)}, body};
+    STELE_ASSIGN_OR_RETURN(const XmlDocument result, client_->Ask(call, "DeleteResult"));
+    if (result.All("DeleteResult/Error").empty()) return {};
+    return client_->Strange(call, "names a key that was not deleted");
+  }
+
   static std::string RangeHeader(uint64_t offset, size_t length) {
     return fmt::format("Range: bytes={}-{}", offset, offset + length - 1);
   }

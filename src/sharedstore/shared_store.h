@@ -1,6 +1,7 @@
 // A store that several nodes use at once.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,11 @@ class SharedStore : public Store {
   // holds `bytes`, so a call can be repeated, and rivals must write different bytes. Fails with
   // kAlreadyExists if it holds others, and otherwise with kOutcomeUnknown.
   Status PutIfAbsent(const std::string& name, std::string_view bytes);
+
+  // Saves the request that Open makes. Fewer bytes if the object ends sooner. REQUIRES: length > 0.
+  virtual Result<Buffer> ReadUpTo(const std::string& name, uint64_t offset, size_t length);
+  // Deletes each, in as few requests as the store allows. After an error, any of them may be left.
+  virtual Status DeleteAll(std::span<const std::string> names);
 
   // For messages.
   const std::string& url() const { return url_; }
