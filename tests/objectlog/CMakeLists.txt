@@ -1,0 +1,1 @@
+stele_test(objectlog stele_objectlog)
