@@ -5,8 +5,6 @@
 namespace stele {
 namespace {
 
-constexpr const char* kMarkName = "cluster";
-
 Status Probe(SharedStore& store, const std::string& name) {
   STELE_RETURN_IF_ERROR(store.PutIfAbsent(name, "first"));
   Status second = store.PutIfAbsent(name, "second");

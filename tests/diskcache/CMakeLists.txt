@@ -1,0 +1,1 @@
+stele_test(diskcache stele_sharedstore)
