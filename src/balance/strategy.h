@@ -85,8 +85,12 @@ struct BalanceOptions {
   // Those compactions start only between these times of day, in UTC. Equal: at any time.
   std::chrono::minutes off_peak_start{0};
   std::chrono::minutes off_peak_end{0};
+  // The most tablets that one plan moves off a node, and that may be on their way to one.
+  size_t moves_per_source = 16;
+  size_t moves_per_target = 64;
 };
 
+// Evens out each table's tablets, all tablets and the requests. Its rules are in rules.h.
 std::unique_ptr<Strategy> NewEvenStrategy(const BalanceOptions& options);
 
 }  // namespace stele

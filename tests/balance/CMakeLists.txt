@@ -1,0 +1,1 @@
+stele_test(balance stele_balance)
