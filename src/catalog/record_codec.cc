@@ -1,5 +1,7 @@
 #include "catalog/record_codec.h"
 
+#include <unordered_map>
+
 #include "base/errors.h"
 #include "catalog/records.pb.h"
 #include "model/schema_codec.h"
@@ -11,15 +13,50 @@ namespace pb = records_proto;
 
 std::string Hex(uint64_t id) { return fmt::format("{:016x}", id); }
 
-void Pack(const KeyRange& range, pb::KeyRange& out) {
-  out.set_start(range.start);
-  out.set_end(range.end);
-}
+// These two number the bounds of one tablet's record, and must meet its ranges in the same order.
+class BoundPacker {
+ public:
+  void Pack(const KeyRange& range, pb::KeyRange& out) {
+    out.set_start_number(NumberIfSeen(range.start));
+    if (out.start_number() == 0) out.set_start(range.start);
+    out.set_end_number(NumberIfSeen(range.end));
+    if (out.end_number() == 0) out.set_end(range.end);
+  }
 
-void Pack(const FileRef& file, pb::FileRef& out) {
+ private:
+  uint32_t NumberIfSeen(std::string_view bound) {
+    if (bound.empty()) return 0;
+    const auto [entry, is_new] = numbers_.try_emplace(bound, numbers_.size() + 1);
+    return is_new ? 0 : entry->second;
+  }
+
+  std::unordered_map<std::string_view, uint32_t> numbers_;
+};
+
+class BoundUnpacker {
+ public:
+  Result<KeyRange> Unpack(const pb::KeyRange& in) {
+    KeyRange range;
+    STELE_ASSIGN_OR_RETURN(range.start, Bound(in.start(), in.start_number()));
+    STELE_ASSIGN_OR_RETURN(range.end, Bound(in.end(), in.end_number()));
+    return range;
+  }
+
+ private:
+  Result<std::string_view> Bound(std::string_view spelt, uint32_t number) {
+    if (number > seen_.size()) return Invalid("it has no row bound number {}", number);
+    if (number != 0) return seen_[number - 1];
+    if (!spelt.empty()) seen_.push_back(spelt);
+    return spelt;
+  }
+
+  std::vector<std::string_view> seen_;
+};
+
+void Pack(const FileRef& file, BoundPacker& bounds, pb::FileRef& out) {
   out.set_name(file.name);
   out.set_group(file.group);
-  Pack(file.rows, *out.mutable_rows());
+  bounds.Pack(file.rows, *out.mutable_rows());
   out.set_file_bytes(file.file_bytes);
   out.set_bytes(file.bytes);
   out.set_last_sequence(file.last_sequence);
@@ -27,8 +64,8 @@ void Pack(const FileRef& file, pb::FileRef& out) {
   out.set_sealed_nanos(file.sealed_nanos);
 }
 
-void Pack(const RangeDelete& range_delete, pb::RangeDelete& out) {
-  Pack(range_delete.rows, *out.mutable_rows());
+void Pack(const RangeDelete& range_delete, BoundPacker& bounds, pb::RangeDelete& out) {
+  bounds.Pack(range_delete.rows, *out.mutable_rows());
   out.set_sequence(range_delete.sequence);
 }
 
@@ -39,12 +76,10 @@ void Pack(const PastRetention& past, pb::PastRetention& out) {
   out.set_ended_nanos(past.ended_nanos);
 }
 
-KeyRange Unpack(const pb::KeyRange& in) { return {in.start(), in.end()}; }
-
-FileRef Unpack(const pb::FileRef& in) {
+FileRef Unpack(const pb::FileRef& in, KeyRange rows) {
   return {.name = in.name(),
           .group = in.group(),
-          .rows = Unpack(in.rows()),
+          .rows = std::move(rows),
           .file_bytes = in.file_bytes(),
           .bytes = in.bytes(),
           .last_sequence = in.last_sequence(),
@@ -72,12 +107,17 @@ Status Unpack(const pb::Table& in, TableRecord& table) {
 Status Unpack(const pb::Tablet& in, TabletRecord& tablet) {
   tablet.table = in.table();
   tablet.id = in.id();
-  tablet.rows = Unpack(in.rows());
+  BoundUnpacker bounds;
+  STELE_ASSIGN_OR_RETURN(tablet.rows, bounds.Unpack(in.rows()));
   tablet.owner = in.owner();
   tablet.epoch = in.epoch();
-  for (const pb::FileRef& file : in.files()) tablet.files.push_back(Unpack(file));
+  for (const pb::FileRef& file : in.files()) {
+    STELE_ASSIGN_OR_RETURN(KeyRange rows, bounds.Unpack(file.rows()));
+    tablet.files.push_back(Unpack(file, std::move(rows)));
+  }
   for (const pb::RangeDelete& range_delete : in.range_deletes()) {
-    tablet.range_deletes.push_back({Unpack(range_delete.rows()), range_delete.sequence()});
+    STELE_ASSIGN_OR_RETURN(KeyRange rows, bounds.Unpack(range_delete.rows()));
+    tablet.range_deletes.push_back({std::move(rows), range_delete.sequence()});
   }
   tablet.flushed_sequence = in.flushed_sequence();
   tablet.log = in.log();
@@ -162,11 +202,14 @@ std::string Encode(const TabletRecord& tablet) {
   pb::Tablet out;
   out.set_table(tablet.table);
   out.set_id(tablet.id);
-  Pack(tablet.rows, *out.mutable_rows());
+  BoundPacker bounds;
+  bounds.Pack(tablet.rows, *out.mutable_rows());
   out.set_owner(tablet.owner);
   out.set_epoch(tablet.epoch);
-  for (const FileRef& file : tablet.files) Pack(file, *out.add_files());
-  for (const RangeDelete& range : tablet.range_deletes) Pack(range, *out.add_range_deletes());
+  for (const FileRef& file : tablet.files) Pack(file, bounds, *out.add_files());
+  for (const RangeDelete& range : tablet.range_deletes) {
+    Pack(range, bounds, *out.add_range_deletes());
+  }
   out.set_flushed_sequence(tablet.flushed_sequence);
   out.set_log(tablet.log);
   out.set_log_from(tablet.log_from);

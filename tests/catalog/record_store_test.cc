@@ -60,6 +60,24 @@ TEST_F(RecordStoreTest, KeepsEveryFieldOfATablet) {
   EXPECT_FALSE(records_.FindTablet(2, 2)->has_value());
 }
 
+TEST_F(RecordStoreTest, ATabletHoldsEachRowBoundOnce) {
+  const std::string low(30'000, 'a'), middle(30'000, 'm'), high(30'000, 'z');
+  const std::array<KeyRange, 4> ranges = {{{low, high}, {middle, high}, {"", middle}, {low, ""}}};
+  TabletRecord tablet{.table = 1, .id = 2, .rows = {"", high}};
+  for (size_t i = 0; i < 100; ++i) {
+    tablet.files.push_back({.name = std::to_string(i), .rows = ranges.at(i % 4)});
+    tablet.range_deletes.push_back({ranges.at(3 - i % 4), i});
+  }
+  EXPECT_LT(record_codec::Encode(tablet).size(), 93'000);
+  ASSERT_OK(Put(tablet));
+  const TabletRecord read = records_.FindTablet(1, 2)->value_or(TabletRecord());
+  EXPECT_TRUE(read.rows == tablet.rows && read.files == tablet.files &&
+              read.range_deletes == tablet.range_deletes);
+
+  PutRaw(record_codec::Key(tablet), "\x1a\x02\x18\x01");  // Its rows start at bound 1.
+  EXPECT_ERROR(records_.FindTablet(1, 2), Code::kCorruption, "no row bound number 1");
+}
+
 TEST_F(RecordStoreTest, ASnapshotHoldsEveryKindOfRecord) {
   const TableSchema schema{.families = {{.name = "f", .id = 20}}, .version = 3};
   ASSERT_OK(records_.NewIds(9));
