@@ -41,7 +41,7 @@ struct WriteRequest {
 
   Durability durability = Durability::kSync;
   WriteToken token;
-  // Set on each sending but the first, which must be otherwise the same.
+  // Must be set if another sending may be applied, or have been. It is otherwise the same.
   bool is_retry = false;
   // If this is a part of a batch that was shared out among nodes: where each of `rows` stands in
   // the whole, rising. A retry may share the batch out otherwise.

@@ -8,6 +8,7 @@
 #include "base/per_thread.h"
 #include "cellfile/row_prefetcher.h"
 #include "node/table_view.h"
+#include "service/request_rules.h"
 #include "tablet/point_read.h"
 #include "tablet/tablet_scan.h"
 
@@ -21,24 +22,6 @@ constexpr size_t kFirstBatchBytes = size_t{32} << 10;
 constexpr size_t kMaxBatchBytes = size_t{512} << 10;
 // Fewer dead entries than this cost a read too little to be worth counting.
 constexpr uint64_t kMinDeadCount = 64;
-
-// Sorts the ranges, joins those that touch, and drops the empty ones.
-void Normalize(std::vector<KeyRange>& ranges) {
-  if (ranges.empty()) ranges.emplace_back();
-  std::erase_if(ranges, [](const KeyRange& range) { return range.IsEmpty(); });
-  if (ranges.size() < 2) return;
-  std::ranges::sort(ranges, {}, &KeyRange::start);
-  auto last = ranges.begin();
-  for (auto next = last + 1; next != ranges.end(); ++next) {
-    if (last->end.empty()) break;
-    if (next->start > last->end) {
-      if (++last != next) *last = std::move(*next);
-    } else if (next->end.empty() || next->end > last->end) {
-      last->end = std::move(next->end);
-    }
-  }
-  ranges.erase(last + 1, ranges.end());
-}
 
 // Finds each tablet only on reaching it, so that splits and schema changes meanwhile do no harm.
 class TableScan final : public RowStream {
@@ -67,6 +50,8 @@ class TableScan final : public RowStream {
     }
     batch_bytes_ = std::min(2 * batch_bytes_, kMaxBatchBytes);
     batch.last = IsOver();
+    batch.row_offset_left = quota_.rows_to_skip;
+    batch.cell_offset_left = quota_.cells_to_skip;
     return {};
   }
 
@@ -75,7 +60,7 @@ class TableScan final : public RowStream {
 
   Status Begin(const CallContext& context) {
     if (!context.may_block && spec_.ranges.size() > kMaxHastySteps) return WouldBlock();
-    Normalize(spec_.ranges);
+    NormalizeRanges(spec_.ranges);
     ranges_ = spec_.ranges;
     // A limit shows how much is wanted.
     if (spec_.row_limit != 0) batch_bytes_ = 4 * kFirstBatchBytes;

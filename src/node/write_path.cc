@@ -5,7 +5,7 @@
 
 #include "base/errors.h"
 #include "node/table_view.h"
-#include "stele/limits.h"
+#include "service/request_rules.h"
 
 namespace stele {
 namespace {
@@ -13,26 +13,6 @@ namespace {
 // A bigger write takes too long for a thread that must not wait.
 constexpr uint64_t kMaxHastyBytes = uint64_t{64} << 10;
 constexpr uint32_t kOnlyIndex = 0;
-
-Status CheckShape(const WriteRequest& request) {
-  if (request.durability > Durability::kAsync) return Invalid("an unknown durability");
-  if (const KeyRange* rows = request.delete_rows) {
-    if (!request.rows.empty() || request.condition != nullptr) {
-      return Invalid("a delete of a range cannot have rows or a condition");
-    }
-    // KeyRange::After adds a byte.
-    if (std::max(rows->start.size(), rows->end.size()) > kMaxRowKeyBytes + 1) {
-      return Invalid("a bound of the range is over the limit of {} bytes", kMaxRowKeyBytes);
-    }
-  }
-  if (request.condition == nullptr) {
-    return request.otherwise.empty() ? Status() : Invalid("an alternative needs a condition");
-  }
-  if (request.rows.size() != 1) return Invalid("a condition applies to exactly one row");
-  if (!request.condition->read.ranges.empty())
-    return Invalid("a condition takes no ranges of rows");
-  return {};
-}
 
 // Each ticket is finished by its own log, and the last of them reports.
 struct Countdown {
@@ -170,12 +150,7 @@ class PendingWrite::Dispatch {
 
 Status PendingWrite::Start(TabletHost& host, Admission& admission, const CallContext& context,
                            const WriteRequest& request) {
-  STELE_RETURN_IF_ERROR(CheckShape(request));
-  uint64_t bytes = request.otherwise.size();
-  for (const RowWrite& write : request.rows) bytes += write.row.size() + write.operations.size();
-  if (bytes > kMaxRequestBytes) {
-    return Invalid("a write of {} bytes is over the limit of {}", bytes, kMaxRequestBytes);
-  }
+  STELE_ASSIGN_OR_RETURN(const uint64_t bytes, CheckWrite(request));
   // Only a write to one tablet can give up with nothing done.
   if (!context.may_block && (request.rows.size() != 1 || bytes > kMaxHastyBytes))
     return WouldBlock();

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/per_thread.h"
 #include "model/time_scale.h"
+#include "service/request_rules.h"
 #include "stele/limits.h"
 #include "tablet/memtable_merger.h"
 #include "tablet/mutation_encoder.h"
@@ -70,6 +71,10 @@ Result<std::optional<WriteTicket>> TabletWriter::Write(const WriteRequest& reque
     STELE_RETURN_IF_ERROR(condition.emplace().Compile(request.condition->read, *layout_));
   }
   Attempt attempt{request, condition ? &*condition : nullptr, false, 0, PerThread<Scratch>()};
+  if (may_block && request.is_retry && request.token) {
+    // Only to fetch them without the lock. The attempt reports whatever fails here.
+    (void)FindReceipts({slot_.Current(), kMaxSequence}, request, true);
+  }
   if (request.rows.size() == 1) {
     // A row that has to be read from disk is fetched without the lock, so that others can go on.
     auto ticket = TryWrite(attempt, indexes, outcomes);
@@ -102,44 +107,76 @@ Result<std::optional<WriteTicket>> TabletWriter::TryWrite(Attempt attempt,
   attempt.sequence = last_sequence_;
   attempt.now_nanos = clock_->Now();
 
-  std::vector<RowOutcome> redeemed;
+  std::vector<std::string> receipts;
+  if (request.token) {
+    STELE_ASSIGN_OR_RETURN(
+        receipts, FindReceipts({slot_.Current(), last_sequence_}, request, attempt.may_block));
+  }
+  attempt.scratch.record.Start();
+  std::vector<RowOutcome> own;
+  std::vector<RangeDelete> deletes;
+  STELE_RETURN_IF_ERROR(request.delete_rows == nullptr ? WriteRows(attempt, receipts, indexes, own)
+                                                       : DeleteRange(attempt, receipts, deletes));
+  if (attempt.sequence != last_sequence_ && !Commit(attempt, deletes)) return std::nullopt;
+  std::ranges::move(own, std::back_inserter(outcomes));
+  return WriteTicket{log_, goal_, slot_.visible(), last_sequence_, IsFull()};
+}
+
+Status TabletWriter::WriteRows(Attempt& attempt, std::span<const std::string> receipts,
+                               std::span<const uint32_t> indexes,
+                               std::vector<RowOutcome>& outcomes) {
+  const WriteRequest& request = attempt.request;
   std::vector<uint32_t> unredeemed;
-  if (request.is_retry && request.token) {
+  if (!receipts.empty()) {
     unredeemed.assign(indexes.begin(), indexes.end());
-    STELE_RETURN_IF_ERROR(RedeemReceipts({slot_.Current(), last_sequence_}, request,
-                                         attempt.may_block, unredeemed, redeemed));
+    for (const std::string& receipt : receipts) {
+      STELE_RETURN_IF_ERROR(RedeemRows(receipt, request, *layout_, unredeemed, outcomes));
+    }
     indexes = unredeemed;
   }
-
-  LogRecordBuilder& record = attempt.scratch.record;
-  record.Start();
-  std::vector<RowOutcome> fresh;
-  std::optional<KeyRange> deleted;
-  if (request.delete_rows == nullptr) {
-    for (const uint32_t index : indexes) {
-      RowOutcome outcome{.index = index};
-      outcome.status = WriteRow(attempt, request.rows[index], outcome);
-      if (outcome.status.code() == Code::kWouldBlock) {
-        attempt.scratch.missed_cache = true;
-        return outcome.status;
-      }
-      if (!outcome.status.ok() || !outcome.condition_held || !outcome.cells.empty()) {
-        fresh.push_back(std::move(outcome));
-      }
+  const size_t redeemed = outcomes.size();
+  size_t judged = 0;
+  Status refusal;
+  for (; judged < indexes.size(); ++judged) {
+    RowOutcome outcome{.index = indexes[judged]};
+    outcome.status = WriteRow(attempt, request.rows[outcome.index], outcome);
+    if (outcome.status.code() == Code::kWouldBlock) {
+      attempt.scratch.missed_cache = true;
+      return outcome.status;
     }
-  } else if (!indexes.empty()) {
-    deleted = request.delete_rows->Intersect(rows_);
-    record.StartItem(LogItem::Kind::kRangeDelete, ++attempt.sequence, deleted->start)
-        .Append(deleted->end);
+    // The rest go back with it, or a later write to its row would overtake its retry.
+    if (IsPassing(outcome.status)) {
+      refusal = outcome.status;
+      break;
+    }
+    if (!outcome.status.ok() || !outcome.condition_held || !outcome.cells.empty()) {
+      outcomes.push_back(std::move(outcome));
+    }
+  }
+  // A retry that writes nothing must still keep a late first sending from writing something.
+  if (request.token && judged > 0 && (attempt.sequence != last_sequence_ || request.is_retry)) {
+    AddReceipt(attempt, Receipt::OfRows(request, indexes.first(judged),
+                                        std::span(outcomes).subspan(redeemed)));
+  }
+  for (const uint32_t index : indexes.subspan(judged)) outcomes.push_back({index, refusal});
+  return {};
+}
+
+Status TabletWriter::DeleteRange(Attempt& attempt, std::span<const std::string> receipts,
+                                 std::vector<RangeDelete>& deletes) {
+  const KeyRange covered = attempt.request.delete_rows->Intersect(rows_);
+  std::vector<KeyRange> pieces = {covered};
+  for (const std::string& receipt : receipts) STELE_RETURN_IF_ERROR(RedeemRange(receipt, pieces));
+  LogRecordBuilder& record = attempt.scratch.record;
+  for (const KeyRange& piece : pieces) {
+    deletes.push_back({piece, ++attempt.sequence});
+    record.StartItem(LogItem::Kind::kRangeDelete, attempt.sequence, piece.start).Append(piece.end);
     record.EndItem();
   }
-  if (const Sequence written = attempt.sequence; written != last_sequence_) {
-    if (request.token) AddReceipt(attempt, indexes, fresh);
-    if (!Commit(attempt, deleted, written)) return std::nullopt;
+  if (attempt.request.token && !pieces.empty()) {
+    AddReceipt(attempt, Receipt::OfRange(covered, pieces));
   }
-  std::ranges::move(redeemed, std::back_inserter(outcomes));
-  std::ranges::move(fresh, std::back_inserter(outcomes));
-  return WriteTicket{log_, goal_, slot_.visible(), last_sequence_, IsFull()};
+  return {};
 }
 
 Status TabletWriter::ChooseBranch(Attempt& attempt, const RowWrite& write, Timestamp now,
@@ -192,18 +229,16 @@ Status TabletWriter::WriteRow(Attempt& attempt, const RowWrite& write, RowOutcom
   return {};
 }
 
-void TabletWriter::AddReceipt(Attempt& attempt, std::span<const uint32_t> indexes,
-                              std::span<const RowOutcome> outcomes) {
-  const std::string key = ReceiptKey(attempt.request.token);
+void TabletWriter::AddReceipt(Attempt& attempt, const Receipt& receipt) {
+  const std::string key = ReceiptKey(attempt.request);
   LogItem item{LogItem::Kind::kReceipt, ++attempt.sequence, key};
   Buffer& out = attempt.scratch.record.StartItem(item.kind, item.sequence, key);
-  item.body = EncodeReceipt(indexes, outcomes, item.sequence, attempt.now_nanos, out);
+  item.body = receipt.Encode(item.sequence, attempt.now_nanos, out);
   attempt.scratch.record.EndItem();
   Apply(item, attempt.now_nanos, attempt.scratch);
 }
 
-bool TabletWriter::Commit(Attempt& attempt, const std::optional<KeyRange>& deleted,
-                          Sequence deleted_at) {
+bool TabletWriter::Commit(Attempt& attempt, std::span<const RangeDelete> deletes) {
   if (generation_->log_start.load(std::memory_order_relaxed) == kNoLogPosition) {
     generation_->log_start = log_->end();
   }
@@ -213,8 +248,8 @@ bool TabletWriter::Commit(Attempt& attempt, const std::optional<KeyRange>& delet
   record.Start();  // Lets go of a big one's memory.
   refused_ = !end.ok();
   if (refused_) return false;
-  if (deleted) {
-    Apply({LogItem::Kind::kRangeDelete, deleted_at, deleted->start, deleted->end},
+  for (const RangeDelete& deleted : deletes) {
+    Apply({LogItem::Kind::kRangeDelete, deleted.sequence, deleted.rows.start, deleted.rows.end},
           attempt.now_nanos, attempt.scratch);
   }
   last_sequence_ = attempt.sequence;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "model/write_request.h"
@@ -15,6 +16,7 @@
 namespace stele {
 
 class ReadPlan;
+struct Receipt;
 
 // What remains to be done for a write: wait until the log reaches `goal`, then raise `visible`.
 struct WriteTicket {
@@ -65,11 +67,14 @@ class TabletWriter {
   Result<std::optional<WriteTicket>> TryWrite(Attempt attempt, std::span<const uint32_t> indexes,
                                               std::vector<RowOutcome>& outcomes);
   // These require mutex_.
+  Status WriteRows(Attempt& attempt, std::span<const std::string> receipts,
+                   std::span<const uint32_t> indexes, std::vector<RowOutcome>& outcomes);
+  Status DeleteRange(Attempt& attempt, std::span<const std::string> receipts,
+                     std::vector<RangeDelete>& deletes);
   Status WriteRow(Attempt& attempt, const RowWrite& write, RowOutcome& outcome);
   Status ChooseBranch(Attempt& attempt, const RowWrite& write, Timestamp now, RowOutcome& outcome);
-  void AddReceipt(Attempt& attempt, std::span<const uint32_t> indexes,
-                  std::span<const RowOutcome> outcomes);
-  bool Commit(Attempt& attempt, const std::optional<KeyRange>& deleted, Sequence deleted_at);
+  void AddReceipt(Attempt& attempt, const Receipt& receipt);
+  bool Commit(Attempt& attempt, std::span<const RangeDelete> deletes);
   void Apply(const LogItem& item, int64_t now_nanos, Scratch& scratch);
   bool IsFull() const;
 

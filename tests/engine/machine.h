@@ -33,6 +33,7 @@ struct StoreReads {
   std::atomic<uint64_t> count = 0;
   std::atomic<uint64_t> bytes = 0;
   std::atomic<uint64_t> failing = 0;  // The read that takes `count` to this fails.
+  std::atomic<Code> failure = Code::kIoError;
 };
 
 // Starts closed. What it hands out must be let go before Close.
