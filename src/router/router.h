@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "service/peer.h"
@@ -19,7 +20,13 @@ struct RouterOptions {
   uint64_t id = 0;
 };
 
+class Router : public DataService {
+ public:
+  // Who served the row when it was last looked up. Null if that is not known. Never waits.
+  virtual std::shared_ptr<Peer> KnownOwner(TableId table, std::string_view row) = 0;
+};
+
 // `clock` and `network` outlive it. Destroying it ends the writes in progress, and calls them back.
-std::unique_ptr<DataService> NewRouter(Clock& clock, Network& network, RouterOptions options);
+std::unique_ptr<Router> NewRouter(Clock& clock, Network& network, RouterOptions options);
 
 }  // namespace stele

@@ -1,0 +1,47 @@
+// A write goes in rounds. Each shares out what is still open among the nodes, sends the parts
+// together, and ends when all are answered. Between rounds it waits on a timer and a look-up, and
+// holds no thread.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "router/routing.h"
+
+namespace stele::router {
+
+// The writes of one router. Thread-safe.
+class Writes {
+ public:
+  Writes(Routing& routing, uint64_t client) : routing_(routing), client_(client) {}
+  // Ends the writes in progress, and returns when they have been called back.
+  ~Writes();
+
+  // As DataService's.
+  Result<WriteReply> Write(const CallContext& context, WriteRequest request);
+  Status Start(const CallContext& context, WriteRequest request, DataService::WriteCallback done);
+
+ private:
+  class Rounds;
+  using Running = std::list<std::shared_ptr<Rounds>>;
+
+  // Checks the request and gives it a token. Returns the node that has all its rows, or null.
+  Result<std::shared_ptr<Peer>> Prepare(WriteRequest& request);
+  Running::iterator Add(std::shared_ptr<Rounds> write);
+  void Remove(Running::iterator write);
+
+  Routing& routing_;
+  const uint64_t client_;
+  std::atomic<uint64_t> serials_ = 0;
+  std::atomic<size_t> resending_ = 0;  // The writes that have had to wait.
+
+  std::mutex mutex_;
+  std::condition_variable emptied_;
+  Running running_;  // Those that have outlasted their Start.
+};
+
+}  // namespace stele::router

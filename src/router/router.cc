@@ -1,0 +1,59 @@
+#include "router/router.h"
+
+#include <utility>
+
+#include "router/routed_get.h"
+#include "router/routed_scan.h"
+#include "router/routed_write.h"
+
+namespace stele {
+namespace {
+
+class CachingRouter final : public Router {
+ public:
+  CachingRouter(Clock& clock, Network& network, RouterOptions options)
+      : routing_{clock, {clock, network, std::move(options.addresses)}, options.id},
+        writes_(routing_, options.id) {}
+
+  Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
+             const ScanSpec& spec, std::span<Row> rows) override {
+    return router::GetRows(routing_, context, table, keys, spec, rows);
+  }
+
+  // A node passes over the keys that are not its own.
+  void Prefetch(TableId table, std::span<const std::string_view> keys) override {
+    if (keys.empty()) return;
+    if (const auto owner = KnownOwner(table, keys.front())) owner->hosted().Prefetch(table, keys);
+  }
+
+  Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override {
+    return router::NewRoutedScan(routing_, table, std::move(spec), mode);
+  }
+
+  Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
+    return writes_.Write(context, request);
+  }
+
+  Status StartWrite(const CallContext& context, const WriteRequest& request,
+                    WriteCallback done) override {
+    return writes_.Start(context, request, std::move(done));
+  }
+
+  std::shared_ptr<Peer> KnownOwner(TableId table, std::string_view row) override {
+    const router::LocationCache::View places = routing_.locator.cache().Of(table);
+    const router::Place* place = places.Find({row});
+    return place == nullptr ? nullptr : place->owner;
+  }
+
+ private:
+  router::Routing routing_;
+  router::Writes writes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Router> NewRouter(Clock& clock, Network& network, RouterOptions options) {
+  return std::make_unique<CachingRouter>(clock, network, std::move(options));
+}
+
+}  // namespace stele

@@ -1,0 +1,1 @@
+stele_test(router stele_router)
