@@ -22,6 +22,19 @@ class BatchSource {
   virtual Status Next(RowBatch& batch) = 0;
 };
 
+// `context` must outlive it.
+class StreamSource final : public BatchSource {
+ public:
+  StreamSource(std::unique_ptr<RowStream> stream, const CallContext& context)
+      : stream_(std::move(stream)), context_(context) {}
+
+  Status Next(RowBatch& batch) override { return stream_->Next(context_, batch); }
+
+ private:
+  const std::unique_ptr<RowStream> stream_;
+  const CallContext& context_;
+};
+
 // The data of one table. It keeps its backend open. Thread-safe.
 //
 // A callback is called once, perhaps before the call returns, on any thread. It must not block, and

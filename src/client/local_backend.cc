@@ -1,58 +1,13 @@
 #include "client/local_backend.h"
 
-#include <condition_variable>
-#include <mutex>
 #include <string>
 
 #include "base/errors.h"
 #include "base/executor.h"
+#include "client/backlog.h"
 
 namespace stele {
 namespace {
-
-// Bounds the asynchronous calls in progress, and waits for them when destroyed. Thread-safe.
-class Backlog {
- public:
-  ~Backlog() {
-    std::unique_lock lock(mutex_);
-    shrunk_.wait(lock, [this] { return bytes_ == 0; });
-  }
-
-  // Waits for room, and returns `done` wrapped so that calling it gives the room back.
-  template <typename Callback>
-  Callback Admit(size_t request_bytes, Callback done) {
-    const size_t cost = request_bytes + kBytesPerCall;
-    std::unique_lock lock(mutex_);
-    shrunk_.wait(lock, [this] { return bytes_ < kMaxBytes; });
-    bytes_ += cost;
-    return [this, cost, done = std::move(done)](auto outcome) {
-      done(std::move(outcome));
-      const std::lock_guard relock(mutex_);
-      bytes_ -= cost;
-      shrunk_.notify_all();
-    };
-  }
-
- private:
-  static constexpr size_t kMaxBytes = size_t{16} << 20;
-  static constexpr size_t kBytesPerCall = 1024;
-
-  std::mutex mutex_;
-  std::condition_variable shrunk_;
-  size_t bytes_ = 0;
-};
-
-class LocalSource final : public BatchSource {
- public:
-  LocalSource(std::unique_ptr<RowStream> stream, const CallContext& context)
-      : stream_(std::move(stream)), context_(context) {}
-
-  Status Next(RowBatch& batch) override { return stream_->Next(context_, batch); }
-
- private:
-  const std::unique_ptr<RowStream> stream_;
-  const CallContext& context_;
-};
 
 class LocalBackend final : public Backend {
  public:
@@ -85,7 +40,7 @@ class LocalBackend final : public Backend {
     }
     Result<std::unique_ptr<BatchSource>> Scan(ScanSpec spec, ScanMode mode) override {
       STELE_ASSIGN_OR_RETURN(auto stream, local_.data_.Scan(id(), std::move(spec), mode));
-      return std::make_unique<LocalSource>(std::move(stream), local_.patient_);
+      return std::make_unique<StreamSource>(std::move(stream), local_.patient_);
     }
     Result<WriteReply> Write(const WriteRequest& request) override {
       return local_.data_.Write(local_.patient_, request);

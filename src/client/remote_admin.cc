@@ -10,7 +10,7 @@ using rpc::Op;
 
 class RemoteAdmin final : public AdminService {
  public:
-  RemoteAdmin(rpc::Channel& channel, Duration timeout) : channel_(channel), timeout_(timeout) {}
+  RemoteAdmin(CallRunner run, Duration timeout) : run_(std::move(run)), timeout_(timeout) {}
 
   Status CreateNamespace(std::string_view path) override { return Do(Op::kCreateNamespace, path); }
   Status DropNamespace(std::string_view path) override { return Do(Op::kDropNamespace, path); }
@@ -65,27 +65,24 @@ class RemoteAdmin final : public AdminService {
   template <typename... Arguments>
   Status Do(Op op, const Arguments&... arguments) {
     STELE_ASSIGN_OR_RETURN(rpc::Call call, NewCall(op, 0, timeout_, arguments...));
-    return channel_.Run(call);
+    return run_(call);
   }
 
   template <typename Answer, typename... Arguments>
   Result<Answer> Ask(Op op, const Arguments&... arguments) {
     STELE_ASSIGN_OR_RETURN(rpc::Call call, NewCall(op, 0, timeout_, arguments...));
-    STELE_RETURN_IF_ERROR(channel_.Run(call));
-    rpc::Decoder in(call.result());
-    auto answer = in.Read<Answer>();
-    if (!in.Finish()) return MalformedReply();
-    return answer;
+    STELE_RETURN_IF_ERROR(run_(call));
+    return AnswerTo<Answer>(call);
   }
 
-  rpc::Channel& channel_;
+  const CallRunner run_;
   const Duration timeout_;
 };
 
 }  // namespace
 
-std::unique_ptr<AdminService> NewRemoteAdmin(rpc::Channel& channel, Duration timeout) {
-  return std::make_unique<RemoteAdmin>(channel, timeout);
+std::unique_ptr<AdminService> NewRemoteAdmin(CallRunner run, Duration timeout) {
+  return std::make_unique<RemoteAdmin>(std::move(run), timeout);
 }
 
 }  // namespace stele

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
-#include "rpc/channel.h"
+#include "rpc/call.h"
 #include "service/service.h"
 
 namespace stele {
 
-// A server's AdminService. `channel` must outlive it.
-std::unique_ptr<AdminService> NewRemoteAdmin(rpc::Channel& channel, Duration timeout);
+// As Channel::Run.
+using CallRunner = std::function<Status(rpc::Call&)>;
+
+// The AdminService of whichever server `run` reaches.
+std::unique_ptr<AdminService> NewRemoteAdmin(CallRunner run, Duration timeout);
 
 }  // namespace stele

@@ -1,6 +1,7 @@
 // What the client's halves of all calls have in common.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -13,7 +14,8 @@ namespace stele {
 
 template <typename... Values>
 Result<rpc::Call> NewCall(rpc::Op op, uint8_t flags, Duration timeout, const Values&... values) {
-  rpc::Call call{.request = rpc::NewRequest(op, flags), .timeout = timeout};
+  rpc::Call call{.request = rpc::NewRequest(op, flags),
+                 .timeout = std::min<Duration>(timeout, rpc::kMaxTimeout)};
   rpc::Encoder{call.request}(values...);
   if (call.request.size() > rpc::kMaxFrameBytes) {
     return Invalid("a request has {} bytes, and the limit is {}", call.request.size(),
@@ -23,6 +25,16 @@ Result<rpc::Call> NewCall(rpc::Op op, uint8_t flags, Duration timeout, const Val
 }
 
 inline Status MalformedReply() { return Corruption("the server's reply is malformed"); }
+
+// The result of a call that has ended.
+template <typename Answer>
+Result<Answer> AnswerTo(const rpc::Call& call) {
+  STELE_RETURN_IF_ERROR(call.status);
+  rpc::Decoder in(call.result());
+  auto answer = in.Read<Answer>();
+  if (!in.Finish()) return MalformedReply();
+  return answer;
+}
 
 // The family names that a server has sent for one table. A reply leaves them out if they are those
 // that its request named, so decode it with what `Get` gave when the request was made. Thread-safe.

@@ -15,8 +15,8 @@ class RemoteNetwork : public Network {
   virtual void SetLocal(const std::string& address, Peer& self) = 0;
 };
 
-// It keeps a connection to each address in use. A node that does not answer pings for a second and
-// a half counts as unreachable, and the calls to it fail. No peer may outlive the network.
+// It keeps a connection to each address in use. A node that owes replies and is silent for a second
+// and a half counts as unreachable, and the calls to it fail. No peer may outlive the network.
 std::unique_ptr<RemoteNetwork> NewRemoteNetwork();
 
 }  // namespace stele

@@ -1,15 +1,15 @@
-// A scan on a server. It fetches a batch ahead, and goes on after a lost connection.
+// A scan on a server that has all rows, or routes. It goes on after a lost connection.
 #pragma once
 
 #include <memory>
 
 #include "client/backend.h"
-#include "client/remote_calls.h"
+#include "client/remote_table.h"
 
 namespace stele {
 
-// `channel` and `names` must outlive it. REQUIRES: rpc::CheckEncodable(spec).
-std::unique_ptr<BatchSource> NewRemoteScan(rpc::Channel& channel, Duration timeout, TableId table,
-                                           NamesCache& names, ScanSpec spec, ScanMode mode);
+// REQUIRES: rpc::CheckEncodable(spec).
+std::unique_ptr<BatchSource> NewRemoteScan(const RemoteTable& table, Duration timeout,
+                                           ScanSpec spec, ScanMode mode);
 
 }  // namespace stele

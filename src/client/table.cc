@@ -100,9 +100,13 @@ std::vector<Status> Table::ApplyBatch(std::span<const Mutation> mutations,
     outcomes.resize(first + part.size(), status);
     if (reply.ok()) {
       for (const RowOutcome& row : reply->outcomes) outcomes[first + row.index] = row.status;
-    } else if (status.code() == Code::kOutcomeUnknown) {
-      outcomes.resize(mutations.size(), Fail(Code::kCancelled, "not sent: {}", status.message()));
-    } else if (status.code() != Code::kInvalidArgument) {
+    }
+    // A mutation that may yet be applied must not be overtaken by a later one of its row.
+    const auto sent = std::span(outcomes).subspan(first);
+    if (const auto unknown = std::ranges::find(sent, Code::kOutcomeUnknown, &Status::code);
+        unknown != sent.end()) {
+      outcomes.resize(mutations.size(), Fail(Code::kCancelled, "not sent: {}", unknown->message()));
+    } else if (!reply.ok() && status.code() != Code::kInvalidArgument) {
       // Each later part would take its own timeout to fail in the same way.
       outcomes.resize(mutations.size(), status);
     }

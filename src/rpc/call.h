@@ -21,6 +21,7 @@ struct Call {
   // Set when the call ends.
   Status status;
   Buffer reply;
+  bool in_doubt = false;  // Some sending got no answer, and may have been applied.
   std::string_view result() const { return Frame(reply.view()).payload(); }
 
   // The rest is the channel's.

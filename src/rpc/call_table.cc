@@ -5,6 +5,7 @@
 
 #include "base/back_off.h"
 #include "base/errors.h"
+#include "service/request_rules.h"
 
 namespace stele::rpc {
 namespace {
@@ -15,21 +16,23 @@ constexpr size_t kOutboxBytes = size_t{256} << 10;
 // A tick visits every call, so ticks are spaced.
 constexpr Duration kMinTickGap = 2ms;
 
-// These have no token, and a second sending would not end as the first did. A split would.
+}  // namespace
+
 bool IsUnrepeatable(Op op) {
   return op == Op::kCreateNamespace || op == Op::kDropNamespace || op == Op::kCreateTable ||
          op == Op::kAlterTable || op == Op::kRenameTable || op == Op::kDropTable;
 }
 
-// These take as long as the data makes them. Their timeout covers only reaching the server.
 bool IsSlow(Op op) {
   return op == Op::kFlush || op == Op::kCompact || op == Op::kCheck || op == Op::kSplit ||
-         op == Op::kAlterTable;
+         op == Op::kMerge || op == Op::kMove || op == Op::kDrain || op == Op::kAlterTable;
 }
 
-}  // namespace
+bool Mutates(Op op) {
+  return op == Op::kWrite || op == Op::kSplit || op == Op::kMerge || op == Op::kMove ||
+         op == Op::kDrain || IsUnrepeatable(op);
+}
 
-bool Mutates(Op op) { return op == Op::kWrite || op == Op::kSplit || IsUnrepeatable(op); }
 bool NeedsItsConnection(Op op) { return op == Op::kScanNext || op == Op::kScanClose; }
 
 Instant CallTable::DueAt(const Entry& entry) {
@@ -69,7 +72,7 @@ void CallTable::Receive(Buffer reply, Instant now) {
   Entry& entry = found->second;
   Status status = frame.status();
   const bool passing = status.code() == Code::kUnavailable || status.code() == Code::kOverloaded;
-  if (passing && !NeedsItsConnection(entry.call->op())) return Retry(entry, status, now);
+  if (passing && MayRetry(*entry.call)) return Retry(entry, status, now);
   entry.call->reply = std::move(reply);
   End(found, std::move(status));
 }
@@ -79,8 +82,8 @@ void CallTable::Disconnected(const Status& cause, uint64_t bytes_sent, Instant n
     Entry& entry = position->second;
     const Op op = entry.call->op();
     const bool was_sent = entry.stage == Stage::kSent;
-    if (was_sent && entry.last_byte <= bytes_sent && Mutates(op)) entry.may_have_applied = true;
-    if (NeedsItsConnection(op) || (entry.may_have_applied && IsUnrepeatable(op))) {
+    if (was_sent && entry.last_byte <= bytes_sent && Mutates(op)) entry.call->in_doubt = true;
+    if (!MayRetry(*entry.call)) {
       position = End(position, cause);
       continue;
     }
@@ -90,10 +93,16 @@ void CallTable::Disconnected(const Status& cause, uint64_t bytes_sent, Instant n
     }
     ++position;
   }
+  if (entries_.empty()) ready_.clear();
 }
 
 void CallTable::FailAll(const Status& error) {
-  while (!entries_.empty()) End(entries_.begin(), error);
+  while (!entries_.empty()) {
+    const Entry& entry = entries_.begin()->second;
+    if (entry.stage == Stage::kSent && Mutates(entry.call->op())) entry.call->in_doubt = true;
+    End(entries_.begin(), error);
+  }
+  ready_.clear();
 }
 
 void CallTable::Tick(Instant now, const Status& connection_error) {
@@ -106,7 +115,7 @@ void CallTable::Tick(Instant now, const Status& connection_error) {
         error = Fail(Code::kDeadlineExceeded, "the server did not answer within {} ms",
                      entry.call->timeout / 1ms);
       }
-      if (entry.stage == Stage::kSent && Mutates(entry.call->op())) entry.may_have_applied = true;
+      if (entry.stage == Stage::kSent && Mutates(entry.call->op())) entry.call->in_doubt = true;
       position = End(position, std::move(error));
       continue;
     }
@@ -121,6 +130,11 @@ void CallTable::Tick(Instant now, const Status& connection_error) {
   next_tick_ = std::max(next, now + kMinTickGap);
 }
 
+bool CallTable::MayRetry(const Call& call) const {
+  return retries_ && !NeedsItsConnection(call.op()) &&
+         !(call.in_doubt && IsUnrepeatable(call.op()));
+}
+
 void CallTable::Retry(Entry& entry, const Status& cause, Instant now) {
   entry.stage = Stage::kBackingOff;
   entry.last_error = cause;
@@ -129,13 +143,8 @@ void CallTable::Retry(Entry& entry, const Status& cause, Instant now) {
 }
 
 CallTable::Entries::iterator CallTable::End(Entries::iterator position, Status status) {
-  // The failure of a later sending says nothing of the earlier one, unless the request is at fault.
-  if (position->second.may_have_applied && !status.ok() &&
-      status.code() != Code::kInvalidArgument) {
-    status = Fail(Code::kOutcomeUnknown, "the request was sent and may have been applied: {}",
-                  status.message());
-  }
   Call& call = *position->second.call;
+  if (call.in_doubt && !status.ok()) status = ErrorInDoubt(status);
   call.status = std::move(status);
   position = entries_.erase(position);
   end_(call);

@@ -14,16 +14,23 @@ namespace stele::rpc {
 
 // Whether the call changes something, so that a lost reply leaves its outcome unknown.
 bool Mutates(Op op);
+// Whether it has no token, and a second sending would not end as the first did.
+bool IsUnrepeatable(Op op);
+// Whether it takes as long as the data makes it. Its timeout covers only reaching the server.
+bool IsSlow(Op op);
 // Whether the call refers to something that only the present connection has.
 bool NeedsItsConnection(Op op);
 
 // For one thread at a time. It reads no clock and touches no socket.
 class CallTable {
  public:
-  // `end` is called once for each call, when its status is set.
-  CallTable(uint32_t seed, std::function<void(Call&)> end) : random_(seed), end_(std::move(end)) {}
+  // `end` is called once for each call, when its status is set. Without `retries`, none is sent
+  // twice.
+  CallTable(uint32_t seed, bool retries, std::function<void(Call&)> end)
+      : random_(seed), retries_(retries), end_(std::move(end)) {}
 
   void Add(Call& call, Instant now);
+  bool empty() const { return entries_.empty(); }
   bool HasReady() const { return !ready_.empty(); }
   // Moves ready calls to `outbox` until it is well filled.
   void Send(Outbox& outbox, Instant now);
@@ -47,16 +54,17 @@ class CallTable {
     Instant retry_at;
     uint64_t last_byte = 0;  // Of the request, counted along the connection.
     unsigned sendings = 0;
-    bool may_have_applied = false;  // An earlier sending reached the socket and got no answer.
     Status last_error;
   };
   using Entries = std::map<uint64_t, Entry>;
 
   static Instant DueAt(const Entry& entry);
+  bool MayRetry(const Call& call) const;
   void Retry(Entry& entry, const Status& cause, Instant now);
   Entries::iterator End(Entries::iterator position, Status status);
 
   std::minstd_rand random_;
+  const bool retries_;
   const std::function<void(Call&)> end_;
   uint64_t last_id_ = kNoCall;
   Entries entries_;

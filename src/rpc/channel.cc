@@ -12,6 +12,7 @@
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
+#include <atomic>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -29,37 +30,60 @@ using asio::ip::tcp;
 using namespace std::chrono_literals;
 
 constexpr Duration kMaxConnectTime = 5s;
+// Silence is counted in periods that this process lived through, so a pause of its own is only one.
+constexpr int kMaxSilentPeriods = 6;
+constexpr Duration kMaxSilence = kMaxSilentPeriods * kPulsePeriod;
+// How long calls wait for a node that was silent the last time, while connecting to it goes on.
+constexpr Duration kGraceTime = 20ms;
 constexpr size_t kMaxStartedBytes = size_t{64} << 20;
 
 Instant Now() { return std::chrono::steady_clock::now(); }
 size_t CostOf(const Call& call) { return call.request.size() + 1024; }
 
+struct LinkOptions {
+  std::vector<Address> addresses;
+  uint64_t client = 0;
+  Duration connect_time{};
+  bool to_node = false;  // As Channel::ToNode makes it.
+};
+
 // Carries calls over a socket. Only the driver touches it.
 class Link {
  public:
-  Link(asio::io_context& io, std::vector<Address> addresses, uint64_t client, Duration timeout,
-       std::function<void(Call&)> end)
-      : addresses_(std::move(addresses)),
-        client_(client),
-        connect_time_(std::min(kMaxConnectTime, timeout / std::ssize(addresses_))),
-        random_(static_cast<uint32_t>(client)),
-        calls_(static_cast<uint32_t>(client >> 32), std::move(end)),
+  Link(asio::io_context& io, LinkOptions options, std::function<void(Call&)> end)
+      : addresses_(std::move(options.addresses)),
+        client_(options.client),
+        to_node_(options.to_node),
+        connect_time_(options.connect_time),
+        random_(static_cast<uint32_t>(client_)),
+        calls_(static_cast<uint32_t>(client_ >> 32), !to_node_, std::move(end)),
         resolver_(io),
         socket_(io),
         connect_timer_(io),
-        tick_timer_(io) {}
+        tick_timer_(io),
+        silence_timer_(io),
+        grace_timer_(io) {}
 
   void Add(const std::vector<Call*>& calls) {
     const Instant now = Now();
     for (Call* call : calls) calls_.Add(*call, now);
-    if (state_ != State::kOpen && !error_.ok()) calls_.Disconnected(error_, 0, now);
+    if (state_ != State::kOpen && !to_node_ && !error_.ok()) calls_.Disconnected(error_, 0, now);
+    if (state_ != State::kOpen && to_node_ && was_silent_) BeginGrace();
     Advance();
   }
+
+  // Thread-safe.
+  bool reached_cluster() const { return reached_cluster_; }
 
   void Close() { calls_.FailAll(Fail(Code::kCancelled, "the database is closed")); }
 
  private:
   enum class State : uint8_t { kClosed, kConnecting, kGreeting, kOpen, kPausing };
+  enum class Ending : uint8_t {
+    kBreak,
+    kSilence,
+    kLastWord,  // The server has answered every request that it ran.
+  };
 
   // Wraps a handler so that it does nothing if its connection has since been given up.
   template <typename Handler>
@@ -82,6 +106,7 @@ class Link {
       Send();
     }
     if (state_ == State::kClosed && calls_.HasReady()) Connect();
+    if (state_ == State::kOpen && reached_cluster_ && !calls_.empty()) WatchForSilence();
     if (calls_.next_tick() >= tick_at_) return;
     tick_at_ = calls_.next_tick();
     tick_timer_.expires_at(tick_at_);
@@ -93,11 +118,30 @@ class Link {
     });
   }
 
+  void WatchForSilence() {
+    if (std::exchange(watching_, true)) return;
+    silence_timer_.expires_after(kPulsePeriod);
+    silence_timer_.async_wait(WhileCurrent([this] {
+      watching_ = false;
+      if (calls_.empty() || ++silent_periods_ < kMaxSilentPeriods) return;
+      Disconnect(fmt::format("no answer for {} ms", kMaxSilence / 1ms), Ending::kSilence);
+    }));
+  }
+
+  void BeginGrace() {
+    if (std::exchange(in_grace_, true)) return;
+    grace_timer_.expires_after(kGraceTime);
+    grace_timer_.async_wait([this](std::error_code /*error*/) {
+      in_grace_ = false;
+      if (was_silent_) calls_.FailAll(error_);
+    });
+  }
+
   void Connect() {
     state_ = State::kConnecting;
     connect_timer_.expires_after(connect_time_);
     connect_timer_.async_wait(WhileCurrent([this] {
-      if (state_ != State::kOpen) Disconnect("no answer");
+      if (state_ != State::kOpen) Disconnect("no answer", Ending::kSilence);
     }));
     const Address& address = addresses_[next_address_];
     resolver_.async_resolve(
@@ -111,7 +155,7 @@ class Link {
   void Greet() {
     if (const std::error_code error = Configure(socket_)) return Disconnect(error.message());
     state_ = State::kGreeting;
-    Buffer hello = NewRequest(Op::kHello);
+    Buffer hello = NewRequest(Op::kHello, to_node_ ? kPulseFlag | kHostedFlag : kPulseFlag);
     Encoder{hello}(Hello{.client = client_, .connection = connection_});
     StampRequest(hello, kNoCall, connect_time_, false);
     outbox_.Add(std::move(hello));
@@ -140,6 +184,7 @@ class Link {
   void Received(size_t count) {
     constexpr std::string_view kForeign = "the peer does not speak Stele's native protocol";
     inbox_.Received(count);
+    silent_periods_ = 0;
     const Instant now = Now();
     while (!inbox_.IsBroken(state_ == State::kOpen ? kMaxFrameBytes : kMaxHelloBytes)) {
       const std::optional<Frame> reply = inbox_.Peek();
@@ -150,11 +195,23 @@ class Link {
         continue;
       }
       if (reply->call_id() != kNoCall) break;
-      if (const Status status = reply->status(); !status.ok()) return Disconnect(status.message());
-      if (Decoder(reply->payload()).Read<std::string_view>() != kMagic) break;
+      if (const Status status = reply->status(); !status.ok()) {
+        return Disconnect(status.message(),
+                          status.code() == Code::kUnavailable ? Ending::kLastWord : Ending::kBreak);
+      }
+      Decoder in(reply->payload());
+      if (in.Read<std::string_view>() != kMagic) break;
+      if (const auto version = in.Read<uint64_t>(); version != kVersion) {
+        return Disconnect(
+            fmt::format("it speaks version {} of the protocol, not {}", version, kVersion));
+      }
+      reached_cluster_ = !in.empty() && in.Read<bool>();
+      if (to_node_ && !reached_cluster_) return Disconnect("it is not a node of a cluster");
+      if (reached_cluster_) connect_time_ = std::min(connect_time_, kMaxSilence);
       inbox_.Pop();
       state_ = State::kOpen;
       ever_opened_ = true;
+      was_silent_ = false;
       error_ = {};
       round_errors_.clear();
       connect_timer_.cancel();
@@ -162,10 +219,11 @@ class Link {
     Disconnect(kForeign);
   }
 
-  void Disconnect(std::string_view reason) {
+  void Disconnect(std::string_view reason, Ending ending = Ending::kBreak) {
     const std::string address = addresses_[next_address_].ToString();
     if (state_ == State::kOpen) {
       error_ = Fail(Code::kUnavailable, "lost the connection to {}: {}", address, reason);
+      if (ending != Ending::kBreak) next_address_ = (next_address_ + 1) % addresses_.size();
     } else {
       if (failures_ % addresses_.size() == 0) round_errors_.clear();
       round_errors_ += fmt::format("{}{}: {}", round_errors_.empty() ? "" : "; ", address, reason);
@@ -176,15 +234,16 @@ class Link {
     const bool tried_all = state_ != State::kOpen && failures_ % addresses_.size() == 0;
     ++connection_;
     state_ = State::kClosed;
-    sending_ = false;
+    sending_ = watching_ = false;
+    was_silent_ = ending == Ending::kSilence;
     std::error_code ignored;
     socket_.close(ignored);
     resolver_.cancel();
-    calls_.Disconnected(error_, outbox_.total_sent(), Now());
+    calls_.Disconnected(error_, ending == Ending::kLastWord ? 0 : outbox_.total_sent(), Now());
     inbox_ = Inbox();
     outbox_ = Outbox();
 
-    if (!tried_all) return;
+    if (!tried_all || to_node_) return;
     if (!ever_opened_) calls_.FailAll(error_);
     state_ = State::kPausing;
     connect_timer_.expires_after(
@@ -194,7 +253,8 @@ class Link {
 
   const std::vector<Address> addresses_;
   const uint64_t client_;
-  const Duration connect_time_;
+  const bool to_node_;
+  Duration connect_time_;
   std::minstd_rand random_;
   CallTable calls_;
 
@@ -205,6 +265,12 @@ class Link {
   bool ever_opened_ = false;
   std::string round_errors_;
   Status error_;  // Why the link is not open.
+  std::atomic<bool> reached_cluster_ = false;
+
+  int silent_periods_ = 0;
+  bool watching_ = false;
+  bool was_silent_ = false;  // That is how the last connection, or attempt at one, ended.
+  bool in_grace_ = false;
 
   Inbox inbox_;
   Outbox outbox_;
@@ -213,14 +279,17 @@ class Link {
   tcp::socket socket_;
   asio::steady_timer connect_timer_;
   asio::steady_timer tick_timer_;
+  asio::steady_timer silence_timer_;
+  asio::steady_timer grace_timer_;
   Instant tick_at_ = Instant::max();
 };
 
 class SharedChannel final : public Channel {
  public:
   // Throws std::system_error.
-  SharedChannel(std::vector<Address> addresses, uint64_t client, Duration timeout)
-      : link_(io_, std::move(addresses), client, timeout, [this](Call& call) { End(call); }),
+  explicit SharedChannel(LinkOptions options)
+      : to_node_(options.to_node),
+        link_(io_, std::move(options), [this](Call& call) { End(call); }),
         background_([this] { DriveInBackground(); }) {}
 
   ~SharedChannel() override {
@@ -238,28 +307,37 @@ class SharedChannel final : public Channel {
   Status Run(Call& call) override {
     std::condition_variable wake;
     call.waiter = &wake;
-    const bool mutates = Mutates(call.op());
+    const bool look_first = Mutates(call.op()) || call.op() >= Op::kLocate;
     std::unique_lock lock(mutex_);
     Submit(call);
     waiting_.push_back(&call);
     wake.wait(lock, [&] { return call.ended || !driving_; });
-    if (!call.ended) Drive(lock, mutates, [&] { return call.ended; });
+    if (!call.ended) Drive(lock, look_first, [&] { return call.ended; });
     return call.status;
   }
 
   void Start(Call call, std::function<void(Call&)> done) override {
     call.done = std::move(done);
     std::unique_lock lock(mutex_);
-    room_.wait(lock, [this] { return started_bytes_ < kMaxStartedBytes; });
     started_bytes_ += CostOf(call);
-    started_to_await_ += NeedsItsConnection(call.op()) ? 0 : 1;
+    started_to_await_ += IsAwaited(call) ? 1 : 0;
     Submit(*new Call(std::move(call)));  // End deletes it.
     const bool wake = !driving_;
     lock.unlock();
     if (wake) background_wake_.notify_one();
   }
 
+  bool AwaitRoom(bool may_block) override {
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [&] { return started_bytes_ < kMaxStartedBytes || !may_block; });
+    return started_bytes_ < kMaxStartedBytes;
+  }
+
+  bool reached_cluster() const override { return link_.reached_cluster(); }
+
  private:
+  bool IsAwaited(const Call& call) const { return !to_node_ && !NeedsItsConnection(call.op()); }
+
   // These two REQUIRE mutex_.
   void Submit(Call& call) {
     submitted_.push_back(&call);
@@ -279,7 +357,7 @@ class SharedChannel final : public Channel {
   }
 
   // Nobody watches an idle socket. `look_first` finds out whether the server has closed it before
-  // a write goes into it, after which the write's outcome would be in doubt.
+  // a call goes into it that would then be in doubt, or that nobody would retry.
   template <typename Predicate>
   void Drive(std::unique_lock<std::mutex>& lock, bool look_first, Predicate enough) {
     driving_ = true;
@@ -321,12 +399,13 @@ class SharedChannel final : public Channel {
     {
       const std::lock_guard lock(mutex_);
       started_bytes_ -= CostOf(call);
-      started_to_await_ -= NeedsItsConnection(call.op()) ? 0 : 1;
+      started_to_await_ -= IsAwaited(call) ? 1 : 0;
     }
     room_.notify_all();
     call.done(call);
   }
 
+  const bool to_node_;
   asio::io_context io_{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{io_.get_executor()};
   Link link_;
@@ -344,19 +423,29 @@ class SharedChannel final : public Channel {
   std::thread background_;
 };
 
+Result<std::unique_ptr<Channel>> NewChannel(LinkOptions options) {
+  try {
+    return std::make_unique<SharedChannel>(std::move(options));
+  } catch (const std::system_error& error) {
+    return Fail(Code::kIoError, "cannot start a client: {}", error.what());
+  }
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Channel>> Channel::Open(std::vector<Address> addresses, uint64_t client,
                                                Duration timeout) {
-  try {
-    auto channel = std::make_unique<SharedChannel>(std::move(addresses), client, timeout);
-    // The margin lets the last address fail with its own reason.
-    Call ping{.request = NewRequest(Op::kPing), .timeout = timeout + 100ms};
-    STELE_RETURN_IF_ERROR(channel->Run(ping));
-    return channel;
-  } catch (const std::system_error& error) {
-    return Fail(Code::kIoError, "cannot start a client: {}", error.what());
-  }
+  const Duration connect_time = std::min(kMaxConnectTime, timeout / std::ssize(addresses));
+  STELE_ASSIGN_OR_RETURN(auto channel, NewChannel({std::move(addresses), client, connect_time}));
+  // The margin lets the last address fail with its own reason.
+  Call ping{.request = NewRequest(Op::kPing), .timeout = timeout + 100ms};
+  STELE_RETURN_IF_ERROR(channel->Run(ping));
+  return channel;
+}
+
+Result<std::unique_ptr<Channel>> Channel::ToNode(Address address) {
+  return NewChannel(
+      {.addresses = {std::move(address)}, .connect_time = kMaxSilence, .to_node = true});
 }
 
 }  // namespace stele::rpc

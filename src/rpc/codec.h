@@ -17,7 +17,7 @@
 #include "model/row_access.h"
 #include "model/write_request.h"
 #include "rpc/protocol.h"
-#include "service/service.h"
+#include "service/peer.h"
 #include "stele/scan_spec.h"
 #include "stele/schema.h"
 
@@ -61,6 +61,10 @@ inline auto Fields(ClusterInfo& v) {
   return std::tie(v.id, v.catalog, v.store, v.log_store, v.nodes, v.tables, v.tablets,
                   v.unserved_tablets, v.hot_spots);
 }
+inline auto Fields(Location& v) { return std::tie(v.tablet, v.rows, v.address); }
+inline auto Fields(TabletOrder& v) {
+  return std::tie(v.kind, v.node, v.table, v.tablet, v.row, v.target);
+}
 template <typename A, typename B>
 auto Fields(std::pair<A, B>& v) {
   return std::tie(v.first, v.second);
@@ -92,6 +96,9 @@ template <>
 inline constexpr auto kGreatest<NodeState> = static_cast<uint64_t>(NodeState::kSilent);
 template <>
 inline constexpr auto kGreatest<ScanMode> = static_cast<uint64_t>(ScanMode::kCount);
+template <>
+inline constexpr auto kGreatest<TabletOrder::Kind> =
+    static_cast<uint64_t>(TabletOrder::Kind::kWarm);
 template <>
 inline constexpr auto kGreatest<TimeUnit> = static_cast<uint64_t>(TimeUnit::kRaw);
 

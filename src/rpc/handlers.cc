@@ -32,20 +32,26 @@ Status EncodeWriteReply(const WriteReply& reply, uint64_t known_names, Buffer& o
   return {};
 }
 
-template <typename Outcome, typename... Parameters>
-Status Invoke(AdminService& admin, Outcome (AdminService::*method)(Parameters...), Decoder& in,
-              Buffer& out) {
+// Reads the arguments, calls `function` with them, and appends its result.
+template <typename... Parameters, typename Function>
+Status Serve(Decoder& in, Buffer& out, const Function& function) {
   std::tuple<std::decay_t<Parameters>...> arguments;
   std::apply(in, arguments);
   if (!in.Finish()) return MalformedRequest();
-  Outcome outcome =
-      std::apply([&](const auto&... values) { return (admin.*method)(values...); }, arguments);
-  if constexpr (std::is_same_v<Outcome, Status>) {
+  auto outcome = std::apply(function, arguments);
+  if constexpr (std::is_same_v<decltype(outcome), Status>) {
     return outcome;
   } else {
     if (outcome.ok()) Encoder{out}(*outcome);
     return outcome.status();
   }
+}
+
+template <typename Outcome, typename... Parameters>
+Status Invoke(AdminService& admin, Outcome (AdminService::*method)(Parameters...), Decoder& in,
+              Buffer& out) {
+  return Serve<Parameters...>(in, out,
+                              [&](const auto&... values) { return (admin.*method)(values...); });
 }
 
 }  // namespace
@@ -144,6 +150,7 @@ Status ReadHandler::NextBatch(const CallContext& context, uint64_t known_names, 
     out.Room(bytes);
     Encoder put(out);
     put(batch_.last, batch_.counted_rows, batch_.counted_cells);
+    if (hosted_) put(batch_.row_offset_left, batch_.cell_offset_left);
     put.PutNames(batch_.rows.empty() ? nullptr : batch_.names.get(), known_names);
     for (const RowBatch::Item& row : batch_.rows) put(row.key, row.cells, row.partial);
   }
@@ -161,11 +168,14 @@ Status StartWrite(DataService& data, const CallContext& context, bool is_retry, 
   in(request.table, known_names, request.durability, request.token, condition, request.otherwise,
      delete_rows);
   in.GetList(rows, kMaxRowsPerWrite);
+  std::vector<uint32_t> positions;
+  if (!in.empty()) in.GetList(positions, rows.size());
   const bool well_shaped =
       delete_rows ? rows.empty() && !condition : !condition || rows.size() == 1;
   if (!well_shaped) in.Fail();
   if (!in.Finish()) return MalformedRequest();
   request.rows = rows;
+  request.positions = positions;
   request.condition = condition ? &*condition : nullptr;
   request.delete_rows = delete_rows ? &*delete_rows : nullptr;
   return data.StartWrite(
@@ -201,6 +211,29 @@ Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {
   }
   // clang-format on
   return Fail(Code::kUnimplemented, "this server has no call number {}", static_cast<int>(op));
+}
+
+bool IsPeerCall(Op op) { return op >= Op::kLocate && op <= Op::kHostedTablets; }
+
+Status HandlePeer(Peer* peer, Op op, Duration timeout, Decoder& in, Buffer& out) {
+  if (peer == nullptr) return NotInCluster();
+  const auto call = [peer, timeout](auto method) {
+    return [=](const auto&... values) { return (peer->*method)(values..., timeout); };
+  };
+  switch (op) {
+    case Op::kLocate:
+      return Serve<TableId, std::optional<std::string>>(in, out, call(&Peer::Locate));
+    case Op::kOperate:
+      return Serve<TabletOrder>(in, out, call(&Peer::Operate));
+    case Op::kPinnedFiles:
+      return Serve<NodeId>(in, out, call(&Peer::PinnedFiles));
+    default:
+      return Serve<NodeId, TableId>(in, out, call(&Peer::HostedTablets));
+  }
+}
+
+Status NotInCluster() {
+  return Fail(Code::kFailedPrecondition, "this server is not a node of a cluster");
 }
 
 }  // namespace stele::rpc

@@ -20,7 +20,8 @@ Status MalformedRequest();
 // For one thread. Keeps its memory from call to call, so that a Get allocates nothing.
 class ReadHandler {
  public:
-  explicit ReadHandler(DataService& data) : data_(data) {}
+  // If `hosted`, a router is asking, which has to know how much of a scan's offsets is left.
+  ReadHandler(DataService& data, bool hosted) : data_(data), hosted_(hosted) {}
 
   // Answers the first of the keys, and as many more as make a reply of moderate size.
   Status Get(const CallContext& context, Decoder& in, Buffer& out);
@@ -41,10 +42,17 @@ class ReadHandler {
                    std::unique_ptr<RowStream>& stream);
 
   DataService& data_;
+  const bool hosted_;
   const ScanSpec default_spec_;
   std::vector<std::string_view> keys_;
   std::vector<Row> rows_;
   RowBatch batch_;
+};
+
+// Those of one network thread.
+struct ReadHandlers {
+  ReadHandler routed;
+  ReadHandler hosted;
 };
 
 // Unless this fails, it later appends the result to `out` and calls `done`, on any thread.
@@ -53,5 +61,10 @@ Status StartWrite(DataService& data, const CallContext& context, bool is_retry, 
 
 // kUnimplemented if `op` is not a call of AdminService.
 Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out);
+
+bool IsPeerCall(Op op);
+// `peer` is null outside a cluster. REQUIRES: IsPeerCall(op).
+Status HandlePeer(Peer* peer, Op op, Duration timeout, Decoder& in, Buffer& out);
+Status NotInCluster();
 
 }  // namespace stele::rpc

@@ -34,6 +34,9 @@ inline constexpr size_t kMaxListItems = size_t{1} << 20;
 
 // An error in a reply with this id is about the connection, which then closes.
 inline constexpr uint64_t kNoCall = 0;
+// An empty reply with this id says only that the server is alive.
+inline constexpr uint64_t kPulse = UINT64_MAX;
+inline constexpr std::chrono::milliseconds kPulsePeriod{250};
 
 enum class Op : uint8_t {
   kHello = 1,
@@ -62,10 +65,20 @@ enum class Op : uint8_t {
   kMove = 47,
   kDescribe = 48,
   kDrain = 49,
+
+  kLocate = 64,
+  kOperate = 65,
+  kPinnedFiles = 66,
+  kHostedTablets = 67,
 };
 
 inline constexpr uint8_t kBulkFlag = 1;
 inline constexpr uint8_t kRetryFlag = 2;
+// These two go on the hello, and hold for the connection. The first asks a node for its own tablets
+// only. The second asks it for pulses while it has calls, and for a last word when it stops.
+inline constexpr uint8_t kHostedFlag = 4;
+inline constexpr uint8_t kPulseFlag = 8;
+inline constexpr uint8_t kUnknownFlags = 0xf0;
 
 // Reads the header of a whole frame, which it does not own.
 class Frame {

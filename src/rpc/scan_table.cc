@@ -8,9 +8,9 @@ namespace stele::rpc {
 
 Status ScanTable::Add(uint64_t id, std::unique_ptr<RowStream> stream) {
   Remove(id);
-  const size_t limit = server_.options.max_scans;
-  if (++server_.scans > limit || scans_.size() >= limit / 2) {
-    --server_.scans;
+  const size_t limit = options_.max_scans;
+  if (++lane_->scans > limit || scans_.size() >= limit / 2) {
+    --lane_->scans;
     return Fail(Code::kOverloaded,
                 "too many scans are open: the server allows {}, and {} for one client", limit,
                 limit / 2);
@@ -31,14 +31,14 @@ void ScanTable::GiveBack(uint64_t id, std::unique_ptr<RowStream> stream) {
 }
 
 void ScanTable::RemoveIdle(Instant now) {
-  server_.scans -= std::erase_if(scans_, [&](const auto& entry) {
+  lane_->scans -= std::erase_if(scans_, [&](const auto& entry) {
     return entry.second.stream != nullptr &&
-           now - entry.second.last_used > server_.options.scan_idle_timeout;
+           now - entry.second.last_used > options_.scan_idle_timeout;
   });
 }
 
 void ScanTable::Clear() {
-  server_.scans -= scans_.size();
+  lane_->scans -= scans_.size();
   scans_.clear();
 }
 

@@ -12,7 +12,7 @@ namespace stele::rpc {
 // A scan's id is that of the call that opened it. For one thread.
 class ScanTable {
  public:
-  explicit ScanTable(ServerState& server) : server_(server) {}
+  ScanTable(const ServerOptions& options, Lane& lane) : options_(options), lane_(&lane) {}
   ScanTable(const ScanTable&) = delete;
   ScanTable& operator=(const ScanTable&) = delete;
   ~ScanTable() { Clear(); }
@@ -23,9 +23,11 @@ class ScanTable {
   std::unique_ptr<RowStream> Lend(uint64_t id);
   // A null `stream` ends the scan. One that was removed in the meantime stays so.
   void GiveBack(uint64_t id, std::unique_ptr<RowStream> stream);
-  void Remove(uint64_t id) { server_.scans -= scans_.erase(id); }
+  void Remove(uint64_t id) { lane_->scans -= scans_.erase(id); }
   void RemoveIdle(Instant now);
   void Clear();
+  // REQUIRES: no scan is open.
+  void SwitchTo(Lane& lane) { lane_ = &lane; }
 
  private:
   struct Scan {
@@ -33,7 +35,8 @@ class ScanTable {
     Instant last_used;
   };
 
-  ServerState& server_;
+  const ServerOptions& options_;
+  Lane* lane_;
   std::unordered_map<uint64_t, Scan> scans_;
 };
 

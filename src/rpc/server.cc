@@ -53,7 +53,7 @@ class Loop {
   ServerState& server_;
   asio::io_context io_{1};
   asio::steady_timer sweep_timer_{io_};  // Pending until the loop may end.
-  ReadHandler reads_;
+  ReadHandlers reads_;
   std::unordered_set<std::shared_ptr<Connection>> connections_;
   Instant close_all_at_ = Instant::max();
   std::thread thread_;
@@ -62,12 +62,11 @@ class Loop {
 // Its loop owns it until the socket is closed and no call is away.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(ServerState& server, Loop& loop, ReadHandler& reads, tcp::socket socket)
+  Connection(ServerState& server, Loop& loop, ReadHandlers& reads, tcp::socket socket)
       : server_(server),
         loop_(loop),
         socket_(std::move(socket)),
         memory_timer_(loop.io()),
-        unsent_lease_(server.budget),
         session_(server, reads, [this] { AdvanceSoon(); }) {}
 
   // Does all that can be done now: serves what has arrived, sends the replies in one write, and
@@ -89,8 +88,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (session_.idle()) loop_.Forget(shared_from_this());
   }
 
-  void Drain() {
-    session_.Drain();
+  void Stop() {
+    session_.Stop();
     Advance();
   }
 
@@ -102,6 +101,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (now - last_progress_ > server_.options.stall_timeout || (impatient && sending_)) {
       session_.Drop();
       Advance();
+    } else if (session_.Pulse()) {
+      Advance();
+      progressed_ = false;  // A pulse is not the peer's doing.
     }
   }
 
@@ -129,7 +131,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       progressed_ = true;
       if (!outbox.empty()) socket_.async_wait(tcp::socket::wait_write, AdvanceAfter(sending_));
     }
-    unsent_lease_.Resize(outbox.size());
+    session_.CountUnsent();
   }
 
   void Receive() {
@@ -164,7 +166,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Loop& loop_;
   tcp::socket socket_;
   asio::steady_timer memory_timer_;
-  Lease unsent_lease_;
   Session session_;
   bool receiving_ = false;
   bool sending_ = false;
@@ -173,7 +174,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Instant last_progress_;
 };
 
-Loop::Loop(ServerState& server) : server_(server), reads_(server.data) {
+Loop::Loop(ServerState& server)
+    : server_(server), reads_{{server.routed.data, false}, {server.hosted.data, true}} {
   ScheduleSweep();
   thread_ = std::thread([this] {
     pthread_setname_np(pthread_self(), "stele-network");
@@ -201,7 +203,7 @@ void Loop::Forget(const std::shared_ptr<Connection>& connection) {
 void Loop::Stop() {
   asio::post(io_, [this] {
     close_all_at_ = std::min(close_all_at_, std::chrono::steady_clock::now() + kStopGrace);
-    for (const auto& connection : Connections()) connection->Drain();
+    for (const auto& connection : Connections()) connection->Stop();
     sweep_timer_.cancel();
   });
 }
@@ -209,7 +211,8 @@ void Loop::Stop() {
 void Loop::ScheduleSweep() {
   const ServerOptions& options = server_.options;
   sweep_timer_.expires_after(
-      std::min<Duration>({1s, options.scan_idle_timeout / 4, options.stall_timeout / 4}));
+      std::min<Duration>({options.peer == nullptr ? 1s : kPulsePeriod,
+                          options.scan_idle_timeout / 4, options.stall_timeout / 4}));
   sweep_timer_.async_wait([this](std::error_code /*error*/) {
     const Instant now = std::chrono::steady_clock::now();
     for (const auto& connection : Connections()) connection->Sweep(now, now >= close_all_at_);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <utility>
 
 #include "base/executor.h"
 #include "rpc/budget.h"
@@ -11,23 +12,49 @@
 
 namespace stele::rpc {
 
-struct ServerState {
+// What the connections to one DataService draw on. A routed call waits for hosted calls on other
+// nodes, so if the two kinds shared any of this, two nodes could use it up waiting for each other.
+struct Lane {
+  Lane(DataService& service, const ServerOptions& options)
+      : data(service),
+        budget(options.memory_bytes / (options.peer == nullptr ? 1 : 2)),
+        // In a cluster, reads wait for the network rather than a disk.
+        readers("stele-read", options.peer == nullptr ? 16 : 64) {}
+
   DataService& data;
+  Budget budget;
+  std::atomic<size_t> scans = 0;
+  // One pool for each reason to wait, so that writes held back for memory do not delay reads.
+  ThreadPool readers;
+  ThreadPool writers{"stele-write", 16};
+};
+
+struct ServerState {
+  ServerState(DataService& data, AdminService& admin_service, FailurePoints& failure_points,
+              ServerOptions server_options)
+      : admin(admin_service),
+        failures(failure_points),
+        options(std::move(server_options)),
+        routed(data, options),
+        hosted(options.peer == nullptr ? data : options.peer->hosted(), options) {}
+
   AdminService& admin;
   FailurePoints& failures;
   const ServerOptions options;
 
-  Budget budget{options.memory_bytes};
   WriteGates write_gates;
   std::atomic<size_t> connections = 0;
-  std::atomic<size_t> scans = 0;
+  Lane routed;
+  Lane hosted;  // Used only in a cluster.
 
-  // One pool for each reason to wait, so that writes held back for memory do not delay reads, and
-  // compactions delay nothing.
-  ThreadPool readers{"stele-read", 16};
-  ThreadPool writers{"stele-write", 16};
+  // A call may wait for calls to other nodes that run in a pool below its own, but no others.
+  // Flushes and compactions are apart so that they delay nothing.
   ThreadPool administrators{"stele-admin", 8};
   ThreadPool maintainers{"stele-maintain", 4};
+  ThreadPool rewriters{"stele-rewrite", 4};
+  ThreadPool reshapers{"stele-reshape", 16};
+  ThreadPool warmers{"stele-warm", 16};
+  ThreadPool informers{"stele-inform", 16};
 };
 
 }  // namespace stele::rpc

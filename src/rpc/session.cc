@@ -18,21 +18,16 @@ size_t CostOf(const Frame& request) { return std::max<size_t>(request.size(), 40
 
 bool IsRead(Op op) { return op == Op::kGet || op == Op::kScanOpen || op == Op::kScanNext; }
 
-ThreadPool& PoolFor(ServerState& server, Op op) {
-  if (IsRead(op)) return server.readers;
-  if (op == Op::kWrite) return server.writers;
-  const bool slow = op == Op::kFlush || op == Op::kCompact || op == Op::kCheck;
-  return slow ? server.maintainers : server.administrators;
-}
-
 }  // namespace
 
-Session::Session(ServerState& server, ReadHandler& reads, std::function<void()> wake)
+Session::Session(ServerState& server, ReadHandlers& reads, std::function<void()> wake)
     : server_(server),
+      lane_(&server.routed),
       reads_(reads),
       wake_(std::move(wake)),
-      inbox_lease_(server.budget),
-      scans_(server) {
+      inbox_lease_(lane_->budget),
+      unsent_lease_(lane_->budget),
+      scans_(server.options, *lane_) {
   // Waiting for the hello would let silent peers use up the process's descriptors.
   if (const size_t limit = server_.options.max_connections; ++server_.connections > limit) {
     Refuse(kNoCall, Fail(Code::kOverloaded, "the server has its limit of {} connections", limit));
@@ -50,16 +45,21 @@ void Session::Advance() {
     }
     const std::optional<Frame> request = inbox_.Peek();
     if (!request.has_value() || Saturated()) break;
-    if (prefetched == 0 && greeted()) prefetched = reads_.LookAhead(inbox_);
+    if (prefetched == 0 && greeted()) prefetched = reads().LookAhead(inbox_);
     if (prefetched > 0) --prefetched;
     Serve(*request);
   }
   if (!idle()) CollectFinished();
+  // Coming after all replies, this tells the client that its other requests have not run.
+  if (owes_last_word_ && idle() && state_ == State::kDraining) {
+    owes_last_word_ = false;
+    Refuse(kNoCall, Fail(Code::kUnavailable, "the server is stopping"));
+  }
 }
 
 bool Session::Saturated() const {
   const size_t held = outbox_.size() + away_bytes_ + reads_away_ * expected_reply_bytes_;
-  return held >= kTrickleBytes && (held >= kConnectionBytes || server_.budget.exhausted());
+  return held >= kTrickleBytes && (held >= kConnectionBytes || lane_->budget.exhausted());
 }
 
 bool Session::MayReceive() {
@@ -69,6 +69,19 @@ bool Session::MayReceive() {
 
 void Session::Drain() {
   if (state_ == State::kServing) state_ = State::kDraining;
+}
+
+void Session::Stop() {
+  if (state_ == State::kServing) owes_last_word_ = wants_pulses_;
+  Drain();
+}
+
+// The server speaks unasked because a ping could be stuck behind requests that it is not reading.
+bool Session::Pulse() {
+  const bool is_awaited = !idle() || !inbox_.empty();
+  if (!wants_pulses_ || !is_awaited || !outbox_.empty() || state_ == State::kDropped) return false;
+  EndReply(outbox_.buffer(), BeginReply(outbox_.buffer(), kPulse), {});
+  return true;
 }
 
 void Session::Drop() {
@@ -82,6 +95,21 @@ void Session::Refuse(uint64_t call_id, const Status& error) {
   Drain();
 }
 
+ThreadPool& Session::PoolFor(const Frame& request) {
+  const Op op = request.op();
+  if (IsRead(op)) return lane_->readers;
+  if (op == Op::kWrite) return lane_->writers;
+  if (op == Op::kOperate) {
+    using Kind = TabletOrder::Kind;
+    const auto kind = Decoder(request.body()).Read<Kind>();
+    if (kind == Kind::kWarm) return server_.warmers;
+    return kind == Kind::kFlush || kind == Kind::kCompact ? server_.rewriters : server_.reshapers;
+  }
+  if (IsPeerCall(op)) return server_.informers;
+  const bool slow = op == Op::kFlush || op == Op::kCompact || op == Op::kCheck;
+  return slow ? server_.maintainers : server_.administrators;
+}
+
 CallContext Session::ContextOf(const Frame& request, bool may_block) const {
   return {.principal = peer_.principal,
           .timeout = request.timeout(),
@@ -92,6 +120,10 @@ CallContext Session::ContextOf(const Frame& request, bool may_block) const {
 void Session::Serve(const Frame& request) {
   if (request.size() < kRequestHeaderBytes) [[unlikely]]
     return Refuse(request.call_id(), MalformedRequest());
+  if (request.Has(kUnknownFlags)) [[unlikely]] {
+    return Refuse(request.call_id(),
+                  Fail(Code::kUnimplemented, "the request has a flag that this server lacks"));
+  }
   if (request.op() == Op::kWrite && greeted()) return SendAway();
 
   Buffer& out = outbox_.buffer();
@@ -120,8 +152,17 @@ Status Session::Greet(const Frame& request) {
                 kVersion, peer_.version);
   }
   if (!in.Finish()) return MalformedRequest();
+  const bool in_cluster = server_.options.peer != nullptr;
+  if (request.Has(kHostedFlag)) {
+    if (!in_cluster) return NotInCluster();
+    lane_ = &server_.hosted;
+    inbox_lease_.SwitchTo(lane_->budget);
+    unsent_lease_.SwitchTo(lane_->budget);
+    scans_.SwitchTo(*lane_);
+  }
+  wants_pulses_ = in_cluster && request.Has(kPulseFlag);
   write_gate_ = server_.write_gates.For(peer_.client);
-  Encoder{outbox_.buffer()}(kMagic, kVersion);
+  Encoder{outbox_.buffer()}(kMagic, kVersion, in_cluster);
   return {};
 }
 
@@ -129,12 +170,12 @@ Status Session::ServeAtOnce(const Frame& request, Decoder& in) {
   const bool small = request.size() <= Inbox::kSharedBytes;
   switch (request.op()) {
     case Op::kGet:
-      return small ? reads_.Get(ContextOf(request, false), in, outbox_.buffer()) : WouldBlock();
+      return small ? reads().Get(ContextOf(request, false), in, outbox_.buffer()) : WouldBlock();
     case Op::kScanOpen: {
       if (!small) return WouldBlock();
       std::unique_ptr<RowStream> stream;
       const Status status =
-          reads_.OpenScan(ContextOf(request, false), in, outbox_.buffer(), stream);
+          reads().OpenScan(ContextOf(request, false), in, outbox_.buffer(), stream);
       return stream == nullptr ? status : scans_.Add(request.call_id(), std::move(stream));
     }
     case Op::kScanClose:
@@ -175,7 +216,7 @@ void Session::SendAway() {
 Status Session::StartWrite(CallRef call, const CallContext& context) {
   const Frame request = call->frame();
   Decoder in(request.body());
-  Status status = rpc::StartWrite(server_.data, context, request.Has(kRetryFlag), in, call->reply,
+  Status status = rpc::StartWrite(lane_->data, context, request.Has(kRetryFlag), in, call->reply,
                                   [this, call](const Status& outcome) { Finish(call, outcome); });
   if (!in.ok()) call->malformed = true;
   return status;
@@ -183,7 +224,7 @@ Status Session::StartWrite(CallRef call, const CallContext& context) {
 
 void Session::PostToWorker(CallRef call) {
   const Instant posted = std::chrono::steady_clock::now();
-  PoolFor(server_, call->frame().op()).Post([this, call, posted] {
+  PoolFor(call->frame()).Post([this, call, posted] {
     RunOnWorker(call, std::chrono::steady_clock::now() - posted);
   });
 }
@@ -195,7 +236,7 @@ void Session::RunOnWorker(CallRef call, Duration waited) {
   CallContext context = ContextOf(request, true);
   context.timeout -= waited;
   if (state_ == State::kDropped) return Finish(call, Fail(Code::kCancelled, "the client is gone"));
-  if (context.timeout <= Duration::zero() && (IsRead(op) || op == Op::kWrite)) {
+  if (context.timeout <= Duration::zero() && (IsRead(op) || op == Op::kWrite || IsPeerCall(op))) {
     return Finish(call, Fail(Code::kOverloaded, "the call timed out waiting for a worker"));
   }
   if (op == Op::kWrite) {
@@ -206,7 +247,7 @@ void Session::RunOnWorker(CallRef call, Duration waited) {
   Decoder in(request.body());
   Status status;
   try {
-    ReadHandler reads(server_.data);
+    ReadHandler reads(lane_->data, hosted());
     if (op == Op::kGet) {
       status = reads.Get(context, in, call->reply);
     } else if (op == Op::kScanOpen) {
@@ -214,6 +255,8 @@ void Session::RunOnWorker(CallRef call, Duration waited) {
     } else if (op == Op::kScanNext) {
       in(call->scan_id);
       status = reads.ContinueScan(context, in, call->reply, call->stream);
+    } else if (IsPeerCall(op)) {
+      status = HandlePeer(server_.options.peer, op, context.timeout, in, call->reply);
     } else {
       status = HandleAdmin(server_.admin, op, in, call->reply);
     }

@@ -28,8 +28,8 @@ class Session {
     kDropped,   // Close the socket now.
   };
 
-  // `reads` belongs to this thread. `wake` is called on any thread, and must have Advance called.
-  Session(ServerState& server, ReadHandler& reads, std::function<void()> wake);
+  // `reads` belong to this thread. `wake` is called on any thread, and must have Advance called.
+  Session(ServerState& server, ReadHandlers& reads, std::function<void()> wake);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() { --server_.connections; }
@@ -41,7 +41,14 @@ class Session {
   // Claims the memory for inbox().Room(). If this is false, ask again shortly.
   bool MayReceive();
 
+  // Accounts for the replies that the socket has not taken.
+  void CountUnsent() { unsent_lease_.Resize(outbox_.size()); }
+  // Call it every kPulsePeriod. Returns whether it added a pulse to the outbox.
+  bool Pulse();
+
   void Drain();
+  // Drains because the server is stopping.
+  void Stop();
   void Drop();
 
   Inbox& inbox() { return inbox_; }
@@ -71,6 +78,9 @@ class Session {
   Status Greet(const Frame& request);
   Status ServeAtOnce(const Frame& request, Decoder& in);
   void Refuse(uint64_t call_id, const Status& error);
+  bool hosted() const { return lane_ == &server_.hosted; }
+  ReadHandler& reads() { return hosted() ? reads_.hosted : reads_.routed; }
+  ThreadPool& PoolFor(const Frame& request);
   CallContext ContextOf(const Frame& request, bool may_block) const;
 
   void SendAway();
@@ -82,15 +92,19 @@ class Session {
   void Reply(Call& call);
 
   ServerState& server_;
-  ReadHandler& reads_;
+  Lane* lane_;  // The hello chooses it.
+  ReadHandlers& reads_;
   const std::function<void()> wake_;
   std::atomic<State> state_ = State::kServing;
 
   Hello peer_;
+  bool wants_pulses_ = false;
+  bool owes_last_word_ = false;
   std::shared_ptr<WriteGate> write_gate_;
   Inbox inbox_;
   Lease inbox_lease_;
   Outbox outbox_;
+  Lease unsent_lease_;
   ScanTable scans_;
 
   std::list<Call> away_;

@@ -1,8 +1,7 @@
-// Keeps a write from overtaking its own retry.
+// Keeps the writes that a client left on a lost connection from running after its later ones.
 //
-// A client that loses its connection sends its writes again on a new one. The first copy may then
-// still sit in the old socket, or wait for a worker. It is not marked as a retry, so if it ran
-// second, nothing would look for its token, and it would apply twice.
+// Such a write may still sit in the old socket, or wait for a worker. A tablet's receipts keep it
+// from applying twice; this keeps one that its client has given up on from undoing what came next.
 #pragma once
 
 #include <cstddef>

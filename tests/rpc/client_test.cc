@@ -29,15 +29,6 @@ std::string Drain(Scanner& scanner, size_t max_items = SIZE_MAX) {
   return text;
 }
 
-// Answers the next request with `result`.
-void Answer(const RawSocket& peer, std::string_view result) {
-  Buffer reply;
-  const size_t start = rpc::BeginReply(reply, rpc::Frame(peer.ExpectFrame()).call_id());
-  reply.Append(result);
-  rpc::EndReply(reply, start, {});
-  peer.Send(reply.view());
-}
-
 // Plays a server as far as Connect needs.
 RawSocket Welcome(const RawSocket& listener) {
   RawSocket peer = listener.Accept();

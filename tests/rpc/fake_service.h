@@ -29,6 +29,7 @@ class FakeService final : public DataService, public AdminService {
     bool hold_writes = false;         // Writes go to `held` instead of finishing.
     std::deque<Status> write_errors;  // For the next writes, one each.
     uint64_t schema_version = 1;      // The family is named "f" and this number.
+    std::vector<NodeInfo> nodes;      // What Describe reports.
 
     // Set by the service.
     size_t gets = 0;
@@ -59,7 +60,7 @@ class FakeService final : public DataService, public AdminService {
   Result<TableId> FindTable(std::string_view) override { return TableId{1}; }
   Status Compact(TableId) override { return Block(); }
 
-  Status CreateNamespace(std::string_view) override { return Absent(); }
+  Status CreateNamespace(std::string_view) override { return Block(); }
   Status DropNamespace(std::string_view) override { return Absent(); }
   Result<std::vector<ListingEntry>> List(std::string_view) override { return Absent(); }
   Result<TableId> CreateTable(std::string_view, const TableSchema&,
@@ -76,7 +77,7 @@ class FakeService final : public DataService, public AdminService {
   Status Merge(TableId, std::string_view) override { return Absent(); }
   Status Move(TableId, std::string_view, std::string_view) override { return Absent(); }
   Result<CheckReport> Check() override { return Absent(); }
-  Result<ClusterInfo> Describe() override { return Absent(); }
+  Result<ClusterInfo> Describe() override { return ClusterInfo{.nodes = Seen().nodes}; }
   Status Drain(std::string_view, bool) override { return Absent(); }
 
  private:

@@ -50,4 +50,13 @@ class RawSocket {
   int fd_;
 };
 
+// Answers the next request with `result`.
+inline void Answer(const RawSocket& peer, std::string_view result) {
+  Buffer reply;
+  const size_t start = rpc::BeginReply(reply, rpc::Frame(peer.ExpectFrame()).call_id());
+  reply.Append(result);
+  rpc::EndReply(reply, start, {});
+  peer.Send(reply.view());
+}
+
 }  // namespace stele::test

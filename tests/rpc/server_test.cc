@@ -57,10 +57,10 @@ TEST_F(Server, SpeaksTheBytesThatTheDocsShow) {
       "\x05stele"
       "\x01\0\0\0\0"s);
   EXPECT_EQ(peer.ExpectFrame(),
-            "\x14\0\0\0"
+            "\x15\0\0\0"
             "\0\0\0\0\0\0\0\0"
             "\0"
-            "\x05stele\x01"s);
+            "\x05stele\x01\0"s);
   peer.Send(
       "\x1e\0\0\0"
       "\x09\0\0\0\0\0\0\0"
@@ -137,6 +137,14 @@ TEST_F(Server, AnUnknownCallFailsAlone) {
   const RawSocket peer = Greeted();
   EXPECT_ERROR(Ask(peer, Request(1, static_cast<Op>(200))), Code::kUnimplemented, "number 200");
   EXPECT_OK(Ask(peer, Get(2, "a")));
+}
+
+TEST_F(Server, RefusesAnUnknownFlagAndWhatOnlyAClusterHas) {
+  std::string flagged = Get(1, "a");
+  flagged[rpc::kHeaderBytes] = 16;
+  EXPECT_ERROR(Ask(Greeted(), flagged), Code::kUnimplemented, "flag");
+  EXPECT_ERROR(Ask(Greeted(), Request(1, Op::kPinnedFiles, 1)), Code::kFailedPrecondition,
+               "not a node of a cluster");
 }
 
 TEST_F(Server, AMalformedRequestClosesOnlyItsConnection) {

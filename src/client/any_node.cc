@@ -1,0 +1,78 @@
+#include "client/any_node.h"
+
+#include <algorithm>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "base/back_off.h"
+#include "rpc/call_table.h"
+#include "service/request_rules.h"
+
+namespace stele {
+namespace {
+
+Instant Now() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+AnyNode::AnyNode(PeerPool& peers, const std::vector<std::string>& addresses, uint64_t seed)
+    : peers_(peers), seed_(seed) {
+  for (const std::string& address : addresses) given_.push_back(peers.ReachRemote(address));
+  current_ = given_.front();
+}
+
+Status AnyNode::Run(rpc::Call& call) {
+  const rpc::Op op = call.op();
+  const Duration margin = std::min<Duration>(call.timeout / 4, std::chrono::seconds(1));
+  std::minstd_rand random(static_cast<uint32_t>(seed_));
+  Instant deadline = Now() + call.timeout;
+  bool in_doubt = false;
+  bool extended = false;
+  Status cause;
+  for (size_t failures = 1;; ++failures) {
+    const std::shared_ptr<RemotePeer> node = Current();
+    rpc::Call attempt{.timeout = deadline - Now()};
+    attempt.request.Append(call.request.view());
+    const Status status = node->Run(attempt);
+    const bool unknown = status.code() == Code::kOutcomeUnknown;
+    if (!IsPassing(status) && (!unknown || rpc::IsUnrepeatable(op))) {
+      call.reply = std::move(attempt.reply);
+      return call.status = in_doubt && !status.ok() ? ErrorInDoubt(status) : status;
+    }
+    in_doubt |= unknown;
+    // What a node says of etcd or the store tells more than that the next one is out of reach.
+    if (cause.ok() || !attempt.reply.empty()) cause = status;
+
+    // A slow call may have used up its time on a node that then went away.
+    const bool broke_off = attempt.reply.empty() && rpc::IsSlow(op);
+    if (broke_off && !extended && Now() + margin > deadline && attempt.timeout > 2 * margin) {
+      deadline = Now() + call.timeout;
+      extended = true;
+    }
+    const size_t nodes = MoveOnFrom(node);
+    const Duration delay = failures % nodes == 0
+                               ? BackOff(static_cast<unsigned>(failures / nodes), random)
+                               : Duration::zero();
+    if (Now() + delay + margin > deadline) break;
+    std::this_thread::sleep_for(delay);
+  }
+  return call.status = in_doubt ? ErrorInDoubt(cause) : cause;
+}
+
+std::shared_ptr<RemotePeer> AnyNode::Current() {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+size_t AnyNode::MoveOnFrom(const std::shared_ptr<RemotePeer>& failed) {
+  const std::vector<std::shared_ptr<RemotePeer>> known = peers_.Known();
+  const std::lock_guard lock(mutex_);
+  if (current_ == failed) {
+    const auto place = static_cast<size_t>(std::ranges::find(known, failed) - known.begin());
+    current_ = known[(place + 1) % known.size()];
+  }
+  return known.size();
+}
+
+}  // namespace stele

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "client/remote_network.h"
+#include "client/remote_peer.h"
+
+namespace stele {
+
+// The RemoteNetwork, with what only a client asks of it.
+class PeerPool final : public RemoteNetwork {
+ public:
+  std::shared_ptr<Peer> Reach(const std::string& address) override;
+  void SetLocal(const std::string& address, Peer& self) override;
+
+  std::shared_ptr<RemotePeer> ReachRemote(const std::string& address);
+  // Those that somebody holds, or has reached lately.
+  std::vector<std::shared_ptr<RemotePeer>> Known();
+
+ private:
+  struct Entry {
+    std::shared_ptr<RemotePeer> peer;
+    Instant last_wanted;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Peer*> local_;
+  std::map<std::string, Entry> remote_;
+  Instant next_sweep_;
+};
+
+}  // namespace stele

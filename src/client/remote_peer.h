@@ -1,0 +1,52 @@
+// A node of a cluster, over the native protocol.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "client/remote_table.h"
+#include "service/peer.h"
+
+namespace stele {
+
+// It takes no thread or socket until it is called. Destroying it cancels the calls in progress.
+class RemotePeer final : public Peer, private DataService {
+ public:
+  explicit RemotePeer(std::string address) : address_(std::move(address)) {}
+
+  DataService& hosted() override { return *this; }
+  Result<std::vector<Location>> Locate(TableId table, const std::optional<std::string>& row,
+                                       Duration timeout) override;
+  Status Operate(const TabletOrder& order, Duration timeout) override;
+  Result<std::vector<std::string>> PinnedFiles(NodeId node, Duration timeout) override;
+  Result<std::vector<TabletInfo>> HostedTablets(NodeId node, TableId table,
+                                                Duration timeout) override;
+
+  // Sends any call, once.
+  Status Run(rpc::Call& call);
+  // The node's own tablets of a table.
+  Result<RemoteTable> TableOf(TableId table);
+
+ private:
+  Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
+             const ScanSpec& spec, std::span<Row> rows) override;
+  void Prefetch(TableId /*table*/, std::span<const std::string_view> /*keys*/) override {}
+  Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override;
+  Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override;
+  Status StartWrite(const CallContext& context, const WriteRequest& request,
+                    WriteCallback done) override;
+
+  template <typename Answer, typename... Arguments>
+  Result<Answer> Ask(rpc::Op op, Duration timeout, const Arguments&... arguments);
+  // REQUIRES: mutex_ held.
+  Status MakeChannel();
+
+  const std::string address_;
+  std::mutex mutex_;
+  std::unique_ptr<rpc::Channel> channel_;  // Set once.
+  std::map<TableId, std::shared_ptr<NamesCache>> names_;
+};
+
+}  // namespace stele
