@@ -35,6 +35,12 @@ std::string UserParameter(const SharedStoreOptions& options) {
   return {};
 }
 
+// Only the message tells such a read from one that a repeat may cure. The second is for an empty
+// file.
+bool IsPastTheEnd(std::string_view message) {
+  return message.starts_with("Offset=") || message.starts_with("Cannot seek after EOF");
+}
+
 Status ErrorOf(const HttpReply& reply) {
   if (reply.status == kUnauthorized) {
     return {Code::kIoError, "HDFS wants a login, and Stele does not speak Kerberos"};
@@ -57,6 +63,8 @@ Status ErrorOf(const HttpReply& reply) {
     code = Code::kNotFound;
   } else if (name == "FileAlreadyExistsException") {
     code = Code::kAlreadyExists;
+  } else if (IsPastTheEnd(message)) {
+    code = Code::kIoError;
   } else if (reply.IsPassingFailure() ||
              (reply.status == kForbidden && std::ranges::count(kLastingExceptions, name) == 0)) {
     code = Code::kUnavailable;
