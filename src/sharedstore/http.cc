@@ -9,7 +9,11 @@
 namespace stele {
 namespace {
 
+// libcurl's own sizes would cost a system call for every 16 KiB read, and every 64 KiB sent.
+constexpr long kBulkBufferBytes = 256 << 10;
+
 struct Transfer {
+  CURL* curl;
   const HttpRequest& request;
   HttpBody body;
   uint64_t sent_bytes = 0;
@@ -39,6 +43,15 @@ size_t TakeReply(char* bytes, size_t /*one*/, size_t count, void* context) {
         Fail(Code::kIoError, "the reply has more than {} bytes", transfer.request.max_reply_bytes);
     return 0;
   }
+  if (transfer.reply.body.empty()) {
+    // Growing would copy it.
+    curl_off_t length = -1;
+    curl_easy_getinfo(transfer.curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    if (length > 0) {
+      transfer.reply.body.Room(
+          std::min(static_cast<size_t>(length), transfer.request.max_reply_bytes));
+    }
+  }
   transfer.reply.body.Append({bytes, count});
   return count;
 }
@@ -62,13 +75,16 @@ class HttpClient::Connection {
   Connection() { STELE_CHECK(curl_ != nullptr); }
 
   Result<HttpReply> Send(const HttpOptions& options, const HttpRequest& request) {
-    Transfer transfer{.request = request};
+    Transfer transfer{.curl = curl_.get(), .request = request};
     curl_easy_reset(curl_.get());  // The connection stays.
     Configure(options);
     Set(CURLOPT_URL, request.url.c_str());
     Set(CURLOPT_CUSTOMREQUEST, request.method);
     Set(CURLOPT_WRITEFUNCTION, TakeReply);
     Set(CURLOPT_WRITEDATA, &transfer);
+    if (request.max_reply_bytes >= HttpRequest::kUsualReplyLimit + kBulkBufferBytes) {
+      Set(CURLOPT_BUFFERSIZE, kBulkBufferBytes);
+    }
     headers_.reset();
     for (const std::string& header : request.headers) AddHeader(header.c_str());
     if (request.body.has_value()) {
@@ -80,6 +96,7 @@ class HttpClient::Connection {
       Set(CURLOPT_READDATA, &transfer);
       Set(CURLOPT_SEEKFUNCTION, Rewind);
       Set(CURLOPT_SEEKDATA, &transfer);
+      if (transfer.body.size >= kBulkBufferBytes) Set(CURLOPT_UPLOAD_BUFFERSIZE, kBulkBufferBytes);
       AddHeader("Content-Type: application/octet-stream");
     }
     Set(CURLOPT_HTTPHEADER, headers_.get());
@@ -94,6 +111,7 @@ class HttpClient::Connection {
     transfer.reply.etag = Header("ETag");
     transfer.reply.location = Header("Location");
     transfer.reply.content_range = Header("Content-Range");
+    transfer.reply.crc32c = Header("x-amz-checksum-crc32c");
     return std::move(transfer.reply);
   }
 

@@ -44,6 +44,7 @@ struct HttpReply {
   std::string etag;
   std::string location;
   std::string content_range;
+  std::string crc32c;  // S3's.
 
   bool ok() const { return status >= 200 && status < 300; }
   // Whether the status alone says that a later try may work.

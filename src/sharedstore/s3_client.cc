@@ -1,12 +1,15 @@
 #include "sharedstore/s3_client.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/errors.h"
+#include "sharedstore/crc32c.h"
 #include "sharedstore/retry.h"
 
 namespace stele {
@@ -15,10 +18,16 @@ namespace {
 constexpr long kPreconditionFailed = 412;
 constexpr long kRangeNotSatisfiable = 416;
 
-// The last is for a body that was damaged on its way.
-constexpr std::array<std::string_view, 7> kPassingErrors{
-    "ConditionalRequestConflict", "InternalError", "OperationAborted",         "RequestTimeout",
-    "ServiceUnavailable",         "SlowDown",      "XAmzContentSHA256Mismatch"};
+// The last three are for a body that was damaged on its way.
+constexpr std::array<std::string_view, 9> kPassingErrors{"ConditionalRequestConflict",
+                                                         "InternalError",
+                                                         "OperationAborted",
+                                                         "RequestTimeout",
+                                                         "ServiceUnavailable",
+                                                         "SlowDown",
+                                                         "BadDigest",
+                                                         "XAmzContentChecksumMismatch",
+                                                         "XAmzContentSHA256Mismatch"};
 
 std::string Sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -51,6 +60,13 @@ Status Judge(const S3Call& call, const HttpReply& reply) {
 }
 
 }  // namespace
+
+std::string Base64(std::span<const unsigned char> bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), bytes.data(),
+                  static_cast<int>(bytes.size()));
+  return text;
+}
 
 std::string S3BucketUrl(std::string_view bucket, std::string_view region,
                         std::string_view endpoint) {
@@ -89,18 +105,30 @@ Result<std::unique_ptr<S3Client>> S3Client::For(std::string_view bucket,
   if (!endpoint.empty() && !endpoint.starts_with("http://") && !endpoint.starts_with("https://")) {
     return Invalid("the S3 endpoint {} must start with http:// or https://", Quoted(endpoint));
   }
+  std::string checksums = options.variable("AWS_REQUEST_CHECKSUM_CALCULATION");
+  for (char& c : checksums) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (!checksums.empty() && checksums != "when_supported" && checksums != "when_required") {
+    return Invalid("AWS_REQUEST_CHECKSUM_CALCULATION must be when_supported or when_required");
+  }
   std::string url = S3BucketUrl(bucket, http.aws_region, endpoint);
   return std::make_unique<S3Client>(bucket, std::move(url), std::move(token), std::move(http),
-                                    options.patience);
+                                    options.patience, checksums != "when_required");
 }
 
 S3Client::S3Client(std::string_view bucket, std::string bucket_url, std::string session_token,
-                   HttpOptions http, Duration patience)
+                   HttpOptions http, Duration patience, bool sends_crc32c)
     : bucket_(bucket),
       bucket_url_(std::move(bucket_url)),
       session_token_(std::move(session_token)),
       patience_(patience),
+      sends_crc32c_(sends_crc32c),
       http_(std::move(http)) {}
+
+std::string S3Client::Crc32cOf(std::string_view body) const {
+  const std::optional<uint32_t> crc = sends_crc32c_ ? Crc32c(body) : std::nullopt;
+  if (!crc) return {};
+  return Base64(std::bit_cast<std::array<unsigned char, 4>>(__builtin_bswap32(*crc)));
+}
 
 HttpRequest S3Client::RequestFor(const S3Call& call) const {
   HttpRequest request{.method = call.method,
@@ -111,8 +139,11 @@ HttpRequest S3Client::RequestFor(const S3Call& call) const {
   for (const auto& [name, value] : call.query) {
     request.url += fmt::format("{}{}={}", std::exchange(separator, '&'), name, UrlEncoded(value));
   }
-  // The server checks the body against this, so it stores no byte that was damaged on its way.
-  request.headers.push_back("x-amz-content-sha256: " + Sha256(call.body));
+  // The server checks the body against these, so it stores no byte that was damaged on its way.
+  const bool has_crc = !call.crc32c.empty();
+  if (has_crc) request.headers.push_back("x-amz-checksum-crc32c: " + call.crc32c);
+  request.headers.push_back("x-amz-content-sha256: " +
+                            (has_crc && checks_crc32c_ ? "UNSIGNED-PAYLOAD" : Sha256(call.body)));
   if (!session_token_.empty()) request.headers.push_back("x-amz-security-token: " + session_token_);
   if (call.method[0] == 'P') request.body = HttpBody::Of(call.body);  // PUT or POST.
   return request;
@@ -128,6 +159,7 @@ Result<HttpReply> S3Client::SendOnce(const S3Call& call) {
     return HttpReply{.status = reply->status};
   const Status status = reply.ok() ? Judge(call, *reply) : reply.status();
   if (!status.ok()) return status.WithContext(Describe(call));
+  if (!call.crc32c.empty()) checks_crc32c_ = reply->crc32c == call.crc32c;
   return reply;
 }
 

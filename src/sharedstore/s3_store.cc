@@ -44,9 +44,18 @@ std::string Md5(std::string_view bytes) {
   if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr) != 1) {
     return {};
   }
-  std::array<unsigned char, 25> text{};
-  const int length = EVP_EncodeBlock(text.data(), digest.data(), digest.size());
-  return {text.begin(), text.begin() + length};
+  return Base64(digest);
+}
+
+Status PutWhole(S3Client& client, const std::string& key, std::string_view bytes,
+                std::vector<std::string> headers = {}) {
+  return client
+      .Send({.method = "PUT",
+             .key = key,
+             .headers = std::move(headers),
+             .body = bytes,
+             .crc32c = client.Crc32cOf(bytes)})
+      .status();
 }
 
 // Sends a small object in one request, and a big one part by part as it grows.
@@ -74,15 +83,15 @@ class S3Writer final : public ObjectWriter {
 
   Status Finish() override {
     if (!status_.ok()) return status_;
-    status_ = upload_.empty()
-                  ? client_.Send({.method = "PUT", .key = key_, .body = part_.view()}).status()
-                  : Complete();
+    status_ = upload_.empty() ? PutWhole(client_, key_, part_.view()) : Complete();
     return status_;
   }
 
  private:
   Status Start() {
-    const S3Call call{"POST", key_, {{"uploads", ""}}};
+    S3Call call{"POST", key_, {{"uploads", ""}}};
+    has_checksums_ = client_.checks_crc32c();
+    if (has_checksums_) call.headers.emplace_back("x-amz-checksum-algorithm: CRC32C");
     STELE_ASSIGN_OR_RETURN(const auto started, client_.Ask(call, "InitiateMultipartUploadResult"));
     upload_ = started.First("InitiateMultipartUploadResult/UploadId");
     return upload_.empty() ? client_.Strange(call, "names no upload") : Status();
@@ -96,13 +105,16 @@ class S3Writer final : public ObjectWriter {
     const S3Call call{.method = "PUT",
                       .key = key_,
                       .query = {{"partNumber", std::to_string(parts_)}, {"uploadId", upload_}},
-                      .body = part_.view()};
+                      .body = part_.view(),
+                      .crc32c = has_checksums_ ? client_.Crc32cOf(part_.view()) : ""};
     STELE_ASSIGN_OR_RETURN(const HttpReply reply, client_.Send(call));
     if (reply.etag.empty() || reply.etag.find_first_of("<&") != std::string::npos) {
       return client_.Strange(call, "has no usable ETag");
     }
     part_list_ +=
-        fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", parts_, reply.etag);
+        fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag>", parts_, reply.etag);
+    if (has_checksums_) part_list_ += "<ChecksumCRC32C>" + call.crc32c + "</ChecksumCRC32C>";
+    part_list_ += "</Part>";
     part_.Clear();
     return {};
   }
@@ -125,7 +137,8 @@ class S3Writer final : public ObjectWriter {
   const std::string key_;
   Buffer part_;
   uint64_t bytes_ = 0;
-  std::string upload_;  // The id of the multipart upload, while there is one.
+  std::string upload_;          // The id of the multipart upload, while there is one.
+  bool has_checksums_ = false;  // All its parts do, or none.
   size_t parts_ = 0;
   std::string part_list_;
   Status status_;  // The first failure is final.
@@ -211,7 +224,7 @@ class S3Store final : public RemoteStore {
   }
 
   Status PutUnlessPresent(const std::string& name, std::string_view bytes) override {
-    return client_->Send({"PUT", prefix_ + name, {}, {"If-None-Match: *"}, bytes}).status();
+    return PutWhole(*client_, prefix_ + name, bytes, {"If-None-Match: *"});
   }
 
   // Not by HEAD, whose 404 cannot tell a missing object from a missing bucket.
