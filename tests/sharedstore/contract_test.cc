@@ -75,6 +75,25 @@ TEST_F(Contract, ADeletedObjectIsNotFoundAndCanBeDeletedAgain) {
   EXPECT_EQ(Listing(*store_, "a/"), "a/c=1 ");
 }
 
+TEST_F(Contract, ReadsUpToTheEndOfAnObjectThatWasNotOpened) {
+  ASSERT_OK(store_->PutIfAbsent("a/b", "012345"));
+  ASSERT_OK(store_->PutIfAbsent("a/empty", ""));
+  EXPECT_EQ(store_->ReadUpTo("a/b", 1, 2)->view(), "12");
+  EXPECT_EQ(store_->ReadUpTo("a/b", 4, kMiB)->view(), "45");
+  EXPECT_EQ(store_->ReadUpTo("a/b", 6, 1)->view(), "");
+  EXPECT_EQ(store_->ReadUpTo("a/b", 7, 1)->view(), "");
+  EXPECT_EQ(store_->ReadUpTo("a/empty", 0, 1)->view(), "");
+  EXPECT_EQ(store_->ReadUpTo("a/empty", 1, 1)->view(), "");
+  EXPECT_ERROR(store_->ReadUpTo("a/c", 0, 1), Code::kNotFound, "a/c");
+}
+
+TEST_F(Contract, DeletesSeveralObjectsOfWhichSomeAreGone) {
+  for (const char* name : {"a/1", "a/<2>", "a/3"}) ASSERT_OK(store_->PutIfAbsent(name, "x"));
+  EXPECT_OK(store_->DeleteAll({}));
+  EXPECT_OK(store_->DeleteAll(std::vector<std::string>{"a/1", "never/was", "a/<2>"}));
+  EXPECT_EQ(Listing(*store_, "a/"), "a/3=1 ");
+}
+
 TEST_F(Contract, AnAbandonedObjectDoesNotAppear) {
   for (const size_t size : {10UL, 9 * kMiB}) {
     ASSERT_OK(store_->Create("a/b").value()->Append(Noise(size)));
@@ -102,6 +121,14 @@ TEST_F(Contract, PutIfAbsentReplacesNothingAndCanBeRepeated) {
   EXPECT_ERROR(store_->PutIfAbsent("logs/1/1", ""), Code::kAlreadyExists, "logs/1/1");
   EXPECT_OK(store_->PutIfAbsent("logs/1/1", "data"));
   EXPECT_EQ(Get(*store_, "logs/1/1"), "data");
+}
+
+// A server may answer before it has read the body.
+TEST_F(Contract, ABigPutIfAbsentIsRefusedToo) {
+  ASSERT_OK(store_->PutIfAbsent("logs/1/1", "seal"));
+  for (const size_t size : {900'000UL, 3 * kMiB}) {
+    EXPECT_ERROR(store_->PutIfAbsent("logs/1/1", Noise(size)), Code::kAlreadyExists, "logs/1/1");
+  }
 }
 
 TEST_F(Contract, OfRivalsForANameOneWinsAndAllSeeItsBytes) {

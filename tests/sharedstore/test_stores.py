@@ -41,7 +41,7 @@ def run(program, *arguments, **variables):
     """Passes on none of the user's credentials, endpoints or proxies."""
     sanitizers = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
     result = subprocess.run(
-        [BUILD / "tests/sharedstore" / program, *arguments],
+        [BUILD / "tests" / program, *arguments],
         env={**sanitizers, "AWS_EC2_METADATA_DISABLED": "true", **variables},
         capture_output=True,
         text=True,
@@ -66,13 +66,21 @@ def webhdfs(*ports):
 OWNER = {"HADOOP_USER_NAME": Path("/proc/self").owner()}
 
 
-def check_contract(url, variables):
-    output = run("sharedstore_test", "--gtest_filter=Contract.*", STELE_TEST_STORE=url, **variables)
+def check(program, tests, url, variables):
+    output = run(program, f"--gtest_filter={tests}", STELE_TEST_STORE=url, **variables)
     assert re.search(r"PASSED  \] [1-9]", output)
 
 
+def check_contract(url, variables):
+    check("sharedstore/sharedstore_test", "Contract.*", url, variables)
+
+
+def check_log(url, variables):
+    check("objectlog/objectlog_test", "RealStore.*", url, variables)
+
+
 def claim(url, variables):
-    return run("claim_store", url, "ours", **variables)
+    return run("sharedstore/claim_store", url, "ours", **variables)
 
 
 class Faults:
@@ -116,8 +124,65 @@ def test_the_contract_holds_on_minio_when_replies_are_lost_refused_and_cut(minio
     faults = Faults(minio.port, kind_of, refusal)
     with Proxy(faults) as proxy:
         check_contract("s3://bucket", s3(proxy.server_port))
+        check_log("s3://bucket", s3(proxy.server_port))
     assert faults.counts["POST", ("uploadId", None)] >= 4
     assert any("continuation-token" in kind for _, kind in faults.counts)
+
+
+def test_a_log_lives_and_dies_on_minio_and_is_deleted_in_bulk(minio):
+    methods = set()
+
+    def decide(exchange):
+        methods.add(exchange.command)
+        exchange.answer(*exchange.forward(minio.port))
+
+    check_log("s3://bucket", s3(minio.port))
+    with Proxy(decide) as proxy:
+        check_log("s3://bucket", s3(proxy.server_port))
+    assert methods == {"GET", "PUT", "POST"}
+
+
+def is_unsigned(exchange):
+    return exchange.headers["x-amz-content-sha256"] == "UNSIGNED-PAYLOAD"
+
+
+def test_minio_refuses_a_body_that_was_damaged_on_its_way_and_it_is_sent_again(minio):
+    seen, refused = set(), set()
+
+    def decide(exchange):
+        damages = exchange.command == "PUT" and exchange.body and exchange.path not in seen
+        seen.add(exchange.path)
+        if damages:
+            exchange.body = exchange.body[:-1] + bytes([exchange.body[-1] ^ 1])
+        status, headers, body = exchange.forward(minio.port)
+        if damages and status == 400:
+            refused.add(("partNumber" in exchange.path, is_unsigned(exchange)))
+        exchange.answer(status, headers, body)
+
+    with Proxy(decide) as proxy:
+        tests = "Contract.AnotherNodeReads*"
+        check("sharedstore/sharedstore_test", tests, "s3://bucket", s3(proxy.server_port))
+    has_crc = "sse4_2" in Path("/proc/cpuinfo").read_text()
+    assert refused == {(False, has_crc), (True, has_crc)}
+
+
+@pytest.mark.parametrize("setting", ["when_supported", "WHEN_REQUIRED"])
+def test_bodies_stay_signed_unless_checksums_are_wanted_and_come_back(minio, setting):
+    puts = []
+
+    def decide(exchange):
+        if exchange.command == "PUT":
+            puts.append(exchange)
+        status, headers, body = exchange.forward(minio.port)
+        kept = [header for header in headers if "checksum" not in header[0].lower()]
+        exchange.answer(status, kept, body)
+
+    with Proxy(decide) as proxy:
+        variables = {**s3(proxy.server_port), "AWS_REQUEST_CHECKSUM_CALCULATION": setting}
+        assert claim(f"s3://bucket/{setting}", variables) == "ok"
+    assert len(puts) > 1 and not any(map(is_unsigned, puts))
+    if setting == "WHEN_REQUIRED":
+        assert not any("x-amz-checksum-crc32c" in put.headers for put in puts)
 
 
 def test_s3_refusals_name_their_cause(minio):
@@ -126,6 +191,9 @@ def test_s3_refusals_name_their_cause(minio):
     assert "NoSuchBucket" in claim("s3://absent", good)
     assert "SignatureDoesNotMatch" in claim("s3://bucket", {**good, "AWS_SECRET_ACCESS_KEY": "x"})
     assert "InvalidTokenId" in claim("s3://bucket", {**good, "AWS_SESSION_TOKEN": "x"})
+    assert "when_required" in claim(
+        "s3://bucket", {**good, "AWS_REQUEST_CHECKSUM_CALCULATION": "x"}
+    )
 
 
 def test_a_store_that_ignores_put_if_absent_is_refused_and_left_unmarked():
@@ -195,6 +263,10 @@ def test_the_contract_holds_on_hdfs_while_name_nodes_fail_over(hdfs):
             failovers += 1
         contract.result()
     assert failovers >= 3
+
+
+def test_a_log_lives_and_dies_on_hdfs(hdfs):
+    check_log(webhdfs(*hdfs.name_nodes), OWNER)
 
 
 def test_hdfs_refuses_a_stranger_by_name(hdfs):
