@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "stele/status.h"
+
 namespace stele {
 
 // Calls `task` with each number below `count`, on up to `width` threads, this one among them. For
@@ -20,6 +22,14 @@ inline void InParallel(size_t count, size_t width, const std::function<void(size
   while (others.size() + 1 < std::min(count, width)) others.emplace_back(work);
   work();
   for (std::thread& other : others) other.join();
+}
+
+// The same for tasks that can fail. All of them run, and it returns the first one's failure.
+inline Status TryInParallel(size_t count, size_t width, const std::function<Status(size_t)>& task) {
+  std::vector<Status> outcomes(count);
+  InParallel(count, width, [&](size_t index) { outcomes[index] = task(index); });
+  const auto failed = std::ranges::find(outcomes, false, &Status::ok);
+  return failed == outcomes.end() ? Status() : *failed;
 }
 
 }  // namespace stele

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "cellfile/bloom.h"
+#include "cellfile/preload.h"
 
 namespace stele {
 
@@ -143,16 +144,8 @@ Result<std::string> RowAtOffset(const CellFile& file, uint64_t offset) {
 }
 
 Status WarmCache(const CellFile& file, const KeyRange& rows, const BlockCache& cache) {
-  BlockLoader loader;
-  loader.Attach(file, {.cache = CachePolicy::kFavoured});
-  BlockWalker walker(loader);
-  STELE_RETURN_IF_ERROR(walker.Locate({rows.start}));
-  for (bool more = true; more && (rows.end.empty() || walker.index_key() < rows.end);) {
-    STELE_RETURN_IF_ERROR(walker.Load());
-    if (!cache.HasRoomFor(walker.block_ref()->bytes().size() * 2)) break;
-    STELE_ASSIGN_OR_RETURN(more, walker.Next());
-  }
-  return {};
+  return Preload(file, rows, CachePolicy::kFavoured,
+                 [&cache](size_t bytes) { return cache.HasRoomFor(bytes * 2); });
 }
 
 }  // namespace stele

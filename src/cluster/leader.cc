@@ -1,0 +1,127 @@
+#include "cluster/leader.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "catalog/batches.h"
+
+namespace stele {
+namespace {
+
+// Routine planning takes at most about one part in this many of a core.
+constexpr int kRestPerPlan = 20;
+// More would keep the master from evicting for too long.
+constexpr size_t kPlacementsPerPass = 12'000;
+
+}  // namespace
+
+Leader::Leader(Seat& seat)
+    : seat_(seat),
+      steady_since_(seat.Now()),
+      loop_(seat.runtime, "the master could not act", [this] { return Pass(); }),
+      steps_(seat, [this] { plan_soon_ = true; }) {}
+
+void Leader::Close() {
+  loop_.Join();
+  steps_.Close();
+}
+
+void Leader::Notice(const StateChange& change) {
+  const bool any = change.whole || change.nodes || !change.tables.empty() ||
+                   seat_.map.Read([&change](const ClusterState& state) {
+                     return std::ranges::any_of(change.tablets, [&state](const auto& tablets) {
+                       return state.owned.contains(tablets.first) &&
+                              !state.nodes.contains(tablets.first) &&
+                              state.FindLiveTable(tablets.second) != nullptr;
+                     });
+                   });
+  if (!any) return;
+  orphans_changed_ = true;
+  loop_.Wake();
+}
+
+Status Leader::Pass() {
+  const bool is_steady = seat_.map.Read([this](const ClusterState& state) {
+    const NodeEntry* own = state.FindNode(seat_.id);
+    return own != nullptr && seat_.Now() - own->seen_at < seat_.options.lease * 3 / 4;
+  });
+  if (!is_steady) steady_since_ = seat_.Now();
+  if (!is_steady || seat_.lease.ended() || !seat_.IsMaster()) return {};
+  STELE_RETURN_IF_ERROR(EvictSilentNodes());
+
+  const Instant now = seat_.Now();
+  const bool routine = now >= plan_not_before_ && (plan_soon_ || now >= plan_by_);
+  if (!orphans_changed_.exchange(false) && !routine) return {};
+  Status planned = Plan();
+  if (!planned.ok()) orphans_changed_ = true;
+  return planned.code() == Code::kConflict ? Status() : planned;
+}
+
+Status Leader::EvictSilentNodes() {
+  std::vector<NodeRecord> silent;
+  seat_.map.Read([&](const ClusterState& state) {
+    const Instant now = seat_.Now();
+    for (const auto& [id, node] : state.nodes) {
+      const bool had_its_chance = now - steady_since_ >= node.record.lease;
+      if (id != seat_.id && node.IsSilent(now) && had_its_chance) silent.push_back(node.record);
+    }
+  });
+  for (const NodeRecord& node : silent) {
+    CatalogTransaction eviction = Removal(node.id);
+    eviction.expected.emplace_back(NodeKey(node.id), node.revision);
+    const Status evicted = seat_.catalog.Commit(eviction).status();
+    if (evicted.code() == Code::kConflict) continue;
+    STELE_RETURN_IF_ERROR(evicted);
+    seat_.runtime.warn(
+        fmt::format("node {} at {} has gone silent, and is evicted", node.id, node.address));
+  }
+  return silent.empty() ? Status() : seat_.CatchUp();
+}
+
+Status Leader::Plan() {
+  plan_soon_ = false;
+  const Instant started = seat_.Now();
+  // The steps are looked at first: one that ends meanwhile is then in the map.
+  const StepRunner::Marks marks = steps_.InProgress();
+  LoadView view =
+      seat_.map.Read([started](const ClusterState& state) { return LoadView(state, started); });
+  StepRunner::Overlay(marks, view);
+  std::vector<Step> placements;
+  for (const Step& step : view.Plan(seat_.strategy, seat_.runtime.clock.WallNanos())) {
+    if (step.kind != Step::Kind::kPlace) {
+      steps_.Start(step, view);
+    } else if (placements.size() < kPlacementsPerPass) {
+      placements.push_back(step);
+    } else {
+      orphans_changed_ = true;
+    }
+  }
+  const Instant now = seat_.Now();
+  plan_not_before_ = now + (now - started) * kRestPerPlan;
+  plan_by_ = now + seat_.options.lease / 4;
+  return placements.empty() ? Status() : Place(view, placements);
+}
+
+// An owner that is not in the map has been evicted, or has left, and can commit nothing more.
+Status Leader::Place(const LoadView& view, std::span<const Step> placements) {
+  const int64_t now_nanos = seat_.runtime.clock.WallNanos();
+  std::vector<TabletRecord> records;
+  seat_.map.Read([&](const ClusterState& state) {
+    for (const Step& step : placements) {
+      const TabletLoad& load = view.tablets[step.tablet];
+      const TabletEntry* tablet = state.FindTablet(load.table, load.id);
+      if (tablet == nullptr || state.nodes.contains(tablet->owner)) continue;
+      TabletRecord& record = records.emplace_back(tablet->Record());
+      record.owner = step.node;
+      record.placed_nanos = now_nanos;
+      if (record.made_nanos == 0) record.made_nanos = now_nanos;
+    }
+  });
+  std::vector<TabletRecord*> changed;
+  changed.reserve(records.size());
+  for (TabletRecord& record : records) changed.push_back(&record);
+  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, changed, TabletChange::kPut));
+  return seat_.CatchUp();
+}
+
+}  // namespace stele

@@ -1,0 +1,18 @@
+// The store of cell files as a node with a lease uses it.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cluster/lease.h"
+#include "store/store.h"
+
+namespace stele {
+
+// The collector does not spare an evicted node's files. So while the lease does not hold, a failed
+// read is no sign of damage, and is kUnavailable. Once it has ended, nothing more is written.
+// `on_failure` is told of the other failures, and must not wait. `store` and `lease` outlive it.
+std::unique_ptr<Store> NewLeasedStore(Store& store, const Lease& lease,
+                                      std::function<void()> on_failure);
+
+}  // namespace stele

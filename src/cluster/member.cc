@@ -1,0 +1,211 @@
+#include "cluster/member.h"
+
+#include <random>
+
+#include "base/errors.h"
+#include "cluster/hosted_data.h"
+#include "cluster/locate.h"
+#include "cluster/membership.h"
+#include "cluster/node_admin.h"
+#include "cluster/table_admin.h"
+#include "cluster/tablet_admin.h"
+#include "engine/engine.h"
+#include "master/checker.h"
+#include "master/master.h"
+#include "router/router.h"
+
+namespace stele {
+namespace {
+
+constexpr Duration kShortestLease = std::chrono::milliseconds(100);
+constexpr Duration kLongestLease = std::chrono::minutes(10);
+// No host has this name. The member's router is made before it knows its address.
+constexpr const char* kOwnName = "this node";
+
+// Reaches the member itself in process.
+class NearNetwork final : public Network {
+ public:
+  NearNetwork(Peer& self, Network& others)
+      : self_(std::shared_ptr<Peer>(), &self), others_(others) {}
+
+  void set_address(const std::string& address) {
+    const std::lock_guard lock(mutex_);
+    address_ = address;
+  }
+
+  std::shared_ptr<Peer> Reach(const std::string& address) override {
+    std::unique_lock lock(mutex_);
+    if (address == address_ || address == kOwnName) return self_;
+    lock.unlock();
+    return others_.Reach(address);
+  }
+
+ private:
+  const std::shared_ptr<Peer> self_;  // Owns nothing.
+  Network& others_;
+  std::mutex mutex_;
+  std::string address_;
+};
+
+class ClusterMember final : public Member {
+ public:
+  ClusterMember(Runtime runtime, const MemberParts& parts, MemberOptions options)
+      : runtime_(std::move(runtime)),
+        options_(std::move(options)),
+        random_(options_.seed),
+        catalog_(parts.catalog),
+        network_(*this, parts.network),
+        map_(runtime_, parts.catalog, options_.lease,
+             [this](const StateChange& change) {
+               if (const auto stay = slot_.Get(); stay.ok()) (*stay)->Notice(change);
+             }),
+        membership_({runtime_,
+                     options_,
+                     {parts.catalog, parts.files, parts.cached_files, parts.logs, network_},
+                     map_,
+                     *strategy_},
+                    budget_, slot_, {fmt::format("{:016x}", random_()), random_() | 1}),
+        router_(NewRouter(runtime_.clock, network_, {{kOwnName}, random_() | 1})) {}
+
+  ~ClusterMember() override {
+    membership_.Close();
+    router_.reset();
+    map_.Close();
+  }
+
+  Status Join(const std::string& address) override {
+    network_.set_address(address);
+    return membership_.Join(address);
+  }
+  Status Leave(Duration timeout) override { return membership_.Leave(timeout); }
+  DataService& routed() override { return *router_; }
+  Status CollectGarbage() override {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
+    return stay->collection().Collect();
+  }
+
+  DataService& hosted() override { return *hosted_; }
+  Result<std::vector<Location>> Locate(TableId table, const std::optional<std::string>& row,
+                                       Duration /*timeout*/) override {
+    return LocateTablets(map_, catalog_, table, row);
+  }
+  Status Operate(const TabletOrder& order, Duration timeout) override {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, StayOf(order.node));
+    return stay->orders().Operate(order, timeout);
+  }
+  Result<std::vector<std::string>> PinnedFiles(NodeId node, Duration /*timeout*/) override {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, StayOf(node));
+    return stay->PinnedFiles();
+  }
+  Result<std::vector<TabletInfo>> HostedTablets(NodeId node, TableId table,
+                                                Duration /*timeout*/) override {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, StayOf(node));
+    return stay->HostedTablets(table);
+  }
+
+  Status CreateNamespace(std::string_view path) override {
+    return AsMaster(&Master::CreateNamespace, path);
+  }
+  Status DropNamespace(std::string_view path) override {
+    return AsMaster(&Master::DropNamespace, path);
+  }
+  Result<std::vector<ListingEntry>> List(std::string_view path) override {
+    return AsMaster(&Master::List, path);
+  }
+  Result<TableId> FindTable(std::string_view path) override {
+    return AsMaster(&Master::FindTable, path);
+  }
+  Status RenameTable(std::string_view from, std::string_view to) override {
+    return AsMaster(&Master::RenameTable, from, to);
+  }
+
+  Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
+                              const std::vector<std::string>& splits) override {
+    return Seated(table_admin::Create, path, schema, splits);
+  }
+  Status AlterTable(std::string_view path, const TableSchema& schema) override {
+    return Seated(table_admin::Alter, path, schema);
+  }
+  Status DropTable(std::string_view path) override { return Seated(table_admin::Drop, path); }
+  Result<TableSchema> GetSchema(TableId table) override {
+    return Seated(table_admin::GetSchema, table);
+  }
+
+  Result<std::vector<TabletInfo>> ListTablets(TableId table) override {
+    return Seated(tablet_admin::List, table);
+  }
+  Status Flush(TableId table) override { return Seated(tablet_admin::Flush, table); }
+  Status Compact(TableId table) override { return Seated(tablet_admin::Compact, table); }
+  Status Split(TableId table, std::string_view row) override {
+    return Seated(tablet_admin::Split, table, row);
+  }
+  Status Merge(TableId table, std::string_view row) override {
+    return Seated(tablet_admin::Merge, table, row);
+  }
+  Status Move(TableId table, std::string_view row, std::string_view node) override {
+    return Seated(tablet_admin::Move, table, row, node);
+  }
+
+  // Past the cache, since it is the store's copy that matters.
+  Result<CheckReport> Check() override {
+    return Seated([](Seat& seat) -> Result<CheckReport> {
+      STELE_RETURN_IF_ERROR(seat.Barrier());
+      return CheckDatabase(seat.records, seat.parts.files, nullptr);
+    });
+  }
+  Result<ClusterInfo> Describe() override {
+    STELE_ASSIGN_OR_RETURN(ClusterInfo cluster, Seated(node_admin::Describe));
+    cluster.id = membership_.cluster_id();
+    return cluster;
+  }
+  Status Drain(std::string_view node, bool drained) override {
+    return Seated(node_admin::Drain, node, drained);
+  }
+
+ private:
+  Result<std::shared_ptr<Stay>> StayOf(NodeId node) const {
+    STELE_ASSIGN_OR_RETURN(std::shared_ptr<Stay> stay, slot_.Get());
+    if (stay->seat().id == node) return stay;
+    return Fail(Code::kUnavailable, "this is node {}, not node {}", stay->seat().id, node);
+  }
+
+  template <typename Call, typename... Args>
+  std::invoke_result_t<Call, Seat&, const Args&...> Seated(Call call, const Args&... args) const {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
+    return call(stay->seat(), args...);
+  }
+
+  template <typename Outcome, typename... Args>
+  Outcome AsMaster(Outcome (Master::*call)(Args...), Args... args) const {
+    return Seated([&](Seat& seat) { return (Master(seat.records, seat.id).*call)(args...); });
+  }
+
+  const Runtime runtime_;
+  const MemberOptions options_;
+  std::mt19937_64 random_;
+  SharedCatalog& catalog_;
+  NearNetwork network_;
+  const std::unique_ptr<Strategy> strategy_ = NewEvenStrategy(options_.balance);
+  MemoryBudget budget_{options_.engine};
+  StaySlot slot_;
+  const std::unique_ptr<DataService> hosted_ = NewHostedData(slot_);
+  ClusterMap map_;
+  Membership membership_;
+  std::unique_ptr<DataService> router_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Member>> Member::Create(const Runtime& runtime, const MemberParts& parts,
+                                               MemberOptions options) {
+  STELE_RETURN_IF_ERROR(CheckOptions(options.engine));
+  if (options.lease < kShortestLease || options.lease > kLongestLease) {
+    return Invalid("a lease must last from 100 ms to 10 minutes");
+  }
+  if (options.collection_period <= Duration::zero()) {
+    return Invalid("the period of garbage collection cannot be 0");
+  }
+  return std::make_unique<ClusterMember>(runtime, parts, std::move(options));
+}
+
+}  // namespace stele

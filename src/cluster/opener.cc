@@ -1,0 +1,234 @@
+#include "cluster/opener.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/parallel.h"
+#include "catalog/batches.h"
+#include "node/adoption.h"
+#include "node/quiesce.h"
+
+namespace stele {
+namespace {
+
+// Opening mostly waits for the store. Flushing also computes.
+constexpr size_t kOpenWidth = 16;
+constexpr size_t kFlushWidth = 4;
+
+void KeepFirst(Status& first, const Status& next) {
+  if (first.ok()) first = next;
+}
+
+}  // namespace
+
+bool IsServing(const Tablet& tablet, NodeId node, uint64_t schema_version) {
+  return tablet.log_id() == node && !tablet.IsStopped() &&
+         tablet.version()->layout->schema().version >= schema_version;
+}
+
+bool NeedsReplay(LogId recorded_log, NodeId node, const Tablet* held) {
+  return recorded_log != 0 && recorded_log != node &&
+         (held == nullptr || held->log_id() != recorded_log);
+}
+
+Opener::Owned Opener::ReadOwned(TableId table, std::span<const TabletId> ids) const {
+  return seat_.map.Read([&](const ClusterState& state) {
+    Owned owned;
+    if (const TableEntry* live = state.FindLiveTable(table)) owned.table = live->record;
+    for (const TabletId id : ids) {
+      const TabletEntry* entry = state.FindTablet(table, id);
+      if (entry != nullptr && entry->owner == seat_.id) owned.records.push_back(entry->Record());
+    }
+    return owned;
+  });
+}
+
+std::shared_ptr<Tablet> Opener::Held(TableId table, TabletId id) const {
+  return holdings_.Find({table, id}).value_or(Route()).tablet;
+}
+
+Status Opener::Align(std::span<const TabletKey> tablets) {
+  STELE_RETURN_IF_ERROR(seat_.CatchUp());
+  std::map<TableId, std::vector<TabletId>> by_table;
+  for (const TabletKey& tablet : tablets) by_table[tablet.table].push_back(tablet.id);
+
+  // Each log is read once, for all its tables.
+  std::map<LogId, std::vector<TabletRecord>> by_log;
+  for (const auto& [table, ids] : by_table) {
+    Owned owned = ReadOwned(table, ids);
+    if (owned.table == nullptr) continue;
+    for (TabletRecord& record : owned.records) {
+      if (!NeedsReplay(record.log, seat_.id, Held(table, record.id).get())) continue;
+      by_log[record.log].push_back(std::move(record));
+    }
+  }
+  Status failure;
+  for (const auto& [log, records] : by_log) KeepFirst(failure, Recover(log, records));
+
+  const std::vector<std::pair<TableId, std::vector<TabletId>>> tables(by_table.begin(),
+                                                                      by_table.end());
+  KeepFirst(failure, TryInParallel(tables.size(), kFlushWidth, [&](size_t index) {
+              return AlignTable(tables[index].first, tables[index].second);
+            }));
+  budget_.Rebalance();
+  return failure;
+}
+
+Result<TabletsById> Opener::OpenAll(std::span<const TabletRecord> records,
+                                    const std::shared_ptr<LogWriter>& log) {
+  std::vector<std::shared_ptr<Tablet>> opened(records.size());
+  const auto has_files = [](const TabletRecord& record) { return !record.files.empty(); };
+  const auto width = std::min<size_t>(std::ranges::count_if(records, has_files), kOpenWidth);
+  STELE_RETURN_IF_ERROR(TryInParallel(records.size(), width, [&](size_t index) -> Status {
+    const TabletRecord& record = records[index];
+    const std::shared_ptr<const TableRecord> table = ReadOwned(record.table, {}).table;
+    if (table == nullptr) return {};
+    std::shared_ptr<const TableLayout> layout = holdings_.LayoutFor(*table);
+    // The schema has changed again since the record was adopted, so it comes round once more.
+    if (log != nullptr && layout->schema().version != record.schema_version) return {};
+    STELE_ASSIGN_OR_RETURN(opened[index],
+                           Tablet::Open(environment_, RecordedLayout(record, layout), record, log));
+    return {};
+  }));
+  TabletsById tablets;
+  for (const std::shared_ptr<Tablet>& tablet : opened) {
+    if (tablet != nullptr) tablets[tablet->id()] = tablet;
+  }
+  return tablets;
+}
+
+void Opener::Serve(const TabletsById& tablets) {
+  std::map<TableId, std::vector<Route>> by_table;
+  for (const auto& [id, tablet] : tablets) {
+    by_table[tablet->table()].push_back({id, tablet->rows(), tablet});
+  }
+  for (auto& [table, routes] : by_table) holdings_.Replace(table, {}, std::move(routes));
+}
+
+Status Opener::Recover(LogId log, std::span<const TabletRecord> records) {
+  Status replayed = Replay(log, records);
+  if (replayed.code() != Code::kCorruption) return replayed;
+  // The log may rightly be gone if this node has been evicted meanwhile.
+  STELE_RETURN_IF_ERROR(seat_.Barrier());
+  Status failure;
+  for (const TabletRecord& stale : records) {
+    const Owned owned = ReadOwned(stale.table, {&stale.id, 1});
+    if (owned.table == nullptr || owned.records.empty()) continue;
+    // The damage may be in a part that only some of them need.
+    const Status alone = records.size() == 1 ? replayed : Replay(log, owned.records);
+    KeepFirst(failure, alone);
+    if (alone.code() != Code::kCorruption) continue;
+    STELE_RETURN_IF_ERROR(seat_.lease.Check());
+    holdings_.LayoutFor(*owned.table);
+    const Status damage = alone.WithContext(fmt::format("tablet {} cannot be recovered", stale.id));
+    holdings_.Replace(stale.table, {}, {{stale.id, stale.rows, nullptr, damage}});
+  }
+  return failure;
+}
+
+Status Opener::Replay(LogId log, std::span<const TabletRecord> records) {
+  // The record could name another owner only after the writer's eviction.
+  if (seat_.map.Read([log](const ClusterState& state) { return state.nodes.contains(log); })) {
+    return Corruption("log {} cannot be sealed, since its node is alive", log);
+  }
+  const Result<LogRecord> sealed = SealLog(seat_.log_parts(), log);
+  if (sealed.status().code() == Code::kNotFound) {
+    return Corruption("the catalog has lost log {}", log);
+  }
+  STELE_RETURN_IF_ERROR(sealed.status());
+
+  STELE_ASSIGN_OR_RETURN(const TabletsById tablets, OpenAll(records, nullptr));
+  std::map<TabletId, LogPosition> from;
+  for (const TabletRecord& record : records) from[record.id] = record.log_from;
+  STELE_RETURN_IF_ERROR(
+      ReplayLog(seat_.log_parts(), *sealed, from, NewReplayer(seat_.runtime, tablets, budget_)));
+  STELE_RETURN_IF_ERROR(seat_.runtime.failures.Reach(FailurePoint::kRecoveryReplayed));
+  Serve(tablets);
+  return {};
+}
+
+Status Opener::AlignTable(TableId table, std::span<const TabletId> ids) {
+  Owned owned = ReadOwned(table, ids);
+  if (owned.table == nullptr) {
+    Close(table, ids);
+    std::vector<TabletRecord*> dropped;
+    dropped.reserve(owned.records.size());
+    for (TabletRecord& record : owned.records) dropped.push_back(&record);
+    return CommitTablets(seat_.records, dropped, TabletChange::kDelete);
+  }
+  std::set<TabletId> gone(ids.begin(), ids.end());
+  std::vector<TabletId> due;
+  for (const TabletRecord& record : owned.records) {
+    gone.erase(record.id);
+    const std::shared_ptr<Tablet> held = Held(table, record.id);
+    const bool serves = held != nullptr && IsServing(*held, seat_.id, owned.table->schema.version);
+    if (!serves && !NeedsReplay(record.log, seat_.id, held.get())) due.push_back(record.id);
+  }
+  // Those that are gone keep their files open and cached until their successors have them.
+  Status renewed = due.empty() ? Status() : Renew(table, due);
+  Close(table, std::vector(gone.begin(), gone.end()));
+  return renewed;
+}
+
+// One that is being written to is stopped for no other's flush. The rest share commits.
+Status Opener::Renew(TableId table, std::span<const TabletId> ids) {
+  std::vector<TabletId> quiet;
+  std::vector<std::shared_ptr<Tablet>> unflushed;
+  for (const TabletId id : ids) {
+    std::shared_ptr<Tablet> held = Held(table, id);
+    if (held == nullptr || held->UnflushedBytes() == 0) {
+      quiet.push_back(id);
+    } else {
+      unflushed.push_back(std::move(held));
+    }
+  }
+  Status failure = quiet.empty() ? Status() : Reopen(table, quiet);
+
+  quiet.clear();
+  std::mutex mutex;
+  KeepFirst(failure, TryInParallel(unflushed.size(), kFlushWidth, [&](size_t index) -> Status {
+              Tablet& tablet = *unflushed[index];
+              const TabletId id = tablet.id();
+              STELE_RETURN_IF_ERROR(tablet.Flush());
+              if (tablet.UnflushedBytes() != 0) return Reopen(table, {&id, 1});
+              const std::lock_guard lock(mutex);
+              quiet.push_back(id);
+              return {};
+            }));
+  if (!quiet.empty()) KeepFirst(failure, Reopen(table, quiet));
+  return failure;
+}
+
+Status Opener::Reopen(TableId table, std::span<const TabletId> ids) {
+  std::vector<std::shared_ptr<Tablet>> old;
+  for (const TabletId id : ids) {
+    if (std::shared_ptr<Tablet> held = Held(table, id)) old.push_back(std::move(held));
+  }
+  STELE_RETURN_IF_ERROR(Quiesce(old));
+  STELE_RETURN_IF_ERROR(seat_.CatchUp());
+  Owned owned = ReadOwned(table, ids);
+  if (owned.table == nullptr) return {};
+  const std::shared_ptr<const TableLayout> layout = holdings_.LayoutFor(*owned.table);
+
+  int64_t now_nanos = seat_.runtime.clock.WallNanos();
+  for (const std::shared_ptr<Tablet>& tablet : old) {
+    // The old retention ends here. Otherwise reads go on.
+    if (tablet->version()->layout != layout) tablet->Retire();
+    now_nanos = std::max(now_nanos, tablet->version()->clock->Now());
+  }
+  STELE_RETURN_IF_ERROR(
+      Adopt(seat_.records, *layout, {seat_.id, log_->end()}, now_nanos, owned.records));
+  STELE_ASSIGN_OR_RETURN(const TabletsById tablets, OpenAll(owned.records, log_));
+  Serve(tablets);
+  for (const auto& [id, tablet] : tablets) on_opened_(tablet);
+  return {};
+}
+
+void Opener::Close(TableId table, std::span<const TabletId> ids) {
+  for (const TabletId id : ids) {
+    if (const std::shared_ptr<Tablet> held = Held(table, id)) held->Stop();
+  }
+  holdings_.Replace(table, ids, {});
+}
+
+}  // namespace stele

@@ -1,0 +1,61 @@
+#include "cluster/orders.h"
+
+#include "base/errors.h"
+
+namespace stele {
+
+Status Orders::Operate(const TabletOrder& order, Duration timeout) {
+  const TabletKey tablet{order.table, order.tablet};
+  // How long to wait for the tablet. The work itself takes what it takes.
+  const Instant deadline = seat_.Now() + std::min(timeout, seat_.options.lease);
+  switch (order.kind) {
+    case TabletOrder::Kind::kFlush:
+    case TabletOrder::Kind::kCompact:
+    case TabletOrder::Kind::kCompactSoon:
+      return Maintain(order, deadline);
+    case TabletOrder::Kind::kSplit:
+      return host_.SplitAt(tablet, order.row, deadline);
+    case TabletOrder::Kind::kMerge:
+      return host_.MergeWithNext(tablet, deadline);
+    case TabletOrder::Kind::kMove:
+      return handover_.Move(tablet, order.target, deadline);
+    case TabletOrder::Kind::kWarm:
+      return handover_.Warm(tablet);
+  }
+  return Fail(Code::kUnimplemented, "this node knows no order of kind {}",
+              static_cast<int>(order.kind));
+}
+
+Status Orders::Maintain(const TabletOrder& order, Instant deadline) {
+  STELE_ASSIGN_OR_RETURN(const Route route,
+                         host_.AwaitServing({order.table, order.tablet}, deadline));
+  STELE_RETURN_IF_ERROR(route.damage);
+  if (order.kind == TabletOrder::Kind::kFlush) return node_.flusher().Flush(route.tablet);
+  if (order.kind == TabletOrder::Kind::kCompactSoon) return CompactSoon(route.tablet);
+  return CompactWhole(route.tablet, false);
+}
+
+Status Orders::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {
+  Status status = node_.CompactWhole(tablet, paced);
+  if (status.ok()) status = tablet->NoteMajorCompaction();
+  if (status.code() != Code::kCancelled) return status;
+  return {Code::kConflict, std::string(status.message())};
+}
+
+Status Orders::CompactSoon(const std::shared_ptr<Tablet>& tablet) {
+  if (TabletId other = 0; !compacting_.compare_exchange_strong(other, tablet->id())) {
+    return Fail(Code::kConflict, "this node is already compacting tablet {} whole", other);
+  }
+  // The executor may keep a task for longer than the tablet's environment lasts.
+  tasks_.Post(seat_.runtime.background_executor, [this, weak = std::weak_ptr(tablet)] {
+    const std::shared_ptr<Tablet> open = weak.lock();
+    const Status status = open == nullptr ? Status() : CompactWhole(open, true);
+    if (!status.ok() && status.code() != Code::kConflict) {
+      seat_.runtime.warn(status.WithContext("a major compaction failed").message());
+    }
+    compacting_ = 0;
+  });
+  return {};
+}
+
+}  // namespace stele

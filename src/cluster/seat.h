@@ -1,0 +1,53 @@
+// A place in the cluster under one node id: what all the parts of a stay share.
+#pragma once
+
+#include <functional>
+
+#include "catalog/record_store.h"
+#include "cluster/cluster_map.h"
+#include "cluster/fenced_catalog.h"
+#include "cluster/founding.h"
+#include "cluster/heartbeat.h"
+
+namespace stele {
+
+// What a member keeps from one stay to the next. Each part outlives them.
+struct Surroundings {
+  const Runtime& runtime;
+  const MemberOptions& options;
+  MemberParts parts;  // Its network reaches this member in process.
+  ClusterMap& map;
+  const Strategy& strategy;
+};
+
+// Thread-safe. It renews the lease from the start.
+struct Seat : Surroundings {
+  // `on_end` is as for Lease.
+  Seat(const Surroundings& surroundings, const Enrolment& enrolment,
+       const std::function<void()>& on_end);
+
+  Instant Now() const { return runtime.clock.Now(); }
+  bool IsMaster() const;
+
+  // Returns when the map shows every commit that this node has made, and none is in doubt. Only
+  // their owner changes the records of a live node's tablets, so for those it is then exact.
+  Status CatchUp();
+  // Returns when the map shows every commit that anyone had made before the call.
+  Status Barrier();
+  // Returns whether `holds` came true in time, and before the lease ended.
+  bool Await(Duration timeout, const std::function<bool(const ClusterState&)>& holds) const;
+  // Sends it to the node that it names.
+  Status Order(const TabletOrder& order, Duration timeout) const;
+  // Ends the lease, and tells the others that they need not wait for it to lapse.
+  Status Vacate(std::string_view reason);
+
+  ObjectLogParts log_parts() { return {runtime, records, parts.logs}; }
+
+  const NodeId id;
+  Lease lease;
+  FencedCatalog catalog;
+  RecordStore records{catalog};
+  Heartbeat heartbeat;
+};
+
+}  // namespace stele

@@ -1,0 +1,16 @@
+// What an operator asks of a table's tablets, passed on to whichever nodes have them. The contracts
+// are those of AdminService.
+#pragma once
+
+#include "cluster/seat.h"
+
+namespace stele::tablet_admin {
+
+Result<std::vector<TabletInfo>> List(Seat& seat, TableId table);
+Status Flush(Seat& seat, TableId table);
+Status Compact(Seat& seat, TableId table);
+Status Split(Seat& seat, TableId table, std::string_view row);
+Status Merge(Seat& seat, TableId table, std::string_view row);
+Status Move(Seat& seat, TableId table, std::string_view row, std::string_view node);
+
+}  // namespace stele::tablet_admin

@@ -1,0 +1,82 @@
+#include "cluster/tidier.h"
+
+#include <vector>
+
+#include "base/errors.h"
+#include "catalog/batches.h"
+
+namespace stele {
+namespace {
+
+// In leases. Heartbeats fill the history, so its size does not depend on their rate. A node that
+// falls further behind than this reads the whole catalog again.
+constexpr int kForgettingPeriod = 30;
+constexpr int kHistoryKept = 150;
+
+}  // namespace
+
+Status Tidier::Pass() {
+  if (!seat_.lease.Check().ok()) return {};
+  const bool is_master = seat_.IsMaster();
+  STELE_RETURN_IF_ERROR(ForgetHistory(is_master));
+  if (!is_master) return {};
+  std::vector<TableRecord> dead;
+  CatalogTransaction stray;  // A node can go just before it is marked as drained.
+  seat_.map.Read([&](const ClusterState& state) {
+    for (const NodeId node : state.drained) {
+      if (!state.nodes.contains(node)) stray.deletes = {DrainKey(node)};
+    }
+    for (const auto& [id, table] : state.tables) {
+      if (table.record == nullptr || table.is_live()) continue;
+      if (table.record->dropped || !state.nodes.contains(table.record->staged_by)) {
+        dead.push_back(*table.record);
+      }
+    }
+  });
+  if (!stray.deletes.empty()) STELE_RETURN_IF_ERROR(seat_.catalog.Commit(stray).status());
+  for (const TableRecord& table : dead) {
+    const Status buried = Bury(table);
+    if (buried.code() != Code::kConflict) STELE_RETURN_IF_ERROR(buried);
+  }
+  return {};
+}
+
+// Only the owner of a tablet can add another, so once the last is gone, none can come.
+Status Tidier::Bury(const TableRecord& table) {
+  std::vector<TabletRecord> orphans;
+  bool has_others = false;
+  seat_.map.Read([&](const ClusterState& state) {
+    if (!state.tables.contains(table.id)) return;
+    for (const auto& [id, tablet] : state.tables.at(table.id).tablets) {
+      if (state.nodes.contains(tablet.owner)) {
+        has_others = true;
+      } else {
+        orphans.push_back({.table = table.id, .id = id, .revision = tablet.stored.revision});
+      }
+    }
+  });
+  std::vector<TabletRecord*> all;
+  all.reserve(orphans.size());
+  for (TabletRecord& tablet : orphans) all.push_back(&tablet);
+  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, all, TabletChange::kDelete));
+  if (has_others) return {};
+  RecordChange change;
+  change.Delete(table);
+  return seat_.records.Commit(change).status();
+}
+
+// Every node keeps the notes, so that a new master can carry on.
+Status Tidier::ForgetHistory(bool is_master) {
+  const Instant now = seat_.Now();
+  const Duration lease = seat_.options.lease;
+  if (!history_.empty() && now - history_.back().first < lease * kForgettingPeriod) return {};
+  history_.emplace_back(now,
+                        seat_.map.Read([](const ClusterState& state) { return state.revision; }));
+  Revision old = 0;
+  for (; now - history_.front().first >= lease * kHistoryKept; history_.pop_front()) {
+    old = history_.front().second;
+  }
+  return is_master && old != 0 ? seat_.parts.catalog.ForgetHistory(old) : Status();
+}
+
+}  // namespace stele
