@@ -24,6 +24,7 @@ std::shared_ptr<Peer> PeerPool::Reach(const std::string& address) {
 }
 
 void PeerPool::SetLocal(const std::string& address, Peer& self) {
+  pin_->SetSelf(self);
   const std::lock_guard lock(mutex_);
   local_[address] = &self;
 }
@@ -43,7 +44,7 @@ std::shared_ptr<RemotePeer> PeerPool::ReachRemote(const std::string& address) {
     std::erase_if(remote_, [](const auto& known) { return known.second.peer == nullptr; });
   }
   Entry& entry = remote_[address];
-  if (entry.peer == nullptr) entry.peer = std::make_shared<RemotePeer>(address);
+  if (entry.peer == nullptr) entry.peer = std::make_shared<RemotePeer>(address, pin_);
   entry.last_wanted = now;
   return entry.peer;
 }

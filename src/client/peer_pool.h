@@ -27,6 +27,7 @@ class PeerPool final : public RemoteNetwork {
     Instant last_wanted;
   };
 
+  const std::shared_ptr<rpc::ClusterPin> pin_ = std::make_shared<rpc::ClusterPin>();
   std::mutex mutex_;
   std::map<std::string, Peer*> local_;
   std::map<std::string, Entry> remote_;

@@ -16,7 +16,8 @@ class RemoteNetwork : public Network {
 };
 
 // It keeps a connection to each address in use. A node that owes replies and is silent for a second
-// and a half counts as unreachable, and the calls to it fail. No peer may outlive the network.
+// and a half is unreachable, and so is one of another cluster than the local node, or with none
+// than the first that was reached. No peer may outlive the network.
 std::unique_ptr<RemoteNetwork> NewRemoteNetwork();
 
 }  // namespace stele

@@ -15,7 +15,7 @@ constexpr size_t kMaxNamedTables = 4096;
 Status RemotePeer::MakeChannel() {
   if (channel_ != nullptr) return {};
   const auto addresses = rpc::ParseAddresses(address_);
-  auto made = addresses.ok() ? rpc::Channel::ToNode(addresses->front()) : addresses.status();
+  auto made = addresses.ok() ? rpc::Channel::ToNode(addresses->front(), pin_) : addresses.status();
   if (!made.ok()) {
     return Fail(Code::kUnavailable, "cannot connect to {}: {}", address_, made.status().message());
   }

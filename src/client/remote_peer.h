@@ -14,7 +14,8 @@ namespace stele {
 // It takes no thread or socket until it is called. Destroying it cancels the calls in progress.
 class RemotePeer final : public Peer, private DataService {
  public:
-  explicit RemotePeer(std::string address) : address_(std::move(address)) {}
+  RemotePeer(std::string address, std::shared_ptr<rpc::ClusterPin> pin)
+      : address_(std::move(address)), pin_(std::move(pin)) {}
 
   DataService& hosted() override { return *this; }
   Result<std::vector<Location>> Locate(TableId table, const std::optional<std::string>& row,
@@ -44,6 +45,7 @@ class RemotePeer final : public Peer, private DataService {
   Status MakeChannel();
 
   const std::string address_;
+  const std::shared_ptr<rpc::ClusterPin> pin_;
   std::mutex mutex_;
   std::unique_ptr<rpc::Channel> channel_;  // Set once.
   std::map<TableId, std::shared_ptr<NamesCache>> names_;

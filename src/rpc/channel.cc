@@ -35,6 +35,7 @@ constexpr int kMaxSilentPeriods = 6;
 constexpr Duration kMaxSilence = kMaxSilentPeriods * kPulsePeriod;
 // How long calls wait for a node that was silent the last time, while connecting to it goes on.
 constexpr Duration kGraceTime = 20ms;
+constexpr std::string_view kForeign = "the peer does not speak Stele's native protocol";
 constexpr size_t kMaxStartedBytes = size_t{64} << 20;
 
 Instant Now() { return std::chrono::steady_clock::now(); }
@@ -45,6 +46,7 @@ struct LinkOptions {
   uint64_t client = 0;
   Duration connect_time{};
   bool to_node = false;  // As Channel::ToNode makes it.
+  std::shared_ptr<ClusterPin> pin = std::make_shared<ClusterPin>();
 };
 
 // Carries calls over a socket. Only the driver touches it.
@@ -54,6 +56,7 @@ class Link {
       : addresses_(std::move(options.addresses)),
         client_(options.client),
         to_node_(options.to_node),
+        pin_(std::move(options.pin)),
         connect_time_(options.connect_time),
         random_(static_cast<uint32_t>(client_)),
         calls_(static_cast<uint32_t>(client_ >> 32), !to_node_, std::move(end)),
@@ -182,7 +185,6 @@ class Link {
   }
 
   void Received(size_t count) {
-    constexpr std::string_view kForeign = "the peer does not speak Stele's native protocol";
     inbox_.Received(count);
     silent_periods_ = 0;
     const Instant now = Now();
@@ -199,15 +201,9 @@ class Link {
         return Disconnect(status.message(),
                           status.code() == Code::kUnavailable ? Ending::kLastWord : Ending::kBreak);
       }
-      Decoder in(reply->payload());
-      if (in.Read<std::string_view>() != kMagic) break;
-      if (const auto version = in.Read<uint64_t>(); version != kVersion) {
-        return Disconnect(
-            fmt::format("it speaks version {} of the protocol, not {}", version, kVersion));
+      if (const Status checked = CheckHello(Decoder(reply->payload())); !checked.ok()) {
+        return Disconnect(checked.message());
       }
-      reached_cluster_ = !in.empty() && in.Read<bool>();
-      if (to_node_ && !reached_cluster_) return Disconnect("it is not a node of a cluster");
-      if (reached_cluster_) connect_time_ = std::min(connect_time_, kMaxSilence);
       inbox_.Pop();
       state_ = State::kOpen;
       ever_opened_ = true;
@@ -217,6 +213,18 @@ class Link {
       connect_timer_.cancel();
     }
     Disconnect(kForeign);
+  }
+
+  // Whatever follows the fields that it knows is for later versions.
+  Status CheckHello(Decoder in) {
+    if (in.Read<std::string_view>() != kMagic) return Invalid("{}", kForeign);
+    if (const auto version = in.Read<uint64_t>(); version != kVersion) {
+      return Invalid("it speaks version {} of the protocol, not {}", version, kVersion);
+    }
+    reached_cluster_ = !in.empty() && in.Read<bool>();
+    if (!reached_cluster_) return to_node_ ? Invalid("it is not a node of a cluster") : Status();
+    connect_time_ = std::min(connect_time_, kMaxSilence);
+    return in.empty() ? Status() : pin_->Check(in.Read<std::string_view>());
   }
 
   void Disconnect(std::string_view reason, Ending ending = Ending::kBreak) {
@@ -254,6 +262,7 @@ class Link {
   const std::vector<Address> addresses_;
   const uint64_t client_;
   const bool to_node_;
+  const std::shared_ptr<ClusterPin> pin_;
   Duration connect_time_;
   std::minstd_rand random_;
   CallTable calls_;
@@ -443,9 +452,11 @@ Result<std::unique_ptr<Channel>> Channel::Open(std::vector<Address> addresses, u
   return channel;
 }
 
-Result<std::unique_ptr<Channel>> Channel::ToNode(Address address) {
-  return NewChannel(
-      {.addresses = {std::move(address)}, .connect_time = kMaxSilence, .to_node = true});
+Result<std::unique_ptr<Channel>> Channel::ToNode(Address address, std::shared_ptr<ClusterPin> pin) {
+  return NewChannel({.addresses = {std::move(address)},
+                     .connect_time = kMaxSilence,
+                     .to_node = true,
+                     .pin = std::move(pin)});
 }
 
 }  // namespace stele::rpc

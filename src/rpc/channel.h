@@ -8,6 +8,7 @@
 
 #include "rpc/address.h"
 #include "rpc/call.h"
+#include "rpc/cluster_pin.h"
 
 namespace stele::rpc {
 
@@ -20,7 +21,7 @@ class Channel {
   static Result<std::unique_ptr<Channel>> Open(std::vector<Address> addresses, uint64_t client,
                                                Duration timeout);
   // For a node's own tablets. It connects when there is a call, and sends each call only once.
-  static Result<std::unique_ptr<Channel>> ToNode(Address address);
+  static Result<std::unique_ptr<Channel>> ToNode(Address address, std::shared_ptr<ClusterPin> pin);
   // One from Open waits for the calls from Start, except those of scans. The rest are cancelled.
   virtual ~Channel() = default;
 

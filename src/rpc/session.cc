@@ -153,8 +153,10 @@ Status Session::Greet(const Frame& request) {
   }
   if (!in.Finish()) return MalformedRequest();
   const bool in_cluster = server_.options.peer != nullptr;
+  const Result<std::string> cluster =
+      in_cluster ? server_.options.peer->ClusterId() : NotInCluster();
   if (request.Has(kHostedFlag)) {
-    if (!in_cluster) return NotInCluster();
+    STELE_RETURN_IF_ERROR(cluster.status());
     lane_ = &server_.hosted;
     inbox_lease_.SwitchTo(lane_->budget);
     unsent_lease_.SwitchTo(lane_->budget);
@@ -163,6 +165,7 @@ Status Session::Greet(const Frame& request) {
   wants_pulses_ = in_cluster && request.Has(kPulseFlag);
   write_gate_ = server_.write_gates.For(peer_.client);
   Encoder{outbox_.buffer()}(kMagic, kVersion, in_cluster);
+  if (cluster.ok()) Encoder{outbox_.buffer()}(*cluster);
   return {};
 }
 

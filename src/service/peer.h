@@ -42,6 +42,9 @@ class Peer {
  public:
   virtual ~Peer() = default;
 
+  // For a node's own server to put in its hello, so it never waits. kUnavailable until it is known.
+  virtual Result<std::string> ClusterId() { return std::string(); }
+
   // Serves the node's own tablets. For any other row, and while a tablet is changing hands or
   // shape, it answers kUnavailable at once, having written nothing there: for the whole call, or in
   // the outcomes of a batch's rows. A scan fails so on reaching such a row. Over a network it makes

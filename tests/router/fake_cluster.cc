@@ -119,6 +119,12 @@ class FakeCluster::Node final : public Peer, public DataService {
 
   DataService& hosted() override { return *this; }
 
+  Result<std::string> ClusterId() override {
+    const std::lock_guard lock(cluster_.mutex_);
+    if (own().cluster.empty()) return Fail(Code::kUnavailable, "it has not joined");
+    return own().cluster;
+  }
+
   Result<std::vector<Location>> Locate(TableId table, const std::optional<std::string>& row,
                                        Duration timeout) override {
     std::unique_lock lock(cluster_.mutex_);

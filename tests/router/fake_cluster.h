@@ -27,6 +27,7 @@ class FakeCluster final : public Network {
 
   struct NodeState {
     std::string address;
+    std::string cluster = "fake";
     Status failure;               // If set, of every call.
     bool paused = false;          // Calls wait for this to be cleared, or time out.
     bool loses_replies = false;   // To writes, which it applies.

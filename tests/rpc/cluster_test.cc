@@ -122,6 +122,20 @@ TEST_F(Cluster, ANetworkRefusesAServerThatIsNotANodeOrHasAnotherVersion) {
   EXPECT_ERROR(files.get(), Code::kUnavailable, "version 9 of the protocol, not 1");
 }
 
+TEST_F(Cluster, NothingIsSentToANodeOfAnotherCluster) {
+  const Table direct = OpenTable(0, {.timeout = 1s});
+  cluster_.Change([](State& state) {
+    state.nodes[1].cluster = "other";
+    state.nodes[2].cluster = "";
+  });
+  EXPECT_ERROR(direct.Put("k", "f", "q", "v"), Code::kUnavailable, "cluster 'other', not 'fake'");
+  EXPECT_ERROR(nodes_[0].network->Reach(address(1))->PinnedFiles(1, kLong), Code::kUnavailable,
+               "cluster 'other', not 'fake'");
+  EXPECT_ERROR(network_->Reach(address(2))->PinnedFiles(1, kLong), Code::kUnavailable,
+               "not joined");
+  EXPECT_TRUE(cluster_.Seen().rows.empty());
+}
+
 TEST_F(Cluster, BothKindsOfClientSeeOneTableAmidTurmoil) {
   cluster_.Change([](State& state) { state.turmoil = 5; });
   std::vector<std::string> keys;
@@ -198,7 +212,7 @@ TEST_F(Cluster, AStoppingNodeSaysThatItRanNothingMore) {
   std::string hello = Request(rpc::kNoCall, Op::kHello, rpc::Hello());
   hello[rpc::kHeaderBytes] = rpc::kPulseFlag;
   peer.Send(hello);
-  EXPECT_EQ(rpc::Frame(peer.ExpectFrame()).payload(), "\x05stele\x01\x01");
+  EXPECT_EQ(rpc::Frame(peer.ExpectFrame()).payload(), "\x05stele\x01\x01\004fake");
   nodes_[0].server.reset();
   const std::string last_word = peer.ExpectFrame();
   EXPECT_ERROR(rpc::Frame(last_word).status(), Code::kUnavailable, "stopping");
