@@ -31,9 +31,10 @@ def main() -> int:
         "pytest": [sys.executable, "-m", "pytest", "--quiet", "--junitxml"],
     }
     leaks = Path(__file__).resolve().with_name("known-leaks.txt")
+    races = leaks.with_name("known-races.txt")
     environment = {
         # A finding must end its process at once: a test may kill it before it can report failure.
-        "TSAN_OPTIONS": "halt_on_error=1",
+        "TSAN_OPTIONS": f"halt_on_error=1:suppressions='{races}'",
         "UBSAN_OPTIONS": "halt_on_error=1",
         "LSAN_OPTIONS": f"suppressions='{leaks}':print_suppressions=0",
         **os.environ,

@@ -1,5 +1,6 @@
 #include "etcd/grpc.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/byte_buffer_reader.h>
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
@@ -12,6 +13,13 @@
 
 namespace stele::etcd {
 namespace {
+
+// Never undone: channels come and go, and each time gRPC would stop and start its threads.
+void StartGrpc() {
+  // Debian's Abseil is a debug build, which tracks the order of gRPC's locks and aborts on a cycle.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  grpc_init();
+}
 
 grpc_arg Setting(const char* name, int value) {
   return {.type = GRPC_ARG_INTEGER, .key = const_cast<char*>(name), .value = {.integer = value}};
@@ -45,8 +53,7 @@ std::string Flatten(grpc_byte_buffer* buffer) {
 }  // namespace
 
 GrpcChannel::GrpcChannel(const std::string& address) {
-  // Never undone: channels come and go, and each time gRPC would stop and start its threads.
-  [[maybe_unused]] static const bool started = (grpc_init(), true);
+  [[maybe_unused]] static const bool started = (StartGrpc(), true);
 
   std::array settings = {
       Setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),

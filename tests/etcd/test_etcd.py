@@ -48,6 +48,13 @@ class Servers:
         members = self.etcd.url.split(",")
         return ",".join(members[first:] + members[:first])
 
+    def start_other(self):
+        self.other = Etcd(self.etcd.folder / "other", 1, self.etcd.flags)
+        return self.cleanup.enter_context(self.other).url
+
+    def freeze_other(self):
+        self.other.freeze()
+
     def etcdctl(self, *arguments):
         command = ["etcdctl", f"--endpoints={self.etcd.url}", *arguments]
         return subprocess.check_output(

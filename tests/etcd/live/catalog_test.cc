@@ -109,6 +109,10 @@ TEST_F(Working, AListingOfManyPagesIsOfOneRevision) {
   }
   stop = true;
   rival.join();
+
+  const Instant before = std::chrono::steady_clock::now();
+  EXPECT_EQ(catalog_->List("")->size(), count);
+  fmt::print("{} entries in {} ms\n", count, (std::chrono::steady_clock::now() - before) / 1ms);
 }
 
 TEST_F(Working, AReplyMayPassTheUsualLimitOfGrpc) {

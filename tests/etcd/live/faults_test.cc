@@ -57,12 +57,31 @@ TEST_F(Outage, ACommitWhoseReplyIsLostHasAnUnknownOutcome) {
   EXPECT_EQ(Dump(*catalog_, "", start_), "cut=fatal-word@1 mute=fatal-word@3 next=@4 ");
 }
 
+TEST_F(Outage, AMemberOfAnotherEtcdIsRefused) {
+  const auto mixed = Open(Ask("start_other") + "," + url_, failures_);
+  Ask("freeze");
+  ASSERT_OK(mixed->Commit({.puts = {{"theirs", ""}}}));
+  Ask("thaw");
+  Ask("freeze_other");
+  EXPECT_ERROR(mixed->CommitWithin({.puts = {{"a", ""}}}, 1s), Code::kUnavailable, "another etcd");
+  EXPECT_EQ(Dump(*catalog_), "");
+}
+
 TEST_F(Outage, AnEtcdThatHasLostItsDataIsRefused) {
   Insert("a");
   Ask("wipe");
   Ask("start");
   EXPECT_ERROR(catalog_->CommitWithin({.puts = {{"b", ""}}}, 2s), Code::kUnavailable, "lost data");
   EXPECT_EQ(Dump(*Open(url_, failures_)), "");
+}
+
+TEST_F(Outage, ADemandToLogInIsNamed) {
+  Ask("etcdctl user add root:test");
+  Ask("etcdctl auth enable");
+  EXPECT_ERROR(catalog_->Get("a"), Code::kFailedPrecondition, "cannot log in");
+  EXPECT_ERROR(catalog_->Commit({.puts = {{"a", ""}}}), Code::kFailedPrecondition, "cannot log in");
+  Ask("etcdctl --user=root:test auth disable");
+  EXPECT_EQ(Dump(*catalog_), "");
 }
 
 // Its limits are lower than the defaults.
