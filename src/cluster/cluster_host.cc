@@ -16,6 +16,11 @@ ClusterHost::ClusterHost(Seat& seat, const TabletEnvironment& environment, Memor
       opener_(seat, environment, budget, std::move(log), holdings_, on_work),
       reconciler_(seat, routes, holdings_, opener_) {}
 
+void ClusterHost::Close() {
+  reconciler_.Close();
+  holdings_.Abandon();
+}
+
 Status ClusterHost::Refresh(TableId table, const TableRoutes* seen, Need /*need*/) {
   return routes_.Find(table).get() != seen ? Status() : NotServedHere(table);
 }

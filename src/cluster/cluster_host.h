@@ -32,6 +32,9 @@ class ClusterHost final : public TabletHost {
   Status SplitAt(TabletKey tablet, std::string_view row, Instant deadline);
   Status MergeWithNext(TabletKey tablet, Instant deadline);
 
+  // Waits for the work in progress, and lets go of every tablet as it is.
+  void Close();
+
   Reconciler& reconciler() { return reconciler_; }
 
  private:

@@ -27,7 +27,8 @@ class Heartbeat {
   // Edits what the next renewals say.
   void Report(const std::function<void(NodeRecord&)>& edit);
   void BeatNow() { loop_.Wake(); }
-  void Stop() { loop_.Stop(); }
+  // It sends no renewal once the lease has ended. This waits for one that it has sent.
+  void Close() { loop_.Join(); }
 
  private:
   Status Beat();

@@ -112,6 +112,13 @@ void Holdings::Publish(TableId id, const Table& table) {
   routes_.Publish(id, std::move(published));
 }
 
+void Holdings::Abandon() {
+  std::map<TableId, Table> tables;  // Freed outside the lock.
+  const std::lock_guard lock(mutex_);
+  tables.swap(tables_);
+  for (const auto& [id, table] : tables) routes_.Publish(id, nullptr);
+}
+
 void Holdings::Forget(TableId id) {
   const std::lock_guard lock(mutex_);
   const auto table = tables_.find(id);

@@ -48,6 +48,8 @@ class Holdings {
   void Replace(TableId table, std::span<const TabletId> closed, std::vector<Route> opened);
   // Forgets a table that no longer exists, unless a tablet of it is open or claimed.
   void Forget(TableId table);
+  // Forgets them all.
+  void Abandon();
 
  private:
   struct Table {

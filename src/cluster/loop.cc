@@ -37,14 +37,11 @@ void Loop::Wake() {
   changed_.notify_one();
 }
 
-void Loop::Stop() {
-  const std::lock_guard lock(mutex_);
+void Loop::Join() {
+  std::unique_lock lock(mutex_);
   stopped_ = true;
   changed_.notify_one();
-}
-
-void Loop::Join() {
-  Stop();
+  lock.unlock();
   if (thread_.joinable()) thread_.join();
 }
 

@@ -23,8 +23,6 @@ class Loop {
   void Start(Duration period) { Start(period, period); }
   // Cuts short the pause that is in progress, or else the next.
   void Wake();
-  // No pass starts after this.
-  void Stop();
   // Stops, and waits for the pass in progress. REQUIRES: only its owner calls this, not a pass.
   void Join();
 

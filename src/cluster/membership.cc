@@ -59,7 +59,9 @@ Status Membership::Enter() {
   STELE_ASSIGN_OR_RETURN(const Enrolment enrolment,
                          Enrol(runtime.clock, surroundings_.parts.catalog, id, record));
   auto seat = std::make_unique<Seat>(surroundings_, enrolment, [this] { supervisor_.Wake(); });
-  const Status caught_up = seat->CatchUp();
+  Status caught_up;
+  if (drained_) caught_up = seat->catalog.Commit({.puts = {{DrainKey(seat->id), "1"}}}).status();
+  if (caught_up.ok()) caught_up = seat->CatchUp();
   Result<std::shared_ptr<ObjectLog>> log =
       caught_up.ok() ? StartObjectLog(seat->log_parts(), seat->id, options.log) : caught_up;
   if (!log.ok()) {
@@ -69,6 +71,7 @@ Status Membership::Enter() {
 
   const auto stay = std::make_shared<Stay>(std::move(seat), std::move(*log), budget_);
   slot_.Set(stay);
+  stay->Notice({.whole = true});
   stay->Start();
   stay->seat().Await(options.lease, [node = stay->seat().id](const ClusterState& state) {
     const NodeEntry* own = state.FindNode(node);
@@ -90,6 +93,7 @@ Status Membership::Supervise() {
     const Status ended = seat.lease.CheckNotEnded();
     if (ended.ok()) return {};
     surroundings_.runtime.warn(ended.message());
+    drained_ = (*stay)->was_drained();
     Retire(ended.message());
     (void)seat.Vacate(kLeft);  // Or else the master evicts it.
   }

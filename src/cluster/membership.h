@@ -39,7 +39,8 @@ class Membership {
   std::atomic<bool> leaving_ = false;
 
   std::mutex mutex_;
-  std::string address_;  // Empty until it has joined.
+  std::string address_;   // Empty until it has joined.
+  bool drained_ = false;  // A node stays so until its process ends.
   mutable std::mutex id_mutex_;
   std::string cluster_id_;
 

@@ -56,7 +56,6 @@ Status Seat::Order(const TabletOrder& order, Duration timeout) const {
 
 Status Seat::Vacate(std::string_view reason) {
   lease.End(reason);
-  heartbeat.Stop();
   return parts.catalog.CommitWithin(Removal(id), options.lease).status();
 }
 

@@ -55,27 +55,31 @@ void Stay::Notice(const StateChange& change) {
   host_.reconciler().Notice(change);
   drainer_.Notice(change);
   leader_.Notice(change);
+  if (!change.whole && !change.nodes) return;
+  seat_->map.Read([this](const ClusterState& state) {
+    if (state.nodes.contains(seat_->id)) drained_ = state.drained.contains(seat_->id);
+  });
 }
 
-// The log and the tablets go first: others wait for them.
 void Stay::Close() {
-  seat_->heartbeat.Stop();
   reports_.Join();
-  const auto stop_serving = [this] {
-    for (const std::shared_ptr<Tablet>& tablet : routes_.Tablets()) tablet->Retire();
-  };
-  stop_serving();
+  // The next stay shares the budget, and its writers must not wait for these to be flushed.
+  for (const std::shared_ptr<Tablet>& tablet : routes_.Tablets()) {
+    tablet->writer().set_stopped(true);
+    tablet->Retire();
+  }
+  // The rest may be waiting for these.
   log_->Close();
   node_.Close();
   orders_.Close();
-  host_.reconciler().Close();
   drainer_.Close();
+  host_.Close();
   leader_.Close();
   tidier_.Close();
   collection_.Close();
   maintenance_.Join();
   health_.Close();
-  stop_serving();
+  seat_->heartbeat.Close();
 }
 
 Status Stay::CheckWritable() const {

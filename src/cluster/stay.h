@@ -1,6 +1,7 @@
 // All that a member runs under one node id, from joining until its lease ends.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -33,6 +34,8 @@ class Stay {
   // These two are cheap.
   Status CheckReadable() const { return seat_->lease.Check(); }
   Status CheckWritable() const;
+  // Whether it was, when last it was in the cluster.
+  bool was_drained() const { return drained_; }
   DataService& data() { return node_; }
   Orders& orders() { return orders_; }
   Collection& collection() { return collection_; }
@@ -61,6 +64,7 @@ class Stay {
   Tidier tidier_;
   Collection collection_;
 
+  std::atomic<bool> drained_ = false;
   LoadGauge gauge_;
   Loop reports_;
   LogPosition floor_ = 0;
