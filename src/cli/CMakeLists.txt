@@ -5,8 +5,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(stele ${sources})
 set_target_properties(stele PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(stele PRIVATE ${STELE_WARNINGS})
-# Neither is worth the optimiser's time.
-set_source_files_properties(main.cc reports.cc PROPERTIES COMPILE_OPTIONS -Og)
+# These are not worth the optimiser's time.
+set_source_files_properties(main.cc report_text.cc reports.cc status.cc
+                            PROPERTIES COMPILE_OPTIONS -Og)
 
 # The allocator comes first, and is kept though nothing names it, so that it replaces malloc.
 # Sanitizers bring their own.
@@ -14,4 +15,5 @@ if(NOT STELE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(stele PRIVATE -Wl,--no-as-needed ${MIMALLOC})
 endif()
-target_link_libraries(stele PRIVATE stele_hql stele_client CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit)
+target_link_libraries(stele PRIVATE stele_hql stele_client stele_cluster stele_etcd
+                                    CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit)

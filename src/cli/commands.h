@@ -1,10 +1,11 @@
-// The subcommands of `stele`, apart from the parsing of their options. Each returns an exit status,
-// or throws Error.
+// The subcommands of `stele`, apart from the parsing of their options. Each throws Error if it
+// fails, and some return an exit status.
 #pragma once
 
 #include <optional>
 #include <string>
 
+#include "cli/cluster_node.h"
 #include "rpc/server.h"
 #include "stele/database.h"
 
@@ -24,11 +25,14 @@ struct Target {
   }
 };
 
-// Runs until SIGINT or SIGTERM. Without `native`, that protocol is off. Its buffers come out of
-// `options.memory_bytes`.
-int Serve(const std::string& directory, Options options, std::optional<rpc::ServerOptions> native);
+// These run until SIGINT or SIGTERM. The server's buffers come out of the engine's `memory_bytes`.
+// Without `native`, that protocol is off.
+void ServeDirectory(const std::string& directory, Options options,
+                    std::optional<rpc::ServerOptions> native);
+void ServeCluster(NodeSettings settings, rpc::ServerOptions native);
 
-int ListTablets(Target target, const std::string& table, bool json);
+void ListTablets(const Target& target, const std::string& table, bool json);
 int Check(const Target& target, bool json);
+void ShowStatus(const Target& target, bool json);
 
 }  // namespace stele::cli

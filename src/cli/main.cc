@@ -13,11 +13,29 @@
 
 #include "base/errors.h"
 #include "cli/commands.h"
+#include "cli/flag_values.h"
 #include "cli/shell.h"
+#include "hql/text.h"
 #include "rpc/address.h"
 
 namespace stele::cli {
 namespace {
+
+using namespace std::chrono_literals;
+
+// What the command line says. Each command uses a part.
+struct Arguments {
+  Target target;
+  bool json = false;
+  bool undo = false;
+  std::optional<std::string> script;
+  std::string table;
+  std::string row;
+  std::string node;
+  rpc::ServerOptions server{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
+  std::optional<uint16_t> port = rpc::kDefaultPort;
+  NodeSettings cluster;
+};
 
 // CLI11 alone would read "-1" and overlong numbers as the greatest one, and "010" as eight.
 CLI::Validator Decimal() {
@@ -44,13 +62,28 @@ void AddPort(CLI::App& command, const char* name, std::optional<uint16_t>& port,
   command.add_option_function<std::string>(name, parse, help)->type_name("PORT|off");
 }
 
-// Returns the options, which make sense only with --data.
+// `use` gets the value that `parse`, from cli/flag_values.h, finds in the text.
+template <typename Parse, typename Use>
+CLI::Option* AddParsed(CLI::App& command, const char* name, const char* help, Parse parse,
+                       Use use) {
+  const auto read = [=](const std::string& text) {
+    const auto parsed = parse(text);
+    if (!parsed.ok()) throw CLI::ValidationError(name, std::string(parsed.status().message()));
+    use(*parsed);
+  };
+  return command.add_option_function<std::string>(name, read, help);
+}
+
+CLI::Option* AsSize(CLI::Option* option) {
+  return option->transform(CLI::AsSizeValue(false).description(""))
+      ->transform(Decimal())
+      ->type_name("SIZE");
+}
+
+// Returns the options, which make no sense with --connect.
 std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& options) {
   const auto size = [&](const char* name, uint64_t& bytes, const char* help) {
-    return command.add_option(name, bytes, help)
-        ->transform(CLI::AsSizeValue(false).description(""))
-        ->transform(Decimal())
-        ->type_name("SIZE");
+    return AsSize(command.add_option(name, bytes, help));
   };
   std::vector<CLI::Option*> added = {
       size("--memory", options.memory_bytes, "For memtables, the cache and buffers (default 1G)"),
@@ -68,79 +101,214 @@ std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& options) 
   return added;
 }
 
+// Returns the options, which make sense only with --etcd.
+std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& settings) {
+  constexpr Duration kLongest = std::chrono::days(3650);
+  const auto duration = [&](const char* name, Duration& value, Duration least, Duration most,
+                            const char* help) {
+    const auto parse = [=](std::string_view text) { return ParseDuration(text, least, most); };
+    return AddParsed(serve, name, help, parse, [&value](Duration parsed) { value = parsed; })
+        ->type_name("DURATION");
+  };
+  MemberOptions& member = settings.member;
+  BalanceOptions& balance = member.balance;
+  std::vector<CLI::Option*> added = {
+      serve.add_option("--store", settings.store, "file:///DIR, s3://BUCKET/PREFIX or webhdfs://")
+          ->type_name("URL"),
+      serve.add_option("--log-store", settings.log_store, "For the logs (default: --store)")
+          ->type_name("URL"),
+      AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
+                ParseAdvertised,
+                [&settings](const rpc::Address& address) { settings.advertise = address; })
+          ->type_name("HOST[:PORT]"),
+      duration("--lease", member.lease, 200ms, 5min,
+               "A node this silent loses its tablets (default 2s)"),
+      serve
+          .add_option("--cache-dir", settings.cache_directory,
+                      "For the disk cache (default: under ~/.cache/stele)")
+          ->type_name("DIR"),
+      AsSize(serve.add_option("--disk-cache", settings.disk_cache_bytes,
+                              "0 turns it off (default: up to 10G for S3 and HDFS)")),
+      duration("--merge-after", balance.merge_after, 0s, kLongest,
+               "Small, idle tablets merge at this age (default 1h)"),
+      duration("--major-period", balance.major_period, 0s, kLongest,
+               "Compact tablets whole this often; 0 is never (default 7d)"),
+      AddParsed(serve, "--off-peak", "Start those compactions only then, in UTC", ParseTimesOfDay,
+                [&balance](const TimesOfDay& window) {
+                  balance.off_peak_start = window.start;
+                  balance.off_peak_end = window.end;
+                })
+          ->type_name("HH:MM-HH:MM"),
+      duration("--collect-period", member.collection_period, 100ms, kLongest,
+               "Delete unused files this often (default 5m)"),
+      serve
+          .add_option_function<uint32_t>(
+              "--busy-rate", [&balance](uint32_t rate) { balance.busy_rate = rate; },
+              "Requests a second that make a node busy (default 500)")
+          ->transform(Decimal())
+          ->check(CLI::Range(1U, UINT32_MAX).description(""))
+          ->type_name("N"),
+      duration("--drain-timeout", settings.drain_timeout, 1ms, 24h,
+               "For handing over tablets at SIGTERM (default 2m)")};
+  for (CLI::Option* option : added) option->group("Cluster");
+  return added;
+}
+
+CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
+  CLI::App& serve = *app.add_subcommand("serve", "Serve a directory, or be a node of a cluster");
+  CLI::App& where = *serve.add_option_group("Where the data is")->require_option(1);
+  where.add_option("--data", arguments.target.directory, "Open or create this directory")
+      ->type_name("DIR");
+  CLI::Option* etcd =
+      where.add_option("--etcd", arguments.cluster.etcd, "Join or found the cluster in this etcd")
+          ->type_name("HOST[:PORT],.../PREFIX");
+  serve.add_option("--host", arguments.server.host, "Listen on this address (default 127.0.0.1)")
+      ->type_name("HOST");
+  AddPort(serve, "--port", arguments.port,
+          "The native protocol; 0 picks a free port (default 7400)");
+  serve
+      .add_option("--threads", arguments.server.network_threads,
+                  "Network threads (default: one per core)")
+      ->transform(Decimal())
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  for (CLI::Option* option : AddClusterOptions(serve, arguments.cluster)) option->needs(etcd);
+  AddEngineOptions(serve, arguments.target.options);
+  return serve;
+}
+
+void Serve(Arguments arguments) {
+  arguments.server.port = arguments.port.value_or(0);
+  if (arguments.target.directory) {
+    return ServeDirectory(*arguments.target.directory, arguments.target.options,
+                          arguments.port ? std::optional(arguments.server) : std::nullopt);
+  }
+  if (arguments.cluster.store.empty()) throw Error(Invalid("--etcd requires --store"));
+  if (!arguments.port) throw Error(Invalid("--port cannot be off: other nodes call it"));
+  arguments.cluster.member.engine = arguments.target.options;
+  ServeCluster(arguments.cluster, arguments.server);
+}
+
 // Returns --data.
-CLI::Option* AddTarget(CLI::App& command, Target& target) {
+CLI::Option* AddTarget(CLI::App& command, Target& target, std::chrono::seconds timeout = 60s) {
   CLI::App& where = *command.add_option_group("Where the data is")->require_option(1);
   CLI::Option* data =
       where.add_option("--data", target.directory, "Open this directory")->type_name("DIR");
   where.add_option("--connect", target.address, "Use a server")->type_name("HOST[:PORT],...");
+  command.preparse_callback([&target, timeout](size_t) { target.options.timeout = timeout; });
   command
       .add_option_function<uint32_t>(
           "--timeout",
           [&target](uint32_t seconds) { target.options.timeout = std::chrono::seconds(seconds); },
-          "How long one call may wait, retries included (default 60)")
+          fmt::format("How long one call may wait, retries included (default {})", timeout.count()))
       ->transform(Decimal())
       ->type_name("SECONDS");
   return data;
+}
+
+Status Hold(const Database& db, const std::string& path, bool held) {
+  while (true) {
+    STELE_ASSIGN_OR_RETURN(const Table table, db.OpenTable(path));
+    STELE_ASSIGN_OR_RETURN(TableSchema schema, table.Schema());
+    if (schema.fixed_tablets == held) return {};
+    schema.fixed_tablets = held;
+    Status status = db.AlterTable(path, schema);
+    if (status.code() != Code::kConflict) return status;
+  }
+}
+
+// Commands that work on a database that exists. Each runs as its parsing ends.
+void AddOperations(CLI::App& app, Arguments& given, int& exit_status) {
+  const auto add = [&](const char* name, const char* help, std::function<void()> run,
+                       std::chrono::seconds timeout = 60s) {
+    CLI::App* command = app.add_subcommand(name, help);
+    AddTarget(*command, given.target, timeout);
+    return command->callback([&given, run = std::move(run)] {
+      given.target.options.create_if_missing = false;
+      run();
+    });
+  };
+  const auto db = [&given] { return given.target.Reach().value(); };
+  const auto table = [&given, db] { return db().OpenTable(given.table).value(); };
+
+  CLI::App* status = add("status", "Show the nodes, their load, and hot spots",
+                         [&given] { ShowStatus(given.target, given.json); });
+  CLI::App* tablets = add("tablets", "List a table's tablets",
+                          [&given] { ListTablets(given.target, given.table, given.json); });
+  CLI::App* check = add("check", "Verify the catalog, the files and their checksums",
+                        [&] { exit_status = Check(given.target, given.json); });
+  CLI::App* flush =
+      add("flush", "Write a table's memtables to files", [table] { table().Flush().OrThrow(); });
+  CLI::App* compact = add(
+      "compact", "Compact each of a table's tablets whole",
+      [table] { table().Compact().OrThrow(); }, 1h);
+  CLI::App* split = add("split", "Make a row the first of a tablet",
+                        [&given, table] { table().Split(given.row).OrThrow(); });
+  CLI::App* merge = add("merge", "Join the tablet that starts at a row to the one before",
+                        [&given, table] { table().Merge(given.row).OrThrow(); });
+  CLI::App* move = add("move", "Give the tablet that holds a row to a node",
+                       [&given, table] { table().Move(given.row, given.node).OrThrow(); });
+  CLI::App* hold = add("hold", "Keep a table's tablets from splitting, merging and moving",
+                       [&given, db] { Hold(db(), given.table, !given.undo).OrThrow(); });
+  CLI::App* drain = add(
+      "drain", "Have a node hand over its tablets, and take no more",
+      [&given, db] { (given.undo ? db().Undrain(given.node) : db().Drain(given.node)).OrThrow(); },
+      1h);
+
+  for (CLI::App* command : {tablets, flush, compact, split, merge, move, hold}) {
+    command->add_option("table", given.table, "The table's path")->type_name("")->required();
+  }
+  for (CLI::App* command : {split, merge, move}) {
+    AddParsed(*command, "row", R"(A row key, with \xNN for any byte)", ParseRow,
+              [&given](const std::string& row) { given.row = row; })
+        ->type_name("")
+        ->required();
+  }
+  for (CLI::App* command : {move, drain}) {
+    command->add_option("node", given.node, "A node's address or id")->type_name("")->required();
+  }
+  for (CLI::App* command : {hold, drain}) command->add_flag("--undo", given.undo, "End that");
+  for (CLI::App* command : {status, tablets, check}) {
+    command->add_flag("--json", given.json, "Print JSON");
+  }
 }
 
 int Run(int argc, char** argv) {
   CLI::App app("Stele: sorted, sparse, versioned tables.", "stele");
   app.set_version_flag("--version", "stele " STELE_VERSION);
   app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(36);
-  Target target;
-  bool json = false;
+  app.get_formatter()->column_width(42);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return hql::Printable(error.what()) + "\nRun with --help for more information.\n";
+  });
+  Arguments given;
+  int exit_status = 0;
 
-  std::optional<std::string> script;
   CLI::App& shell = *app.add_subcommand("shell", "Run HQL from a terminal, a pipe or -e");
-  shell.add_option("-e,--execute", script, "Run these statements and exit")->type_name("HQL");
-  CLI::Option* data = AddTarget(shell, target);
-  for (CLI::Option* option : AddEngineOptions(shell, target.options)) option->needs(data);
-
-  std::string directory;
-  rpc::ServerOptions server{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
-  CLI::App& serve = *app.add_subcommand("serve", "Serve a directory over the network");
-  serve.add_option("--data", directory, "Open or create this directory")
-      ->type_name("DIR")
-      ->required();
-  serve.add_option("--host", server.host, "Listen on this address (default 127.0.0.1)")
-      ->type_name("HOST");
-  std::optional<uint16_t> port = rpc::kDefaultPort;
-  AddPort(serve, "--port", port, "The native protocol; 0 picks a free port (default 7400)");
-  serve.add_option("--threads", server.network_threads, "Network threads (default: one per core)")
-      ->transform(Decimal())
-      ->check(CLI::Range(1, 1024).description(""))
-      ->type_name("N");
-  AddEngineOptions(serve, target.options);
-
-  std::string table;
-  CLI::App& tablets = *app.add_subcommand("tablets", "List a table's tablets");
-  tablets.add_option("table", table, "The table's path")->type_name("")->required();
-  CLI::App& check =
-      *app.add_subcommand("check", "Verify the catalog, the files and their checksums");
-  for (CLI::App* report : {&tablets, &check}) {
-    report->add_flag("--json", json, "Print JSON");
-    AddTarget(*report, target);
-  }
+  shell.add_option("-e,--execute", given.script, "Run these statements and exit")->type_name("HQL");
+  CLI::Option* data = AddTarget(shell, given.target);
+  for (CLI::Option* option : AddEngineOptions(shell, given.target.options)) option->needs(data);
+  CLI::App& serve = AddServe(app, given);
+  AddOperations(app, given, exit_status);
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitError;
   }
-  if (shell) return RunShell(target.Reach().value(), script);
+  if (shell) return RunShell(given.target.Reach().value(), given.script);
   if (serve) {
-    server.port = port.value_or(0);
-    return Serve(directory, target.options, port ? std::optional(server) : std::nullopt);
+    // The server outlives whatever was reading its output.
+    std::signal(SIGPIPE, SIG_IGN);
+    Serve(given);
+    return 0;
   }
-  if (!tablets && !check) {
+  if (app.get_subcommands().empty()) {
     fmt::print(stderr, "{}", app.help());
     return kExitError;
   }
-  const int status = tablets ? ListTablets(target, table, json) : Check(target, json);
   if (std::fflush(stdout) != 0) throw Error(SystemError(errno, "cannot write the report"));
-  return status;
+  return exit_status;
 }
 
 void PrepareProcess() {
@@ -164,6 +332,6 @@ int main(int argc, char** argv) try {
   stele::cli::PrepareProcess();
   return stele::cli::Run(argc, argv);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "stele: %s\n", error.what());
+  std::fprintf(stderr, "stele: %s\n", stele::hql::Printable(error.what()).c_str());
   return stele::cli::kExitError;
 }

@@ -1,60 +1,23 @@
 // `stele tablets` and `stele check`.
-#include <algorithm>
-#include <array>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <vector>
 
 #include "base/errors.h"
 #include "cli/commands.h"
+#include "cli/report_text.h"
 #include "engine/directory.h"
 
 namespace stele::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-void PrintJson(const Json& value) {
-  // A file's name or a message need not be valid UTF-8.
-  fmt::print("{}\n", value.dump(2, ' ', false, Json::error_handler_t::replace));
-}
-
-// Keys are bytes, and a tablet can start in the middle of a character.
-std::string Escaped(std::string_view key) {
-  std::string text;
-  for (const char c : key) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = byte >= 0x20 && byte < 0x7f && c != '\\';
-    text += plain ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
-  }
-  return text;
-}
-
 void PrintTablets(const std::vector<TabletInfo>& tablets) {
-  using Line = std::array<std::string, 6>;
-  const auto bound = [](std::string_view key) {
-    return key.empty() ? "-" : "'" + Escaped(key) + "'";
-  };
-  std::vector<Line> lines = {{"ID", "BYTES", "FILES", "NODE", "START", "END"}};
+  std::vector<std::vector<std::string>> lines = {{"ID", "BYTES", "FILES", "NODE", "START", "END"}};
   for (const TabletInfo& tablet : tablets) {
     lines.push_back({std::to_string(tablet.id), std::to_string(tablet.bytes),
-                     std::to_string(tablet.files), tablet.node, bound(tablet.rows.start),
-                     bound(tablet.rows.end)});
+                     std::to_string(tablet.files), tablet.node.empty() ? "-" : tablet.node,
+                     Bound(tablet.rows.start), Bound(tablet.rows.end)});
   }
-  const auto width = [&](size_t column) {
-    size_t widest = 0;
-    for (const Line& line : lines) widest = std::max(widest, line[column].size());
-    return widest;
-  };
-  const std::string layout = fmt::format("{{:>{}}}  {{:>{}}}  {{:>{}}}  {{:{}}}  {{:{}}}  {{}}\n",
-                                         width(0), width(1), width(2), width(3), width(4));
-  for (const auto& [id, bytes, files, node, start, end] : lines) {
-    fmt::print(fmt::runtime(layout), id, bytes, files, node, start, end);
-  }
-}
-
-std::string Counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  PrintColumns(">>><<<", std::move(lines));
 }
 
 bool HoldsAnything(const std::string& directory) {
@@ -65,12 +28,11 @@ bool HoldsAnything(const std::string& directory) {
 
 }  // namespace
 
-int ListTablets(Target target, const std::string& table, bool json) {
-  target.options.create_if_missing = false;
+void ListTablets(const Target& target, const std::string& table, bool json) {
   const std::vector<TabletInfo> tablets = target.Reach()->OpenTable(table)->Tablets().value();
   if (!json) {
     PrintTablets(tablets);
-    return 0;
+    return;
   }
   Json list = Json::array();
   for (const TabletInfo& tablet : tablets) {
@@ -82,7 +44,6 @@ int ListTablets(Target target, const std::string& table, bool json) {
                     {"node", tablet.node}});
   }
   PrintJson(list);
-  return 0;
 }
 
 int Check(const Target& target, bool json) {
@@ -104,7 +65,7 @@ int Check(const Target& target, bool json) {
                {"bytes", report.bytes},
                {"problems", report.problems}});
   } else {
-    for (const std::string& problem : report.problems) fmt::print("{}\n", problem);
+    for (const std::string& problem : report.problems) PrintLine(problem);
     fmt::print("{} in {}, {}, {} and {}\n",
                sound ? "No problems" : Counted(report.problems.size(), "problem"),
                Counted(report.tables, "table"), Counted(report.tablets, "tablet"),

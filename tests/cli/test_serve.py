@@ -95,7 +95,7 @@ def test_a_bad_flag_creates_nothing(data, flags, complaint):
     [
         ([], "Subcommands"),
         (["nope"], "nope"),
-        (["serve"], "--data is required"),
+        (["serve"], "[--data,--etcd] is required"),
         (["serve", "--port", "0", "--data", ""], "empty"),
         (["shell", "--data", ""], "empty"),
         (["check", "--data", ""], "empty"),

@@ -1,0 +1,107 @@
+#include "cli/cluster_node.h"
+
+#include <cstdlib>
+#include <random>
+#include <vector>
+
+#include "base/errors.h"
+#include "cli/cache_directory.h"
+#include "client/remote_network.h"
+#include "engine/engine.h"
+#include "etcd/etcd_catalog.h"
+#include "node/node.h"
+#include "sharedstore/claim.h"
+#include "sharedstore/store_url.h"
+
+namespace stele::cli {
+namespace {
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// /tmp is often in memory, and a spooled file can be as big as a tablet.
+std::string SpoolDirectory() {
+  const std::string chosen = Variable("TMPDIR");
+  return chosen.empty() ? "/var/tmp" : chosen;
+}
+
+MemberOptions Completed(MemberOptions options) {
+  std::random_device random;
+  options.seed = uint64_t{random()} << 32 | random();
+  // Far enough below a split that the two never undo each other.
+  options.balance.merge_bytes = options.engine.split_bytes / 8;
+  return options;
+}
+
+class RealNode final : public ClusterNode {
+ public:
+  RealNode(const MemberOptions& options, Warn warn)
+      : log_threads_("stele-log", options.log.pipeline_depth + 2),
+        background_threads_("stele-work", NodeThreads(options.engine).flushes +
+                                              NodeThreads(options.engine).compactions + 1),
+        runtime_{clock_, log_threads_, background_threads_, failures_, std::move(warn)} {}
+
+  Status Assemble(const NodeSettings& settings) {
+    for (const std::string& setting : settings.member.engine.induced_failures) {
+      STELE_RETURN_IF_ERROR(failures_.Arm(setting));
+    }
+    STELE_ASSIGN_OR_RETURN(catalog_, OpenEtcdCatalog(settings.etcd, failures_));
+    STELE_ASSIGN_OR_RETURN(files_, OpenStore(settings.store));
+    if (settings.log_store) {
+      STELE_ASSIGN_OR_RETURN(logs_, OpenStore(*settings.log_store));
+      if (logs_->url() == files_->url()) logs_.reset();
+    }
+    STELE_ASSIGN_OR_RETURN(cache_, OpenDiskCache(settings, *files_, *fs_, runtime_.warn));
+    const MemberParts parts{*catalog_, *files_, cache_ ? *cache_ : *files_,
+                            logs_ ? *logs_ : *files_, *network_};
+    STELE_ASSIGN_OR_RETURN(member_, Member::Create(runtime_, parts, Completed(settings.member)));
+    return {};
+  }
+
+  Status Join(const std::string& address) override {
+    for (const auto& store : impatient_stores_) {
+      Status status = ReadObject(*store, kMarkName).status();
+      if (status.code() == Code::kUnavailable) return status;
+    }
+    return member_->Join(address);
+  }
+
+  Member& member() override { return *member_; }
+  FailurePoints& failures() override { return failures_; }
+
+ private:
+  Result<std::unique_ptr<SharedStore>> OpenStore(const std::string& url) {
+    SharedStoreOptions options{*fs_, failures_, Variable, SpoolDirectory()};
+    STELE_ASSIGN_OR_RETURN(auto store, OpenSharedStore(url, options));
+    options.patience = std::chrono::seconds(1);
+    STELE_ASSIGN_OR_RETURN(impatient_stores_.emplace_back(), OpenSharedStore(url, options));
+    return store;
+  }
+
+  const std::unique_ptr<FileSystem> fs_ = NewPosixFileSystem();
+  SystemClock clock_;
+  FailurePoints failures_;
+  ThreadPool log_threads_;
+  ThreadPool background_threads_;
+  const Runtime runtime_;
+  std::unique_ptr<SharedCatalog> catalog_;
+  std::unique_ptr<SharedStore> files_;
+  std::unique_ptr<SharedStore> logs_;
+  std::vector<std::unique_ptr<SharedStore>> impatient_stores_;
+  std::unique_ptr<Store> cache_;
+  const std::unique_ptr<Network> network_ = NewRemoteNetwork();
+  std::unique_ptr<Member> member_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<ClusterNode>> ClusterNode::Open(const NodeSettings& settings, Warn warn) {
+  STELE_RETURN_IF_ERROR(CheckOptions(settings.member.engine));
+  auto node = std::make_unique<RealNode>(settings.member, std::move(warn));
+  STELE_RETURN_IF_ERROR(node->Assemble(settings));
+  return node;
+}
+
+}  // namespace stele::cli

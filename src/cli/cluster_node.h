@@ -1,0 +1,44 @@
+// A member of a cluster on real parts: threads, a clock, etcd, shared stores and the network.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cluster/member.h"
+#include "rpc/address.h"
+
+namespace stele::cli {
+
+struct NodeSettings {
+  std::string etcd;
+  std::string store;
+  std::optional<std::string> log_store;
+  // Without it, the address that the node listens on. Port 0 stands for the port that it does.
+  std::optional<rpc::Address> advertise;
+  std::optional<std::string> cache_directory;
+  std::optional<uint64_t> disk_cache_bytes;
+  Duration drain_timeout = std::chrono::minutes(2);
+  MemberOptions member;  // Its seed and `merge_bytes` are set on opening.
+};
+
+// Holds everything that its member stands on.
+class ClusterNode {
+ public:
+  using Warn = std::function<void(std::string_view)>;
+
+  // Contacts nobody yet.
+  static Result<std::unique_ptr<ClusterNode>> Open(const NodeSettings& settings, Warn warn);
+
+  virtual ~ClusterNode() = default;
+
+  // As Member::Join, but it tells within seconds of a store that is out of reach.
+  virtual Status Join(const std::string& address) = 0;
+  virtual Member& member() = 0;
+  virtual FailurePoints& failures() = 0;
+};
+
+}  // namespace stele::cli
