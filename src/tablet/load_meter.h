@@ -3,11 +3,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "stele/cluster.h"
@@ -15,13 +15,19 @@
 namespace stele {
 
 struct LoadShape {
-  std::string median;  // About half the requests are for earlier rows. Empty if none is known.
-  std::optional<HotSpot::Cause> incurable;  // Why no split would help.
+  // Where a split would share the requests out best: in halves, if they allow it. It is after the
+  // tablet's first row. Empty if none is known.
+  std::string median;
+  // Why no split would help. Falling keys count as rising ones.
+  std::optional<HotSpot::Cause> incurable;
 };
 
 // Thread-safe.
 class LoadMeter {
  public:
+  // A request for an earlier row, such as a scan's, is taken to be for `first_row`.
+  explicit LoadMeter(std::string first_row) : first_row_(std::move(first_row)) {}
+
   // Cheap. `row` is one of those that the requests are for.
   void Count(std::string_view row, uint64_t requests = 1) {
     const uint64_t count = count_.fetch_add(requests, std::memory_order_relaxed) + requests;
@@ -35,12 +41,14 @@ class LoadMeter {
  private:
   void Sample(std::string_view row, uint64_t count);
 
+  const std::string first_row_;
   std::atomic<uint64_t> count_ = 0;
   std::atomic<uint64_t> next_sample_ = UINT64_MAX;
 
   std::mutex mutex_;
-  uint64_t stride_ = 1;            // About how many requests pass between two samples.
-  uint64_t count_at_shape_ = 0;    // At the last call of Shape.
+  uint64_t stride_ = 1;                     // About how many requests pass between two samples.
+  std::optional<uint64_t> count_at_shape_;  // At the last call of Shape.
+  uint64_t samples_since_shape_ = 0;
   std::vector<std::string> ring_;  // The latest samples.
   size_t oldest_ = 0;
 };

@@ -48,6 +48,7 @@ Tablet::Tablet(const TabletEnvironment& environment, TabletVersion version, Tabl
       slot_(std::move(version)),
       writer_(id_, slot_, std::move(log), environment.meter, environment.flush_bytes),
       keeper_(std::move(record), environment.records, slot_),
+      load_(rows_.start),
       clogged_(stele::IsClogged(*slot_.Current())) {}
 
 Status Tablet::Commit(const RecordKeeper::Change& change) {

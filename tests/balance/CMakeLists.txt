@@ -1,1 +1,1 @@
-stele_test(balance stele_balance)
+stele_test(balance stele_balance stele_tablet)
