@@ -1,5 +1,7 @@
 // The two halves share no row, so their files can stand in any order that keeps each half's own.
-// The left's come first, then the right's.
+// Those that both have come first, then the left's, then the right's. A sequence is only ever
+// compared with others of the same row, so the halves' need not be reconciled: new writes go on
+// from the higher.
 #include "node/merge.h"
 
 #include <algorithm>
@@ -47,6 +49,15 @@ std::vector<FileRef> Join(std::vector<FileRef> left, const std::vector<FileRef>&
     file.rows.end = other.rows.end;
     file.bytes += other.bytes;
     file.last_sequence = std::max(file.last_sequence, other.last_sequence);
+    file.sealed_nanos = std::min(file.sealed_nanos, other.sealed_nanos);
+  }
+  // A compaction ranks versions as of when its last input was sealed. One that ends among the
+  // left's files also takes the right's rows in the shared ones, but not their later writes, which
+  // may have changed the ranks by then. An earlier time only makes it keep more.
+  if (shared > 0 && shared < right.size()) {
+    for (FileRef& file : std::span(left).subspan(shared)) {
+      file.sealed_nanos = std::min(file.sealed_nanos, left[shared - 1].sealed_nanos);
+    }
   }
   for (const FileRef& file : std::span(right).subspan(shared)) {
     // Each half has the whole of a file of receipts.
@@ -55,6 +66,7 @@ std::vector<FileRef> Join(std::vector<FileRef> left, const std::vector<FileRef>&
     }
     left.push_back(file);
   }
+  // These are upper bounds, and a compaction gives its output that of its last input.
   for (size_t i = 1; i < left.size(); ++i) {
     left[i].last_sequence = std::max(left[i].last_sequence, left[i - 1].last_sequence);
   }
@@ -91,6 +103,12 @@ Status CommitJoined(const TabletEnvironment& environment, Tablet& left, Tablet& 
   STELE_RETURN_IF_ERROR(environment.runtime.failures.Reach(FailurePoint::kMergeStopped));
   STELE_ASSIGN_OR_RETURN(const TabletRecord first, left.Record());
   STELE_ASSIGN_OR_RETURN(const TabletRecord second, right.Record());
+  if (first.rows.end != second.rows.start || first.rows.end.empty() || first.log != second.log ||
+      first.schema_version != second.schema_version) {
+    return Fail(Code::kConflict,
+                "tablets {} and {} cannot merge: they are not neighbours with one schema and log",
+                first.id, second.id);
+  }
   TabletRecord joined = Joined(first, second);
   joined.id = id;
   joined.revision = 0;

@@ -106,7 +106,7 @@ TEST_P(Api, AHandleFollowsARenameButNotADrop) {
         Status(gone.Scan().Next()->status()), gone.Apply(put).status(), writer.Flush(),
         gone.ApplyAsync(put).get().status(), gone.ApplyBatch({&put, 1}).front(),
         gone.DeleteRows({}), gone.ApplyToRows({}, put), gone.Schema().status(),
-        gone.Tablets().status(), gone.Flush(), gone.Compact(), gone.Split("m")}) {
+        gone.Tablets().status(), gone.Flush(), gone.Compact(), gone.Split("m"), gone.Merge("m")}) {
     EXPECT_ERROR(status, Code::kNotFound, "does not exist");
   }
 }

@@ -206,8 +206,8 @@ class Crash : public testing::TestWithParam<size_t> {
 };
 using Fault = Crash;
 
-INSTANTIATE_TEST_SUITE_P(Life, Crash, testing::Range<size_t>(0, 5));
-INSTANTIATE_TEST_SUITE_P(Life, Fault, testing::Range<size_t>(0, 5));
+INSTANTIATE_TEST_SUITE_P(Life, Crash, testing::Range<size_t>(0, 6));
+INSTANTIATE_TEST_SUITE_P(Life, Fault, testing::Range<size_t>(0, 6));
 
 TEST(Workload, DoesAllThatItIsMeantTo) {
   Trial trial({});
@@ -224,7 +224,7 @@ TEST(Workload, DoesAllThatItIsMeantTo) {
   for (const char* io : {"create log", "rename log", "remove log", "create cell", "remove cell"}) {
     EXPECT_GE(counts[io], 3) << io;
   }
-  EXPECT_EQ(std::ranges::count(Workload(), Kind::kClose, &Step::kind), 5);
+  EXPECT_EQ(std::ranges::count(Workload(), Kind::kClose, &Step::kind), 6);
 
   Trial once({});
   Trial again({});
@@ -233,6 +233,7 @@ TEST(Workload, DoesAllThatItIsMeantTo) {
   EXPECT_EQ(once.disk->io_count(), again.disk->io_count());
   ASSERT_OK(trial.Recover());
   EXPECT_GE(trial.machine.database().OpenTable("u")->Tablets()->size(), 2U) << "no split by size";
+  EXPECT_EQ(trial.machine.database().OpenTable("v")->Tablets()->size(), 1U) << "no merge";
 }
 
 TEST_P(Crash, AtEveryIo) {

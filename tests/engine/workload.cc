@@ -164,6 +164,10 @@ class Script {
     OnTable("split", Kind::kMaintenance,
             [=](Engine& engine, TableId id) { return engine.Split(id, row); });
   }
+  void Merge(const std::string& row) {
+    OnTable("merge", Kind::kMaintenance,
+            [=](Engine& engine, TableId id) { return engine.Merge(id, row); });
+  }
   void Collect() {
     Add("collect", Kind::kMaintenance,
         [](Machine& machine) { return machine.engine().CollectGarbage().status(); });
@@ -293,6 +297,25 @@ void Grow(Script& s) {
   s.Pass(60s);
 }
 
+// The halves have a file in common, and each has deletes, unflushed writes and an old rule to keep.
+void SplitAndMerge(Script& s) {
+  s.Use("v");
+  s.Create({});
+  s.Write(kSync, "abyz");
+  s.Split("m");
+  s.DeleteRows(kOs, {"a", "b"});
+  s.Write(kSync, "by");
+  s.Write(kAsync, {Edit("z").DeleteRow()});
+  s.Merge("m");
+  s.Write(kSync, "ay");
+  s.Split("c");
+  s.SetFamily("a", 3);
+  s.Write(kOs, "by");
+  s.Merge("c");
+  s.Collect();
+  s.Write(kSync, "z");
+}
+
 }  // namespace
 
 MachineOptions TinyOptions() {
@@ -307,7 +330,8 @@ MachineOptions TinyOptions() {
 const std::vector<Step>& Workload() {
   static const std::vector<Step> steps = [] {
     Script script(1);
-    for (const auto life : {WriteAndFlush, SplitAndCompact, ChangeSchemas, ShareTheLog, Grow}) {
+    for (const auto life :
+         {WriteAndFlush, SplitAndCompact, ChangeSchemas, ShareTheLog, Grow, SplitAndMerge}) {
       script.Open();
       life(script);
       script.Close();

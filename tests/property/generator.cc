@@ -114,7 +114,7 @@ class Generator {
     action_weights_ = dice_.Skew({100, 20, 4, 20, 5, threaded_ ? 0U : 3U, 8, 45, 4, 6});
     call_weights_ = dice_.Skew({30, rows > 8 ? 20U : 4U, 5, 1, 1});
     op_weights_ = dice_.Skew({30, 8, 30, 5, 4, 8, 3, 2});
-    upkeep_weights_ = dice_.Skew({12, 10, 1, 1, 1, 5, 1});
+    upkeep_weights_ = dice_.Skew({12, 10, 1, 3, 1, 5, 1, 2});
     alter_weights_ = dice_.Skew({2, 1, 1, 8, 2});
   }
 

@@ -151,9 +151,11 @@ std::string Text(const Reopen& call) {
 }
 
 std::string Text(const Maintain& call) {
-  std::string text =
-      Name(call.kind, "flush", "compact-some", "compact", "split", "collect", "run-task", "settle");
-  if (call.kind == Maintain::kCompactSome) text += fmt::format(" choice={}", call.choice);
+  std::string text = Name(call.kind, "flush", "compact-some", "compact", "split", "collect",
+                          "run-task", "settle", "merge");
+  if (call.kind == Maintain::kCompactSome || call.kind == Maintain::kMerge) {
+    text += fmt::format(" choice={}", call.choice);
+  }
   if (call.kind == Maintain::kCompactSome || call.kind == Maintain::kSplit) {
     text += " at " + Show(call.row);
   }

@@ -97,11 +97,20 @@ struct ResumeScans {
 
 // None of these may change any answer.
 struct Maintain {
-  enum Kind : uint8_t { kFlush, kCompactSome, kCompact, kSplit, kCollect, kRunTask, kSettle };
+  enum Kind : uint8_t {
+    kFlush,
+    kCompactSome,
+    kCompact,
+    kSplit,
+    kCollect,
+    kRunTask,
+    kSettle,
+    kMerge
+  };
 
   Kind kind = kFlush;
   std::string row;
-  uint64_t choice = 0;
+  uint64_t choice = 0;  // Of files to compact, or of tablets to merge.
 };
 struct Reopen {
   bool killed = false;

@@ -386,6 +386,8 @@ class Player {
         return table_->Compact().OrThrow();
       case Maintain::kSplit:
         return table_->Split(upkeep.row).OrThrow();
+      case Maintain::kMerge:
+        return Merge(upkeep.choice);
       case Maintain::kCollect:
         return engine.CollectGarbage().status().OrThrow();
       case Maintain::kSettle:
@@ -393,6 +395,13 @@ class Player {
       case Maintain::kRunTask:
         process_->background().RunOne();
     }
+  }
+
+  void Merge(uint64_t choice) {
+    const std::vector<TabletInfo> tablets = table_->Tablets().value();
+    if (tablets.size() == 1) return;
+    table_->Merge(tablets[1 + choice % (tablets.size() - 1)].rows.start).OrThrow();
+    ++tally_.merges;
   }
 
   void Do(const Reopen& reopen) {

@@ -19,6 +19,7 @@ struct Divergence {
 struct Tally {
   uint64_t calls = 0;
   uint64_t refused_calls = 0;
+  uint64_t merges = 0;
   uint64_t cells = 0;
 };
 

@@ -49,6 +49,7 @@ void PlaySeeds(uint64_t usual_seeds, bool threaded) {
   if (count < 100) return;
   EXPECT_LT(tally.refused_calls, tally.calls / 4);
   EXPECT_GT(tally.cells, tally.calls);
+  EXPECT_GT(tally.merges, count / 2);
 }
 
 TEST(Property, EngineAgreesWithModel) { PlaySeeds(800, /*threaded=*/false); }
@@ -80,6 +81,35 @@ TEST(Property, AReplayRevivesNoPushedOutVersion) {
       const std::optional<Divergence> found = Play(history, ignored);
       ASSERT_FALSE(found) << Describe(history) << found.value_or(Divergence()).what;
     }
+  }
+}
+
+// The halves share a file in which z has two versions. The right half then deletes the newer, while
+// the older is too young to be pushed out. The left half flushes once it is no longer so young.
+TEST(Property, AMergedTabletRanksNoVersionByTheOtherHalfsTime) {
+  constexpr int64_t kSecond = 1'000'000'000;
+  const auto apply = [](const char* row, Op op) { return Write{Apply{{row, {std::move(op)}}}}; };
+  const Maintain flush{Maintain::kFlush};
+  for (uint64_t choice = 0; choice < 27; ++choice) {
+    History history;
+    history.schema.unit = TimeUnit::kMilliseconds;
+    history.schema.families = {
+        {"f", Retention::Intersection(
+                  {Retention::MaxVersions(1), Retention::MaxAge(std::chrono::seconds(10))})}};
+    history.steps = {
+        {3 * kSecond, apply("a", {.family = "f"})},
+        {3 * kSecond, apply("z", {.family = "f", .timestamp = 1000})},
+        {3 * kSecond, apply("z", {.family = "f", .timestamp = 2000})},
+        {3 * kSecond, Maintain{Maintain::kSplit, "m"}},
+        {4 * kSecond, apply("z", {.kind = Op::kDeleteRow, .versions = TimeRange::At(2000)})},
+        {4 * kSecond, flush},
+        {60 * kSecond, apply("a", {.family = "f"})},
+        {60 * kSecond, Maintain{Maintain::kMerge}},
+        {60 * kSecond, Maintain{Maintain::kCompactSome, "a", choice}},
+        {60 * kSecond, Scan{{.max_versions = kAllVersions}}}};
+    Tally ignored;
+    const std::optional<Divergence> found = Play(history, ignored);
+    ASSERT_FALSE(found) << Describe(history) << found.value_or(Divergence()).what;
   }
 }
 
