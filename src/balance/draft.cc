@@ -59,6 +59,7 @@ void Draft::ReadTablets() {
     item.server = &server;
     item.settled = !is_new && !in_flux;
     item.free = !tablet.busy;
+    item.loose = item.free && !tablet.fixed;
     server.tablets.push_back(i);
     if (in_flux) server.in_flux.push_back(i);
     server.settled &= item.settled;
@@ -142,7 +143,7 @@ void Draft::Detach(size_t tablet) {
 }
 
 void Draft::Add(Step::Kind kind, size_t tablet, NodeId node) {
-  items_[tablet].free = false;
+  items_[tablet].free = items_[tablet].loose = false;
   steps_.push_back({.kind = kind, .tablet = tablet, .node = node});
 }
 
@@ -164,7 +165,7 @@ void Draft::Split(size_t tablet) {
 
 void Draft::Merge(size_t tablet) {
   Detach(tablet + 1);
-  items_[tablet + 1].free = false;
+  items_[tablet + 1].free = items_[tablet + 1].loose = false;
   ++items_[tablet].server->taken;
   Add(Step::Kind::kMerge, tablet);
 }

@@ -39,6 +39,7 @@ struct Item {
   double rate = 0;       // The best guess.
   bool settled = false;  // It has been where it is for settle_time, and is not in flux.
   bool free = false;     // It has a server, and may be given a step.
+  bool loose = false;    // It is free, and may also move, split or merge.
 };
 
 class Draft {
@@ -72,10 +73,11 @@ class Draft {
 
   // REQUIRES: the tablet has no owner.
   void Place(size_t tablet, Server& target);
-  // REQUIRE: the tablet is free, and for a merge the next one too.
+  // REQUIRE: the tablet is loose, and for a merge the next one too.
   void Move(size_t tablet, Server& target);
   void Split(size_t tablet);
   void Merge(size_t tablet);
+  // REQUIRES: it is free.
   void Compact(size_t tablet);
 
  private:

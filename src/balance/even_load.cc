@@ -17,8 +17,8 @@ constexpr double kCrumbs = 16;
 
 bool CanSplit(const Draft& draft, size_t index) {
   const TabletLoad& tablet = draft.load().tablets[index];
-  return draft.item(index).free && draft.item(index).settled && !tablet.fixed &&
-         !tablet.median.empty() && tablet.rate >= draft.limits().splittable;
+  return draft.item(index).loose && draft.item(index).settled && !tablet.median.empty() &&
+         tablet.rate >= draft.limits().splittable;
 }
 
 // What could go from one node to another.
@@ -104,7 +104,7 @@ class LoadEvener {
     };
     for (const size_t tablet : source.tablets) {
       const Item& item = draft_.item(tablet);
-      if (!item.free || item.rate == 0) continue;
+      if (!item.loose || item.rate == 0) continue;
       if (item.rate <= fits) {
         keep(choices.fitting, tablet, std::greater());
         choices.fitting_rate += item.rate;

@@ -16,7 +16,7 @@ bool CanMergeWithNext(const Draft& draft, size_t left) {
   for (const size_t i : {left, left + 1}) {
     const TabletLoad& tablet = draft.load().tablets[i];
     const Item& item = draft.item(i);
-    if (!item.free || tablet.fixed || !item.server->settled ||
+    if (!item.loose || !item.server->settled ||
         item.server->given + item.server->taken >= kMergesPerNode ||
         draft.Since(tablet.made_nanos) < draft.options().merge_after) {
       return false;

@@ -123,7 +123,7 @@ class Spreader {
     };
     std::optional<size_t> best;
     for (const size_t i : server.Held(range)) {
-      if (draft_.item(i).free && (!best || rank(i) < rank(*best)) && will_do(i)) best = i;
+      if (draft_.item(i).loose && (!best || rank(i) < rank(*best)) && will_do(i)) best = i;
     }
     return best;
   }
@@ -165,6 +165,7 @@ bool SharesAServer(Draft& draft, Range table, std::vector<size_t>& last_seen) {
 void SpreadTablets(Draft& draft) {
   std::vector<size_t> last_seen(draft.servers().size(), SIZE_MAX);
   for (const Range table : draft.tables()) {
+    if (draft.load().tablets[table.begin].fixed) continue;
     if (SharesAServer(draft, table, last_seen)) Spreader(draft, table).Run();
   }
   if (draft.tables().size() > 1) Spreader(draft, {0, draft.load().tablets.size()}).Run();

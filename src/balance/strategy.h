@@ -31,7 +31,7 @@ struct TabletLoad {
   double rate = 0;
   std::string_view median;  // Where a split would halve its requests. Empty if none would.
 
-  bool fixed = false;       // Its table has fixed_tablets.
+  bool fixed = false;       // Its table has fixed_tablets, so it is only placed and compacted.
   bool busy = false;        // It is opening, or a step for it is under way.
   bool compacting = false;  // That step is a kCompact.
   // It is one file per group, compacted whole, and has no data that ages out.

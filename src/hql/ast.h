@@ -63,6 +63,7 @@ struct CreateTable {
   SchemaOptions options;
   std::optional<TimeUnit> unit;
   std::vector<Text> splits;
+  bool fixed_tablets = false;
 };
 
 struct SchemaChange {
@@ -82,6 +83,7 @@ struct SchemaChange {
 struct AlterTable {
   Text table;
   std::vector<SchemaChange> changes;
+  std::optional<bool> fixed_tablets;
 };
 
 struct RenameTable {

@@ -261,7 +261,8 @@ Result<TableSchema> SchemaOf(const Context& context, const CreateTable& create) 
     STELE_ASSIGN_OR_RETURN(Target model, context.Open(*create.like));
     return std::move(model.schema);
   }
-  TableSchema empty{.unit = create.unit.value_or(TimeUnit::kNanoseconds)};
+  TableSchema empty{.unit = create.unit.value_or(TimeUnit::kNanoseconds),
+                    .fixed_tablets = create.fixed_tablets};
   RememberOptions(create.options, empty.attributes);
   SchemaEditor editor(context.source, std::move(empty));
   STELE_RETURN_IF_ERROR(editor.Add(create.definitions));
@@ -286,6 +287,7 @@ Status RunCreateTable(const Context& context, const CreateTable& create) {
 Status RunAlterTable(const Context& context, const AlterTable& alter) {
   for (int attempt = 1;; ++attempt) {
     STELE_ASSIGN_OR_RETURN(Target target, context.Open(alter.table));
+    if (alter.fixed_tablets) target.schema.fixed_tablets = *alter.fixed_tablets;
     SchemaEditor editor(context.source, std::move(target.schema));
     for (const SchemaChange& change : alter.changes) STELE_RETURN_IF_ERROR(editor.Apply(change));
     const Status status = context.db.AlterTable(target.path, std::move(editor).Finish());

@@ -158,6 +158,10 @@ bool ParseTableOption(TokenReader& in, CreateTable& create) {
     create.unit = ParseTimeUnit(in);
     return true;
   }
+  if (in.AcceptOption("FIXED_TABLETS")) {
+    create.fixed_tablets = ParseFlag(in);
+    return true;
+  }
   return ParseOption(in, OptionScope::kTable, create.options);
 }
 
@@ -173,7 +177,8 @@ SchemaChange ParseChange(TokenReader& in) {
     if (rename.families.size() != 2) in.Fail(offset, "RENAME COLUMN FAMILY takes (old, new)");
     return rename;
   }
-  if (!in.Accept("DROP")) in.FailExpecting("ADD, MODIFY, DROP or RENAME COLUMN FAMILY");
+  if (!in.Accept("DROP"))
+    in.FailExpecting("ADD, MODIFY, DROP, RENAME COLUMN FAMILY or FIXED_TABLETS");
   Kind kind = Kind::kDrop;
   if (!in.Is("(")) {
     const bool of_qualifiers = !in.Accept("VALUE") && in.Accept("QUALIFIER");
@@ -209,7 +214,13 @@ AlterTable ParseAlterTable(TokenReader& in) {
   in.Expect("TABLE");
   AlterTable alter{ParseTableToDefine(in)};
   do {
-    alter.changes.push_back(ParseChange(in));
+    const size_t offset = in.offset();
+    if (in.Accept("FIXED_TABLETS")) {
+      if (alter.fixed_tablets) in.Fail(offset, "FIXED_TABLETS is given twice");
+      alter.fixed_tablets = ParseFlag(in);
+    } else {
+      alter.changes.push_back(ParseChange(in));
+    }
   } while (!in.AtEnd());
   return alter;
 }

@@ -57,6 +57,7 @@ std::string CreateTableText(std::string_view name, const TableSchema& schema) {
   if (schema.unit != TimeUnit::kNanoseconds) {
     options += fmt::format(" TIMESTAMP_UNIT {}", kTimeUnitNames[static_cast<size_t>(schema.unit)]);
   }
+  if (schema.fixed_tablets) options += " FIXED_TABLETS";
   return fmt::format("CREATE TABLE {} (\n{}\n){};\n", NameLiteral(name), Join(definitions, ",\n"),
                      options);
 }

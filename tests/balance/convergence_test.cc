@@ -126,14 +126,16 @@ TEST_P(Convergence, AHotRowGetsANodeToItselfAndTheRestIsShared) {
   });
 }
 
-TEST_P(Convergence, FixedTabletsOnlyMove) {
+TEST_P(Convergence, FixedTabletsStayAndOthersMakeRoom) {
   ForEachSeed([&](ModelCluster& cluster) {
-    const Traffic traffic = Uniform(rate() / 2) + Uniform(rate() / 2, 0, kRows / 8);
-    cluster.AddTable(nodes() * 16, traffic, cluster.nodes().front(), /*fixed=*/true);
-    cluster.AddTable(nodes() * 2, Idle(), 0, /*fixed=*/true);
+    const NodeId first = cluster.nodes().front();
+    const TableId busy = cluster.AddTable(5, Uniform(kRatePerNode * 0.8), first, /*fixed=*/true);
+    const TableId idle = cluster.AddTable(5, Idle(), first, /*fixed=*/true);
+    cluster.AddTable(nodes() * 8, Uniform(rate() - kRatePerNode * 0.8));
+    cluster.Run(0.5);
     cluster.Skip(2h);
-    ExpectEvenLoadWithin(cluster, seconds_to_spread());
-    EXPECT_EQ(cluster.Tablets(), nodes() * 18);
+    ExpectEvenLoadWithin(cluster, 15);
+    for (const TableId table : {busy, idle}) EXPECT_EQ(cluster.Counts(table).front(), 5U);
   });
 }
 

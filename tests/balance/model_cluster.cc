@@ -170,9 +170,9 @@ void ModelCluster::Check(const std::vector<Step>& steps) const {
     } else if (step.kind == Step::Kind::kCompact) {
       ASSERT_EQ(++compacting[load.owner], 1U);
       ASSERT_LE(compacting.size(), (live.size() + 9) / 10);
-    } else {
-      ASSERT_FALSE(load.fixed);
     }
+    ASSERT_TRUE(!load.fixed || step.kind == Step::Kind::kPlace ||
+                step.kind == Step::Kind::kCompact);
     if (step.kind == Step::Kind::kMove) {
       ASSERT_LE(++given[load.owner], options_.moves_per_source);
       ASSERT_LE(++arriving[step.node], options_.moves_per_target);
