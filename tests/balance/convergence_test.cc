@@ -33,7 +33,7 @@ void ExpectRest(ModelCluster& cluster) {
   int minutes = 0;
   while (minutes < 10 && cluster.Run(60).total() > 0) ++minutes;
   EXPECT_LT(minutes, 10) << "it never comes to rest";
-  EXPECT_LE(cluster.Run(120).total(), 8 + 4 * cluster.nodes().size());
+  EXPECT_LE(cluster.Run(120).total(), 8 + cluster.Tablets() / 2);
 }
 
 void ExpectEvenLoadWithin(ModelCluster& cluster, double seconds) {

@@ -105,6 +105,18 @@ TEST(Merge, KeepsBothHalvesReceipts) {
   EXPECT_EQ(Contents(rig), "a=x z=y");
 }
 
+TEST(Merge, ARetriedRangeDeleteFinishesInJustTheHalfThatItHadNotReached) {
+  Rig rig({}, {.families = {{.name = "f"}}}, {"m"});
+  for (const char* row : {"a", "z"}) Put(rig, row, "old");
+  const KeyRange left{"", "m"};
+  const KeyRange all;
+  ASSERT_OK(rig.machine.Send("t", {}, {.delete_rows = &left, .token = {7, 1}}));
+  Put(rig, "b", "new");
+  ExpectThroughMergeAndCompaction(rig, "b=new z=old");
+  ASSERT_OK(rig.machine.Send("t", {}, {.delete_rows = &all, .token = {7, 1}, .is_retry = true}));
+  EXPECT_EQ(Contents(rig), "b=new");
+}
+
 TEST(Merge, ThatFailsLeavesEitherBothHalvesOrTheWholeTakingWrites) {
   for (const auto& [point, tablets] : {std::pair("merge-stopped", 2U), {"merge-committed", 1U}}) {
     Rig rig({}, {.families = {{.name = "f"}}}, {"m"});
