@@ -84,6 +84,11 @@ class ClusterMember final : public Member {
     return stay->collection().Collect();
   }
 
+  Result<std::string> ClusterId() override {
+    std::string id = membership_.cluster_id();
+    if (id.empty()) return Fail(Code::kUnavailable, "the node has not joined its cluster yet");
+    return id;
+  }
   DataService& hosted() override { return *hosted_; }
   Result<std::vector<Location>> Locate(TableId table, const std::optional<std::string>& row,
                                        Duration /*timeout*/) override {
