@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 constexpr Duration kPatience = 3s;
 constexpr Duration kWriteTimeout = 3s;
 constexpr Duration kPageTimeout = 5s;
+constexpr size_t kMostUrgentBytes = 16 << 10;
 // Of a request that does no harm if it is applied twice.
 constexpr int kTries = 4;
 
@@ -155,8 +156,9 @@ Status Keyspace::Write(const pb::TxnRequest& request, pb::TxnResponse& reply) {
 Status Keyspace::WriteWithin(const pb::TxnRequest& request, Duration timeout,
                              pb::TxnResponse& reply) {
   const Instant deadline = Now() + timeout;
+  const Lane lane = request.ByteSizeLong() <= kMostUrgentBytes ? Lane::kUrgent : Lane::kOrdinary;
   // A write with no time for its reply would only leave doubt.
-  STELE_ASSIGN_OR_RETURN(auto connection, Connect(Lane::kUrgent, timeout - timeout / 8));
+  STELE_ASSIGN_OR_RETURN(auto connection, Connect(lane, timeout - timeout / 8));
   return Call(members_, std::move(connection), kTxn, request.SerializeAsString(), deadline)
       .Finish(reply);
 }
