@@ -13,9 +13,16 @@ constexpr int kTestimony = 3;
 constexpr int kLongestGap = 2;
 constexpr int kRises = 3;
 
-Status RoundTrip(SharedStore& store) {
+// A file can take another way than a log's object, such as through a spool on the local disk.
+Status WriteAsFile(SharedStore& store, const std::string& name) {
+  STELE_ASSIGN_OR_RETURN(const std::unique_ptr<ObjectWriter> writer, store.Create(name));
+  STELE_RETURN_IF_ERROR(writer->Append(name));
+  return writer->Finish();
+}
+
+Status RoundTrip(SharedStore& store, bool as_file) {
   const std::string name = NewStagingName();
-  STELE_RETURN_IF_ERROR(store.PutIfAbsent(name, name));
+  STELE_RETURN_IF_ERROR(as_file ? WriteAsFile(store, name) : store.PutIfAbsent(name, name));
   STELE_ASSIGN_OR_RETURN(const std::string read, ReadObject(store, name));
   if (read != name) return Corruption("{} does not hold what was put there", store.UrlOf(name));
   return store.Delete(name);
@@ -56,7 +63,7 @@ Status Health::Probe(SharedStore& store) {
     probing_ = &store;
     probing_since_ = seat_.Now();
   }
-  return RoundTrip(store);
+  return RoundTrip(store, &store == &seat_.parts.files);
 }
 
 Status Health::Trouble() {

@@ -1,0 +1,1 @@
+stele_test(member stele_client stele_cluster)

@@ -1,0 +1,228 @@
+// What the simulation and the tests of real processes leave out: refusals, damage and slow chores.
+#include "cluster/member.h"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "catalog/record_codec.h"
+#include "catalog/record_store.h"
+#include "cluster/node_record.h"
+#include "member/rig.h"
+#include "support/assertions.h"
+
+namespace stele::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+const TableSchema kSchema{.families = {{.name = "f"}}};
+
+std::string ValueOf(const Table& table, std::string_view row) {
+  const Result<Row> found = table.Get(row);
+  if (!found.ok()) return found.status().ToString();
+  return found->empty() ? "" : std::string(found->begin()->value);
+}
+
+class MemberTest : public testing::Test {
+ protected:
+  NodeInfo Node(const std::string& address, const std::string& through = "a") {
+    const Result<ClusterInfo> cluster = rig_.member(through).Describe();
+    if (!cluster.ok()) return {};
+    const auto node = std::ranges::find(cluster->nodes, address, &NodeInfo::address);
+    return node == cluster->nodes.end() ? NodeInfo() : *node;
+  }
+
+  CatalogSnapshot Snapshot() {
+    MemorySharedCatalog catalog(rig_.catalog);
+    return RecordStore(catalog).Snapshot().value();
+  }
+
+  Rig rig_;
+};
+
+TEST_F(MemberTest, RefusesACatalogOfAnotherFormat) {
+  ASSERT_OK(rig_.catalog.Commit({.puts = {{"format", record_codec::Encode(2)}}}));
+  EXPECT_ERROR(rig_.Start("a"), Code::kFailedPrecondition, "has format 2");
+  EXPECT_TRUE(rig_.files->List("").empty());
+}
+
+TEST_F(MemberTest, RefusesStoresThatTheClusterWasNotFoundedWith) {
+  ASSERT_OK(rig_.Start("a"));
+  std::swap(rig_.files, rig_.logs);
+  EXPECT_ERROR(rig_.Start("swapped"), Code::kFailedPrecondition, "not the --store");
+  rig_.files = std::exchange(rig_.logs, std::make_shared<MemoryObjects>());
+  EXPECT_ERROR(rig_.Start("fresh"), Code::kFailedPrecondition, "not the --log-store");
+  EXPECT_TRUE(rig_.logs->List("").empty());
+}
+
+TEST_F(MemberTest, DoesNotFoundAClusterOnAnothersFiles) {
+  rig_.files->Replace("tables/3/4-5-1.cell", "cells");
+  EXPECT_ERROR(rig_.Start("a"), Code::kFailedPrecondition, "tables/3/4-5-1.cell");
+  rig_.files = std::make_shared<MemoryObjects>();
+  EXPECT_OK(rig_.Start("b"));
+}
+
+TEST_F(MemberTest, RefusesALivePeerThatItCannotUnderstandButNotADeadOne) {
+  ASSERT_OK(rig_.Start("a"));
+  ASSERT_OK(rig_.member("a").Leave(10s));
+  const NodeRecord future{.id = 1000,
+                          .address = "future",
+                          .version = "9.0",
+                          .protocol = kClusterProtocol + 2,
+                          .oldest_protocol = kClusterProtocol + 1,
+                          .lease = 1s};
+  const CatalogTransaction beat{.puts = {{NodeKey(future.id), EncodeNode(future)}}};
+  ASSERT_OK(rig_.catalog.Commit(beat));
+  std::atomic<bool> dead = false;
+  std::thread heart([&] { Eventually([&] { return !rig_.catalog.Commit(beat).ok() || dead; }); });
+  EXPECT_ERROR(rig_.Start("b"), Code::kFailedPrecondition, "the node at future runs Stele 9.0");
+  dead = true;
+  heart.join();
+  EXPECT_OK(rig_.Start("c"));
+  EXPECT_FALSE(rig_.catalog.Get(NodeKey(future.id)).has_value());
+}
+
+TEST_F(MemberTest, ADamagedLogStopsOnlyItsTabletsUntilItIsPutRight) {
+  rig_.options.lease = 300ms;
+  ASSERT_OK(rig_.Start("b"));
+  const Table before = rig_.Through("b").CreateTable("t", kSchema).value();
+  const Table other = rig_.Through("b").CreateTable("u", kSchema).value();
+  ASSERT_OK(before.Put("row", "f", "", "precious"));
+  ASSERT_OK(other.Put("row", "f", "", "sound"));
+  const ObjectInfo object = rig_.logs->List("logs/").at(0);
+  const std::string good = *rig_.logs->Find(object.name);
+  std::string bad = good;
+  bad.at(bad.find("precious")) ^= 1;
+  rig_.logs->Replace(object.name, bad);
+
+  rig_.SetCutOff("b", true);
+  ASSERT_OK(rig_.Start("a"));
+  ASSERT_TRUE(Eventually([&] { return Node("b").id == 0 && Node("a").tablets == 2; }));
+  const Table table = rig_.Through("a").OpenTable("t").value();
+  EXPECT_ERROR(table.Get("row"), Code::kCorruption, object.name);
+  EXPECT_ERROR(table.Put("row", "f", "", "lost"), Code::kCorruption, object.name);
+  ASSERT_OK(rig_.Through("a").OpenTable("u")->Put("next", "f", "", "served"));
+  EXPECT_EQ(ValueOf(*rig_.Through("a").OpenTable("u"), "row"), "sound");
+  EXPECT_EQ(rig_.member("a").Describe()->unserved_tablets, 1);
+  ASSERT_OK(rig_.member("a").CollectGarbage());
+  ASSERT_NE(rig_.logs->Find(object.name), nullptr);
+
+  rig_.logs->Replace(object.name, good);
+  EXPECT_TRUE(Eventually([&] { return ValueOf(table, "row") == "precious"; }));
+}
+
+TEST_F(MemberTest, ADrainedNodeStaysSoWhenItRejoins) {
+  ASSERT_OK(rig_.Start("a"));
+  EXPECT_ERROR(rig_.member("a").Drain("a", true), Code::kFailedPrecondition, "no other node");
+  EXPECT_ERROR(rig_.member("a").Drain("z", true), Code::kNotFound, "z");
+  ASSERT_OK(rig_.Start("b"));
+  const Table table = rig_.Through("a").CreateTable("t", kSchema, {"g", "n", "t"}).value();
+  ASSERT_OK(rig_.member("b").Drain("b", true));
+  const NodeId first = Node("b").id;
+
+  rig_.SetCutOff("b", true);
+  ASSERT_TRUE(Eventually([&] { return Node("b").id == 0; }));
+  rig_.SetCutOff("b", false);
+  ASSERT_TRUE(Eventually([&] { return Node("b", "b").id > first; }));
+  EXPECT_ERROR(table.Move("a", "b"), Code::kFailedPrecondition, "is drained");
+  EXPECT_EQ(Node("b").tablets, 0);
+
+  ASSERT_OK(rig_.member("a").Drain("b", false));
+  EXPECT_TRUE(Eventually([&] { return Node("b").tablets == 2; }));
+}
+
+TEST_F(MemberTest, TheMasterHasEachTabletCompactedWholeOnce) {
+  rig_.options.balance.major_period = 1ms;
+  rig_.options.balance.settle_time = 1ms;
+  ASSERT_OK(rig_.Start("a"));
+  ASSERT_OK(rig_.Start("b"));
+  const Table table = rig_.Through("a").CreateTable("t", kSchema, {"m"}).value();
+  for (const char* column : {"first", "second"}) {
+    for (const char* row : {"a", "z"}) ASSERT_OK(table.Put(row, "f", column, "value"));
+    ASSERT_OK(table.Flush());
+  }
+  const auto is_done = [](const TabletRecord& tablet) {
+    return std::ranges::count(tablet.files, kFirstUserGroup, &FileRef::group) == 1 &&
+           tablet.major_nanos >=
+               std::ranges::max(tablet.files, {}, &FileRef::sealed_nanos).sealed_nanos;
+  };
+  std::vector<TabletRecord> tablets;
+  ASSERT_TRUE(Eventually([&] {
+    tablets = Snapshot().tablets.begin()->second;
+    return std::ranges::all_of(tablets, is_done);
+  }));
+  EXPECT_EQ(table.Count()->cells, 4);
+
+  // Twenty more commits, nearly all heartbeats, leave the master time for several plans.
+  const auto beat = [this] { return rig_.catalog.List(kNodesPrefix).at(0).revision; };
+  const Revision until = beat() + 20;
+  ASSERT_TRUE(Eventually([&] { return beat() >= until; }));
+  for (const CatalogSnapshot now = Snapshot(); const TabletRecord& tablet : tablets) {
+    const auto& later = now.tablets.begin()->second;
+    EXPECT_EQ(std::ranges::find(later, tablet.id, &TabletRecord::id)->major_nanos,
+              tablet.major_nanos);
+  }
+}
+
+TEST_F(MemberTest, ATableThatItsCreatorLeftHalfMadeIsRemoved) {
+  ASSERT_OK(rig_.Start("a"));
+  MemorySharedCatalog catalog(rig_.catalog);
+  RecordStore records(catalog);
+  const uint64_t id = records.NewIds(3).value();
+  RecordChange change;
+  change.Put(TableRecord{.id = id, .schema = kSchema, .staged_by = id + 2});
+  change.Put(TabletRecord{.table = id, .id = id + 1, .rows = {"", "m"}});
+  ASSERT_OK(records.Commit(change));
+  EXPECT_TRUE(Eventually([&] { return Snapshot().tables.empty(); }));
+  EXPECT_TRUE(Snapshot().tablets.empty());
+}
+
+TEST_F(MemberTest, LocatesARowAmidItsNeighbours) {
+  ASSERT_OK(rig_.Start("a"));
+  std::vector<std::string> splits;
+  for (int i = 1000; i < 2000; ++i) splits.push_back(std::to_string(i));
+  const TableId table = rig_.member("a").CreateTable("t", kSchema, splits).value();
+
+  const std::vector<Location> middle = rig_.member("a").Locate(table, "1500x", 1s).value();
+  ASSERT_EQ(middle.size(), 513);
+  EXPECT_EQ(middle[256].rows, (KeyRange{"1500", "1501"}));
+  EXPECT_EQ(middle[256].address, "a");
+  EXPECT_EQ(rig_.member("a").Locate(table, "", 1s)->front().rows, (KeyRange{"", "1000"}));
+  EXPECT_EQ(rig_.member("a").Locate(table, std::nullopt, 1s)->back().rows, (KeyRange{"1999", ""}));
+  ASSERT_OK(rig_.member("a").DropTable("t"));
+  EXPECT_ERROR(rig_.member("a").Locate(table, "1500x", 1s), Code::kNotFound, "does not exist");
+}
+
+TEST_F(MemberTest, CountersStayExactWhileTabletsChangeAndANodeFails) {
+  for (const char* name : {"a", "b", "c"}) ASSERT_OK(rig_.Start(name));
+  const Table table = rig_.Through("a").CreateTable("t", kSchema).value();
+  std::atomic<bool> done = false;
+  std::vector<std::thread> writers;
+  for (const char* row : {"d", "m", "w"}) {
+    writers.emplace_back([&table, &done, row] {
+      for (int64_t expected = 1; !done; ++expected) {
+        const Result<int64_t> count = table.Increment(row, "f", "", 1);
+        ASSERT_OK(count);
+        ASSERT_EQ(*count, expected);
+      }
+    });
+  }
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_OK(table.Split("h"));
+    EXPECT_OK(table.Split("r"));
+    EXPECT_OK(table.Move("m", round % 2 == 0 ? "b" : "c"));
+    EXPECT_OK(rig_.member("c").CollectGarbage());
+    EXPECT_OK(table.Merge(round % 2 == 0 ? "h" : "r"));
+  }
+  EXPECT_OK(table.Move("m", "b"));
+  rig_.SetCutOff("b", true);
+  EXPECT_TRUE(Eventually([&] { return Node("b").id == 0; }));
+  EXPECT_OK(table.Flush());
+  done = true;
+  for (std::thread& writer : writers) writer.join();
+  EXPECT_EQ(rig_.member("a").Check()->problems, std::vector<std::string>());
+}
+
+}  // namespace
+}  // namespace stele::test

@@ -1,0 +1,47 @@
+// Members on real threads in one process, so that the sanitizers can watch them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "cluster/member.h"
+#include "member/memory_shared_catalog.h"
+#include "stele/database.h"
+#include "support/memory_shared_store.h"
+
+namespace stele::test {
+
+// Returns whether `holds` came true within a minute.
+bool Eventually(const std::function<bool()>& holds);
+
+class Rig final : public Network {
+ public:
+  Rig();
+  ~Rig() override;
+
+  // These take the member's address.
+  Status Start(const std::string& name);
+  // It can then commit nothing, reach no store, and take no call but for its rows.
+  void SetCutOff(const std::string& name, bool cut_off);
+  Member& member(const std::string& name);
+  Database Through(const std::string& name);
+
+  std::shared_ptr<Peer> Reach(const std::string& address) override;
+
+  // For the members that are started from now on.
+  MemberOptions options;
+  std::shared_ptr<MemoryObjects> files = std::make_shared<MemoryObjects>();
+  std::shared_ptr<MemoryObjects> logs = std::make_shared<MemoryObjects>();
+  CatalogContents catalog;
+
+ private:
+  struct Process;
+
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Process>> processes_;
+};
+
+}  // namespace stele::test
