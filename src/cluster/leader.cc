@@ -43,7 +43,7 @@ void Leader::Notice(const StateChange& change) {
 Status Leader::Pass() {
   const bool is_steady = seat_.map.Read([this](const ClusterState& state) {
     const NodeEntry* own = state.FindNode(seat_.id);
-    return own != nullptr && seat_.Now() - own->seen_at < seat_.options.lease * 3 / 4;
+    return own != nullptr && seat_.Now() - own->seen_at < seat_.options.lease / 2;
   });
   if (!is_steady) steady_since_ = seat_.Now();
   if (!is_steady || seat_.lease.ended() || !seat_.IsMaster()) return {};
