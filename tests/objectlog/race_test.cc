@@ -91,6 +91,8 @@ class Race {
     owner_.Evict();
     gone_ = true;
     AwaitWrites(network_.Below(2) * network_.Below(100));
+    // Or it dies, and leaves the gaps that it has.
+    if (network_.Below(2) == 0) writer_->Close();
 
     // The last heir has no tablets, so the log may be collected under it.
     others.emplace_back([this] {
@@ -131,7 +133,7 @@ class Race {
     EXPECT_TRUE(Eventually([&] { return writes_ >= goal; }));
   }
 
-  // Goes on until it meets the seal.
+  // Goes on until it dies or meets the seal.
   void Write() {
     for (LogPosition flushed = 0;; ++writes_) {
       const size_t bytes = network_.Below(network_.Below(10) == 0 ? 2000 : 40);
