@@ -126,9 +126,9 @@ TEST_F(Seal, ASealerWhoseRecordIsOutOfDateStartsAgain) {
 
 TEST_F(Seal, AnEvictedWriterDeletesNothing) {
   options_.roll_objects = 4;
+  std::atomic<int> commits = 0;
   Writer writer(owner_.parts, options_);
   owner_.Evict();
-  std::atomic<int> commits = 0;
   owner_.on_commit.Set([&](const auto& apply) {
     ++commits;
     return apply();

@@ -1,6 +1,5 @@
 // The writer: groups, order, stalls, rolling and the floor.
 #include <atomic>
-#include <future>
 
 #include "objectlog/rig.h"
 
@@ -96,10 +95,11 @@ TEST_F(Write, APutThatIsNeverAnsweredStallsToo) {
     gate.Pass();
     return request.apply();
   });
+  Shared<Status> outcome;
   Writer writer(owner_.parts, options_);
-  std::promise<Status> outcome;
-  writer->Notify({.synced = *writer.Append(1)}, [&](const Status& s) { outcome.set_value(s); });
-  EXPECT_ERROR(outcome.get_future().get(), Code::kOutcomeUnknown, "no answer has come");
+  writer->Notify({.synced = *writer.Append(1)}, [&](const Status& s) { outcome.Set(s); });
+  EXPECT_TRUE(Eventually([&] { return !outcome.Get().ok(); }));
+  EXPECT_ERROR(outcome.Get(), Code::kOutcomeUnknown, "no answer has come");
   gate.Open();
   EXPECT_TRUE(Eventually([&] { return writer->stall().ok(); }));
 }
@@ -124,13 +124,13 @@ TEST_F(Write, ACallbackMayDestroyTheLog) {
     return request.apply();
   });
   std::shared_ptr<ObjectLog> log = StartObjectLog(owner_.parts, kLog, options_).value();
-  std::promise<Status> outcome;
+  std::atomic<bool> acknowledged = false;
   log->Notify({.synced = *log->Append(1, "x")}, [&](const Status& status) {
     log.reset();
-    outcome.set_value_at_thread_exit(status);
+    acknowledged = status.ok();
   });
   gate.Open();
-  EXPECT_OK(outcome.get_future().get());
+  EXPECT_TRUE(Eventually([&] { return acknowledged.load(); }));
 }
 
 TEST_F(Write, ManyTinyCommitsLeaveFewObjects) {
@@ -194,8 +194,8 @@ TEST_F(Write, AReleasedLogIsEmptyAndIsSealedAtItsEnd) {
 
 TEST_F(Write, GoesOnWhileTheCatalogIsSilentAndDeletesOnlyAfterwards) {
   options_.roll_objects = 4;
-  Writer writer(owner_.parts, options_);
   Gate catalog;
+  Writer writer(owner_.parts, options_);
   owner_.on_commit.Set([&](const auto& apply) {
     catalog.Pass();
     return apply();
@@ -211,9 +211,9 @@ TEST_F(Write, GoesOnWhileTheCatalogIsSilentAndDeletesOnlyAfterwards) {
 }
 
 TEST_F(Write, ACommitThatLandsAfterItWasGivenUpIsOvertaken) {
-  Writer writer(owner_.parts, options_);
   std::function<Result<Revision>()> late;
   std::atomic<int> commits = 0;
+  Writer writer(owner_.parts, options_);
   owner_.on_commit.Set([&](const auto& apply) -> Result<Revision> {
     if (++commits == 1) {
       late = apply;
