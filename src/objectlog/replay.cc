@@ -165,8 +165,8 @@ class Replay {
       auto next = std::find_if_not(first, parts.end(), is_at_hand);
       std::shared_ptr<Read> read = head.read;
       if (next == first) {
-        uint64_t end = end_of(*next);
-        while (++next != parts.end() && next->offset - end <= kGapBytes) end = end_of(*next);
+        uint64_t end = first->offset;
+        for (; next != parts.end() && next->offset - end <= kGapBytes; ++next) end = end_of(*next);
         read = Start(read->id, first->offset, end - first->offset);
       }
       bytes_ahead_ += read->length;
