@@ -185,7 +185,7 @@ class S3Store final : public RemoteStore {
     while (!names.empty()) {
       const auto some = names.first(std::min(names.size(), kMaxKeysPerDelete));
       names = names.subspan(some.size());
-      const Status status = DeleteTogether(some);
+      Status status = DeleteTogether(some);
       if (status.code() == Code::kUnavailable) return status;
       // Not every store has that call, and single deletes sort out what went wrong with each key.
       if (!status.ok()) STELE_RETURN_IF_ERROR(SharedStore::DeleteAll(some));

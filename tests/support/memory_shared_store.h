@@ -27,9 +27,9 @@ class MemoryObjects {
     return found == objects_.end() ? nullptr : found->second;
   }
   // Returns whether the name was free.
-  bool Insert(const std::string& name, Bytes bytes) {
+  bool Insert(const std::string& name, const Bytes& bytes) {
     const std::lock_guard lock(mutex_);
-    return objects_.try_emplace(name, std::move(bytes)).second;
+    return objects_.try_emplace(name, bytes).second;
   }
   void Replace(const std::string& name, std::string bytes) {
     const std::lock_guard lock(mutex_);
