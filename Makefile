@@ -5,6 +5,7 @@
 #   make test       the test suite
 #   make test-full  the suite with its long runs, then test-asan and test-tsan
 #   make bench      the benchmarks; BENCH_ARGS=--help lists their options
+#   make chaos      a real cluster under faults for 10 minutes; CHAOS_ARGS=--help lists the options
 #   make lint       formatting, Python checks, and clang-tidy on what has changed
 #   make lint-all   the same with no time limit on clang-tidy
 #   make format     rewrite the sources in the project's style
@@ -56,6 +57,13 @@ bench: rocksdb
 	@$(call configure,build,-DSTELE_BENCH=ON -DSTELE_ROCKSDB=$(ROCKSDB))
 	@ninja -C build stele benchmarks
 	@$(PYTHON) bench/run.py $(BENCH_ARGS)
+
+.PHONY: chaos
+chaos:
+	@scripts/install-packages.sh build test
+	@$(call configure,build,-DSTELE_TESTS=ON)
+	@ninja -C build stele chaos_client
+	@$(PYTHON) tests/chaos/chaos_run.py $(CHAOS_ARGS)
 
 rocksdb: $(ROCKSDB)/lib/librocksdb.a
 $(ROCKSDB)/lib/librocksdb.a:

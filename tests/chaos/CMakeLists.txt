@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS client/*.cc)
+add_executable(chaos_client ${sources})
+target_compile_options(chaos_client PRIVATE ${STELE_WARNINGS} -Og)
+target_link_libraries(chaos_client PRIVATE stele::stele fmt::fmt)
