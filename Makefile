@@ -5,6 +5,7 @@
 #   make test       the test suite
 #   make test-full  the suite with its long runs, then test-asan and test-tsan
 #   make bench      the benchmarks; BENCH_ARGS=--help lists their options
+#   make bench-cluster  those of a cluster, with the same BENCH_ARGS=--help
 #   make chaos      a real cluster under faults for 10 minutes; CHAOS_ARGS=--help lists the options
 #   make lint       formatting, Python checks, and clang-tidy on what has changed
 #   make lint-all   the same with no time limit on clang-tidy
@@ -58,7 +59,13 @@ bench: rocksdb
 	@ninja -C build stele benchmarks
 	@$(PYTHON) bench/run.py $(BENCH_ARGS)
 
-.PHONY: chaos
+.PHONY: bench-cluster chaos
+bench-cluster:
+	@scripts/install-packages.sh build test bench
+	@$(call configure,build,-DSTELE_BENCH=ON)
+	@ninja -C build stele cluster_bench
+	@$(PYTHON) bench/cluster.py $(BENCH_ARGS)
+
 chaos:
 	@scripts/install-packages.sh build test
 	@$(call configure,build,-DSTELE_TESTS=ON)

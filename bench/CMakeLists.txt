@@ -23,6 +23,12 @@ endfunction()
 engine_bench(stele stele_client)
 target_sources(stele_bench PRIVATE frame_client.cc)
 
+# The client that cluster.py drives.
+add_executable(cluster_bench cluster_client.cc cluster_traffic.cc dataset.cc)
+target_link_libraries(cluster_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_meter stele::stele
+                                            ${lz4_LIBRARIES})
+add_dependencies(benchmarks cluster_bench)
+
 if(STELE_ROCKSDB)
   # The static library is the faster by about a tenth.
   set(libraries librocksdb.a libsnappy.so liblz4.so libzstd.so libz.so.1 libstdc++.so)

@@ -75,6 +75,12 @@ def start(*words: object, server: bool = False) -> Iterator[Child]:
             process.kill()
 
 
+def machine() -> str:
+    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of{model.partition(':')[2]}, Linux {os.uname().release}.\n"
+
+
 def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 

@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import os
 import time
 from pathlib import Path
 
 import engines
 import server
-from harness import Plan, progress
+from harness import Plan, machine, progress
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 PARTS = [*engines.SETTINGS, "network", "memory"]
@@ -38,9 +37,7 @@ def main() -> None:
     plan.data.mkdir(parents=True, exist_ok=True)
 
     results: dict[str, object] = {}
-    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
-    cores = len(os.sched_getaffinity(0))
-    sections = [f"{cores} cores of{model.partition(':')[2]}, Linux {os.uname().release}.\n"]
+    sections = [machine()]
     for part in args.part:
         started = time.monotonic()
         if part == "network":
