@@ -99,7 +99,7 @@ Status Stay::Empty(Duration timeout) {
   const Instant deadline = seat_->Now() + timeout;
   for (int failures = 0; !seat_->Await(std::min(lease, deadline - seat_->Now()), is_empty);) {
     STELE_RETURN_IF_ERROR(seat_->lease.CheckNotEnded());
-    const Status able = CheckWritable();
+    Status able = CheckWritable();
     failures = able.ok() ? 0 : failures + 1;
     if (failures == kHopelessAfter) return able;
     if (seat_->Now() < deadline) continue;
