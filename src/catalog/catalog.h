@@ -43,6 +43,8 @@ class Catalog {
   virtual Status Verify() { return {}; }
   // Whether it is small enough. Commit refuses any other with kInvalidArgument.
   virtual bool Fits(const CatalogTransaction& /*transaction*/) const { return true; }
+  // What to call its own failure once no caller's write is in doubt. Over a network it may pass.
+  virtual Code failure_code() const { return Code::kIoError; }
 };
 
 }  // namespace stele

@@ -99,7 +99,7 @@ Result<Revision> ReadBack(Catalog& catalog, const CatalogTransaction& transactio
     now[key] = entry->value_or(CatalogEntry());
     untouched = untouched && now[key].revision == revision;
   }
-  if (untouched) return Status(Code::kIoError, std::string(unknown.message()));
+  if (untouched) return Status(catalog.failure_code(), std::string(unknown.message()));
 
   const Revision revision =
       transaction.puts.empty() ? 0 : now[transaction.puts.front().first].revision;
@@ -148,7 +148,7 @@ Result<uint64_t> RecordStore::NewIds(uint64_t count) {
     if (status.ok()) return first;
     if (status.code() == Code::kOutcomeUnknown) {
       if (std::exchange(gave_up, true))
-        return Status(Code::kIoError, std::string(status.message()));
+        return Status(catalog_.failure_code(), std::string(status.message()));
     } else if (status.code() != Code::kConflict) {
       return status;
     }

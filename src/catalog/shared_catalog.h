@@ -38,6 +38,7 @@ class SharedCatalog : public Catalog {
   virtual std::unique_ptr<CatalogFeed> Follow() = 0;
   // Frees the space of the values that were replaced before `revision`.
   virtual Status ForgetHistory(Revision revision) = 0;
+  Code failure_code() const final { return Code::kUnavailable; }
   // For messages.
   virtual const std::string& url() const = 0;
 };

@@ -29,6 +29,7 @@ class FencedCatalog final : public Catalog {
   bool Fits(const CatalogTransaction& transaction) const override {
     return catalog_.Fits(transaction);
   }
+  Code failure_code() const override { return catalog_.failure_code(); }
 
   // After success, no commit that has returned can take effect any more, and latest() is no
   // earlier than any that did. Cheap unless one is in doubt.

@@ -16,12 +16,6 @@ Status Passing(const Status& status) {
   return unknown ? Status(Code::kUnavailable, std::string(status.message())) : status;
 }
 
-// RecordStore reports a commit that it could not make as kIoError.
-Status PassingInCatalog(const Status& status) {
-  const bool failed = status.code() == Code::kIoError;
-  return failed ? Status(Code::kUnavailable, std::string(status.message())) : Passing(status);
-}
-
 struct Role {
   SharedStore& store;
   std::string_view name;
@@ -92,7 +86,7 @@ Status CheckStores(const MemberParts& parts, const ClusterRecord& cluster) {
 }
 
 Result<std::string> Found(const MemberParts& parts, const ClusterRecord& proposed) {
-  STELE_RETURN_IF_ERROR(PassingInCatalog(RecordStore(parts.catalog).Initialize()));
+  STELE_RETURN_IF_ERROR(Passing(RecordStore(parts.catalog).Initialize()));
   Status failure;
   for (std::optional<Revision> tried;;) {
     STELE_ASSIGN_OR_RETURN(ClusterRecord cluster, ReadCluster(parts.catalog));
@@ -104,7 +98,7 @@ Result<std::string> Found(const MemberParts& parts, const ClusterRecord& propose
     if (tried == cluster.revision && !failure.ok()) return failure;
     tried = cluster.revision;
     if (cluster.revision == 0) {
-      failure = PassingInCatalog(parts.catalog.Commit(Rewriting({proposed.id})).status());
+      failure = Passing(parts.catalog.Commit(Rewriting({proposed.id})).status());
     } else {
       cluster.nonce = proposed.nonce;
       failure = ChooseStores(parts, cluster);
@@ -164,7 +158,7 @@ Result<Enrolment> Enrol(Clock& clock, SharedCatalog& catalog, const std::string&
   while (true) {
     Result<Enrolment> enrolment = TryEnrol(clock, catalog, cluster_id, record);
     if (enrolment.ok()) return enrolment;
-    if (enrolment.status().code() != Code::kConflict) return PassingInCatalog(enrolment.status());
+    if (enrolment.status().code() != Code::kConflict) return Passing(enrolment.status());
   }
 }
 

@@ -83,7 +83,7 @@ Status RecordKeeper::Commit(const Change& change) {
     in_doubt_ = true;
     doubtful_files_.insert(doubtful_files_.end(), files.begin(), files.end());
     // No caller's write is in doubt.
-    return {Code::kIoError, std::string(revision.status().message())};
+    return {records_.catalog().failure_code(), std::string(revision.status().message())};
   }
   STELE_ASSIGN_OR_RETURN(next.revision, revision);
   in_doubt_ = false;
