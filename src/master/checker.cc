@@ -34,7 +34,11 @@ class Checker {
   void ReportFilesStillUsed(RecordStore& records) {
     if (unsound_files_.empty()) return;
     const Result<CatalogSnapshot> now = records.Snapshot();
-    for (const auto& [table, tablets] : (now.ok() ? *now : catalog_).tablets) {
+    if (!now.ok()) {
+      return Report("cannot tell whether {} unreadable files are still in use: {}",
+                    unsound_files_.size(), now.status().message());
+    }
+    for (const auto& [table, tablets] : now->tablets) {
       for (const TabletRecord& tablet : tablets) {
         for (const FileRef& file : tablet.files) {
           if (auto found = unsound_files_.extract(file.name)) ReportFailure(found.mapped());

@@ -60,6 +60,16 @@ TEST_F(CheckerTest, NamesEachBadFile) {
   EXPECT_FALSE(Reports(Name("sound")));
 }
 
+TEST_F(CheckerTest, DoesNotCallAFileLostIfItMayHaveBeenReplaced) {
+  SetFiles(kLeft, {WriteFile("replaced")});
+  catalog_.after_list = [this] {
+    SetFiles(kLeft, {});
+    ASSERT_OK(store_->Delete(Name("replaced")));
+    catalog_.reads_fail = true;
+  };
+  EXPECT_EQ(Problems(), "cannot tell whether 1 unreadable files are still in use: the read failed");
+}
+
 TEST_F(CheckerTest, FindsReferencesThatDisagree) {
   FileRef file = WriteFile("a");
   SetFiles(kLeft, {file});
