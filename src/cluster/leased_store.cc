@@ -5,13 +5,12 @@ namespace {
 
 struct Judge {
   const Lease& lease;
-  std::function<void()> on_failure;
+  std::function<Status(const Status&)> judge;
 
   Status Of(const Status& outcome) const {
     if (outcome.ok()) return {};
     STELE_RETURN_IF_ERROR(lease.Check());
-    on_failure();
-    return outcome;
+    return judge(outcome);
   }
 };
 
@@ -82,8 +81,8 @@ class LeasedStore final : public Store {
 }  // namespace
 
 std::unique_ptr<Store> NewLeasedStore(Store& store, const Lease& lease,
-                                      std::function<void()> on_failure) {
-  return std::make_unique<LeasedStore>(store, Judge{lease, std::move(on_failure)});
+                                      std::function<Status(const Status&)> judge) {
+  return std::make_unique<LeasedStore>(store, Judge{lease, std::move(judge)});
 }
 
 }  // namespace stele

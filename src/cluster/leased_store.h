@@ -11,8 +11,8 @@ namespace stele {
 
 // The collector does not spare an evicted node's files. So while the lease does not hold, a failed
 // read is no sign of damage, and is kUnavailable. Once it has ended, nothing more is written.
-// `on_failure` is told of the other failures, and must not wait. `store` and `lease` outlive it.
+// `judge` is given the other failures, and returns what to report. `store` and `lease` outlive it.
 std::unique_ptr<Store> NewLeasedStore(Store& store, const Lease& lease,
-                                      std::function<void()> on_failure);
+                                      std::function<Status(const Status&)> judge);
 
 }  // namespace stele

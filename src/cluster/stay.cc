@@ -19,8 +19,8 @@ Stay::Stay(std::unique_ptr<Seat> seat, std::shared_ptr<ObjectLog> log, MemoryBud
       log_(std::move(log)),
       budget_(budget),
       health_(*seat_, *log_),
-      store_(
-          NewLeasedStore(seat_->parts.cached_files, seat_->lease, [this] { health_.Suspect(); })),
+      store_(NewLeasedStore(seat_->parts.cached_files, seat_->lease,
+                            std::bind_front(&Stay::JudgeStoreFailure, this))),
       files_(*store_, budget.cache(), seat_->records, [] {}),
       environment_{seat_->runtime, seat_->records, files_, budget.meter(),
                    seat_->options.engine.flush_bytes},
@@ -126,6 +126,14 @@ std::vector<TabletInfo> Stay::HostedTablets(TableId table) const {
     if (route.tablet != nullptr) tablets.push_back(InfoOf(route));
   }
   return tablets;
+}
+
+// The clock of a suspended machine stands still, so its lease can seem to hold past its eviction.
+Status Stay::JudgeStoreFailure(const Status& failure) {
+  health_.Suspect();
+  if (failure.code() != Code::kNotFound) return failure;
+  STELE_ASSIGN_OR_RETURN(const auto own, seat_->parts.catalog.Get(NodeKey(seat_->id)));
+  return own ? failure : Fail(Code::kUnavailable, "this node {}", kEvicted);
 }
 
 Status Stay::Report() {

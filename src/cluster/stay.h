@@ -44,6 +44,7 @@ class Stay {
   std::vector<TabletInfo> HostedTablets(TableId table) const;
 
  private:
+  Status JudgeStoreFailure(const Status& failure);
   Status Report();
   Status Maintain();
 
