@@ -1,0 +1,135 @@
+#include "simulation/auditor.h"
+
+#include <algorithm>
+
+#include "catalog/record_codec.h"
+#include "objectlog/object_format.h"
+#include "simulation/report.h"
+
+namespace stele::sim {
+namespace {
+
+namespace codec = record_codec;
+
+// Null if it was deleted.
+template <typename Record>
+const Record* Update(std::map<std::string, Record>& records, const CatalogEntry& change) {
+  records.erase(change.key);
+  if (change.revision == 0) return nullptr;
+  Record& record = records[change.key];
+  codec::Decode(change, record).OrThrow();
+  return &record;
+}
+
+std::string Describe(const TabletRecord& tablet) {
+  std::string text =
+      fmt::format("tablet {} of table {} [{},{}) owner {} epoch {} log {} from {} flushed {}",
+                  tablet.id, tablet.table, tablet.rows.start, tablet.rows.end, tablet.owner,
+                  tablet.epoch, tablet.log, tablet.log_from, tablet.flushed_sequence);
+  for (const FileRef& file : tablet.files) text += " " + file.name.substr(file.name.rfind('/') + 1);
+  return text;
+}
+
+}  // namespace
+
+void Auditor::OnCommit(const std::string& sender, const std::vector<CatalogEntry>& changes) {
+  std::set<TableId> reshaped;
+  for (const CatalogEntry& change : changes) {
+    const std::string& key = change.key;
+    const char* const verb = change.revision == 0 ? "deletes" : "commits";
+    if (key.starts_with(codec::kTabletsPrefix)) {
+      const auto before = tablets_.extract(key);
+      const TabletRecord* const tablet = Update(tablets_, change);
+      SIM_TRACE("{} {} {}", sender, verb, Describe(tablet != nullptr ? *tablet : before.mapped()));
+      if (tablet != nullptr) CheckTablet(sender, *tablet, before ? &before.mapped() : nullptr);
+      if (tablet == nullptr || !before || tablet->rows != before.mapped().rows) {
+        reshaped.insert(tablet != nullptr ? tablet->table : before.mapped().table);
+      }
+    } else if (key.starts_with(codec::kTablesPrefix)) {
+      const TableRecord* const table = Update(tables_, change);
+      SIM_TRACE("{} {} {}{}", sender, verb, key, table && !table->is_live() ? ", not live" : "");
+      if (table != nullptr) reshaped.insert(table->id);
+    } else if (key.starts_with(codec::kLogsPrefix)) {
+      const LogRecord* const log = Update(logs_, change);
+      SIM_TRACE("{} {} {}{}", sender, verb, key, log && log->sealed ? ", sealed" : "");
+    } else if (change.revision == 0 || !key.starts_with("cluster/fences/")) {
+      SIM_TRACE("{} {} {}", sender, verb, key);
+    }
+  }
+  for (const TableId table : reshaped) CheckTiling(sender, table);
+}
+
+void Auditor::CheckTablet(const std::string& sender, const TabletRecord& tablet,
+                          const TabletRecord* before) {
+  const auto refuse = [&](std::string_view why) {
+    FailRun(fmt::format("{} commits {}, {}", sender, Describe(tablet), why));
+  };
+  for (const FileRef& file : tablet.files) {
+    if (!files_.objects().contains(file.name)) refuse("but " + file.name + " is missing");
+    committed_.insert(file.name);
+  }
+  if (before == nullptr) return;
+  if (tablet.flushed_sequence < before->flushed_sequence || tablet.epoch < before->epoch ||
+      tablet.clock_nanos < before->clock_nanos) {
+    refuse("which goes back from " + Describe(*before));
+  }
+}
+
+void Auditor::CheckTiling(const std::string& sender, TableId table) const {
+  const auto record = tables_.find(codec::Key(TableRecord{.id = table}));
+  if (record == tables_.end() || !record->second.is_live()) return;
+  std::vector<const TabletRecord*> tablets = TabletsOf(table);
+  std::ranges::sort(tablets, {}, [](const TabletRecord* tablet) { return tablet->rows.start; });
+  bool tiles = !tablets.empty();
+  std::string start;
+  for (const TabletRecord* tablet : tablets) {
+    tiles &= tablet->rows.start == start && tablet->rows.end.empty() == (tablet == tablets.back());
+    start = tablet->rows.end;
+  }
+  if (!tiles) FailRun(fmt::format("{} leaves table {} with a gap or an overlap", sender, table));
+}
+
+void Auditor::OnDelete(const std::string& sender, const std::string& name) const {
+  if (!committed_.contains(name)) return;
+  for (const auto& [key, tablet] : tablets_) {
+    if (std::ranges::count(tablet.files, name, &FileRef::name) == 0) continue;
+    FailRun(
+        fmt::format("{} deletes {}, which is now missing from {}", sender, name, Describe(tablet)));
+  }
+}
+
+std::vector<const TabletRecord*> Auditor::TabletsOf(TableId table) const {
+  std::vector<const TabletRecord*> found;
+  const std::string prefix = codec::TabletsPrefix(table);
+  for (auto next = tablets_.lower_bound(prefix);
+       next != tablets_.end() && next->first.starts_with(prefix); ++next) {
+    found.push_back(&next->second);
+  }
+  return found;
+}
+
+std::string Auditor::FindGarbage(const StoreService& logs, const std::set<NodeId>& live) const {
+  std::set<TableId> tables;
+  for (const auto& [key, table] : tables_) {
+    if (!table.is_live()) return key;
+    tables.insert(table.id);
+  }
+  std::set<std::string> used;
+  for (const auto& [key, tablet] : tablets_) {
+    if (!tables.contains(tablet.table)) return key;
+    for (const FileRef& file : tablet.files) used.insert(file.name);
+  }
+  for (const auto& [key, log] : logs_) {
+    if (!live.contains(log.id)) return key;
+  }
+  for (const auto& [name, bytes] : files_.objects()) {
+    if (name.starts_with(kCellFilePrefix) && !used.contains(name)) return name;
+  }
+  for (const auto& [name, bytes] : logs.objects()) {
+    const auto id = objectlog::ObjectId::Parse(name);
+    if (id && !live.contains(id->log) && !IsSeal(bytes)) return name;
+  }
+  return "";
+}
+
+}  // namespace stele::sim

@@ -1,0 +1,41 @@
+// Watches the catalog and the store from inside, and fails the run at the very step that breaks
+// them: long before a client could notice, if one ever did.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catalog/record_store.h"
+#include "simulation/store_service.h"
+
+namespace stele::sim {
+
+class Auditor {
+ public:
+  explicit Auditor(const StoreService& files) : files_(files) {}
+
+  void OnCommit(const std::string& sender, const std::vector<CatalogEntry>& changes);
+  void OnDelete(const std::string& sender, const std::string& name) const;
+
+  bool WasEverCommitted(const std::string& file) const { return committed_.contains(file); }
+  // The tablets of a table, in no order.
+  std::vector<const TabletRecord*> TabletsOf(TableId table) const;
+  // Names something that a cluster of the nodes `live` has no use for. Empty if there is nothing.
+  std::string FindGarbage(const StoreService& logs, const std::set<NodeId>& live) const;
+
+ private:
+  void CheckTablet(const std::string& sender, const TabletRecord& tablet,
+                   const TabletRecord* before);
+  void CheckTiling(const std::string& sender, TableId table) const;
+
+  const StoreService& files_;
+  // By their keys.
+  std::map<std::string, TableRecord> tables_;
+  std::map<std::string, TabletRecord> tablets_;
+  std::map<std::string, LogRecord> logs_;
+  std::set<std::string> committed_;
+};
+
+}  // namespace stele::sim

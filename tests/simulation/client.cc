@@ -1,0 +1,243 @@
+#include "simulation/client.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "router/router.h"
+#include "simulation/network.h"
+#include "simulation/remote_data.h"
+#include "simulation/report.h"
+
+namespace stele::sim {
+namespace {
+
+using Kind = RowStep::Kind;
+
+// In the order of a scan.
+std::vector<size_t> RowsBetween(size_t first, size_t end, bool reversed) {
+  std::vector<size_t> rows;
+  for (size_t row = first; row < end; ++row) rows.push_back(row);
+  if (reversed) std::ranges::reverse(rows);
+  return rows;
+}
+
+}  // namespace
+
+Client::Client(World& world, Ledger& ledger, const std::string& name, bool routes)
+    : timeout(world.plan.call_timeout),
+      world_(world),
+      ledger_(ledger),
+      endpoint_(world.NewClientMachine(name)),
+      network_(ConnectNetwork(world, endpoint_)),
+      last_seen_(ledger.all_rows()) {
+  static SystemClock clock;
+  if (routes) {
+    services_.push_back(NewRouter(clock, *network_, {world.Addresses(), Dice().Next() | 1}));
+    return;
+  }
+  for (Host& host : world.hosts)
+    services_.push_back(ConnectData(endpoint_, host, Serving::kRouted));
+}
+
+DataService& Client::data() { return *Dice().Among(services_); }
+
+void Client::SendRandomRequest() {
+  Random& dice = Dice();
+  switch (dice.Among(world_.plan.requests)) {
+    case Request::kGet: {
+      std::vector<size_t> rows(dice.Of({1, 1, 5}));
+      for (size_t& row : rows) row = dice.Below(ledger_.changing_rows());
+      Get(rows);
+      break;
+    }
+    case Request::kScan: {
+      const size_t first = dice.OneIn(2) ? 0 : dice.Below(ledger_.changing_rows());
+      Scan(first, dice.Between(first + 1, ledger_.all_rows()),
+           {.reversed = dice.OneIn(3), .row_limit = dice.Of<uint64_t>({0, 0, 3})});
+      break;
+    }
+    case Request::kScanFixedRows:
+      ScanFixedRows();
+      break;
+    case Request::kPut:
+      Write(ChooseRowsToWrite(1), {Kind::kPut});
+      break;
+    case Request::kSwap:
+      Write(ChooseRowsToWrite(1), {Kind::kSwap});
+      break;
+    case Request::kIncrement:
+      Write(ChooseRowsToWrite(1), {Kind::kIncrement});
+      break;
+    case Request::kAdd:
+      Write(ChooseRowsToWrite(1), {Kind::kAdd});
+      break;
+    case Request::kBatch:
+      Write(ChooseRowsToWrite(6), {Kind::kPut, Kind::kIncrement, Kind::kAdd});
+      break;
+    case Request::kDeleteRow:
+      Write(ChooseRowsToWrite(1), {Kind::kDelete});
+      break;
+    case Request::kDeleteRange:
+      DeleteRange();
+      break;
+  }
+}
+
+std::vector<size_t> Client::ChooseRowsToWrite(size_t most) {
+  std::vector<size_t> rows;
+  for (; most > 0; --most) {
+    const size_t row = Dice().Below(ledger_.changing_rows());
+    if (!ledger_.IsMurky(row) && std::ranges::count(rows, row) == 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+bool Client::Write(const std::vector<size_t>& rows, const std::vector<Kind>& kinds) {
+  if (rows.empty()) return true;
+  std::vector<RowStep> steps;
+  std::deque<Mutation> mutations;
+  std::vector<RowWrite> writes;
+  std::optional<Condition> condition;
+  for (const size_t row : rows) {
+    RowStep& step = steps.emplace_back(ledger_.Begin(endpoint_.name, Dice().Among(kinds)));
+    step.expected = last_seen_[row];
+    step.swapped = true;
+    if (step.kind == Kind::kSwap) condition = ledger_.ConditionOf(step);
+    const Mutation& mutation = mutations.emplace_back(ledger_.MutationOf(row, step));
+    writes.push_back({mutation.row(), MutationAccess::Operations(mutation)});
+  }
+  const Result<WriteReply> reply =
+      Send({.rows = writes, .condition = condition ? &*condition : nullptr});
+
+  std::vector<Status> outcomes(rows.size(), reply.status());
+  for (const RowOutcome& outcome :
+       reply.ok() ? std::span(reply->outcomes) : std::span<RowOutcome>()) {
+    Judge("a row of a write", outcome.status);
+    outcomes.at(outcome.index) = outcome.status;
+    steps[outcome.index].swapped = outcome.condition_held;
+    steps[outcome.index].seen = ledger_.StateOf(outcome.cells);
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (steps[i].kind <= Kind::kSwap && steps[i].swapped) last_seen_[rows[i]] = steps[i].argument;
+    ledger_.End(rows[i], steps[i], outcomes[i]);
+  }
+  return std::ranges::all_of(outcomes, &Status::ok);
+}
+
+// Each row goes at a moment of its own.
+void Client::DeleteRange() {
+  const size_t first = Dice().Below(ledger_.changing_rows());
+  size_t end = first;
+  for (size_t most = Dice().Between(1, 8); most > 0; --most) {
+    if (end < ledger_.changing_rows() && !ledger_.IsMurky(end)) ++end;
+  }
+  const RowStep step = ledger_.Begin(endpoint_.name, Kind::kDelete);
+  const KeyRange range{RowKey(first), RowKey(end)};
+  const Result<WriteReply> reply = Send({.delete_rows = &range});
+  for (size_t row = first; row < end; ++row) ledger_.End(row, step, reply.status());
+}
+
+Result<WriteReply> Client::Send(WriteRequest request) {
+  request.table = ledger_.table;
+  Result<WriteReply> reply = data().Write({.timeout = timeout}, request);
+  Judge("a write", reply.status());
+  return reply;
+}
+
+bool Client::Get(const std::vector<size_t>& rows) {
+  std::vector<std::string> keys(rows.size());
+  std::ranges::transform(rows, keys.begin(), RowKey);
+  const std::vector<std::string_view> views(keys.begin(), keys.end());
+  std::vector<Row> found(rows.size());
+  const RowStep step = ledger_.Begin(endpoint_.name, Kind::kRead);
+  const Status status = data().Get({.timeout = timeout}, ledger_.table, views, {}, found);
+  Judge("a get", status);
+  if (!status.ok()) return false;
+  for (size_t i = 0; i < rows.size(); ++i) NoteRead(rows[i], step, ledger_.StateOf(found[i]));
+  return true;
+}
+
+// A row that a scan passes over counts as read, and found missing.
+bool Client::Scan(size_t first, size_t end, ScanSpec spec) {
+  spec.ranges = {{first == 0 ? "" : RowKey(first), end == ledger_.all_rows() ? "" : RowKey(end)}};
+  const std::vector<size_t> rows = RowsBetween(first, end, spec.reversed);
+  auto next = rows.begin();
+  uint64_t returned = 0;
+  const RowStep step = ledger_.Begin(endpoint_.name + "'s scan", Kind::kRead);
+  const bool ended = Drain(spec, ScanMode::kRows, [&](const RowBatch& batch) {
+    for (const RowBatch::Item& item : batch.rows) {
+      for (; next != rows.end() && RowKey(*next) != item.key; ++next) NoteRead(*next, step, {});
+      if (next == rows.end() || (++returned > spec.row_limit && spec.row_limit != 0)) {
+        FailRun(fmt::format("a scan repeats {}, or has it out of order or bounds", item.key));
+      }
+      Row row;
+      RowAccess::SetNames(row, batch.names);
+      RowAccess::Borrow(row, item.key, item.cells, item.partial);
+      NoteRead(*next++, step, ledger_.StateOf(row));
+    }
+  });
+  if (ended && (spec.row_limit == 0 || returned < spec.row_limit)) {
+    for (; next != rows.end(); ++next) NoteRead(*next, step, {});
+  }
+  return ended;
+}
+
+// The answer is known, so offsets, limits and counts can be checked too.
+void Client::ScanFixedRows() {
+  Random& dice = Dice();
+  const ScanSpec spec{.ranges = {{RowKey(ledger_.changing_rows()), ""}},
+                      .reversed = dice.OneIn(2),
+                      .row_offset = dice.Below(kFixedRows / 2),
+                      .row_limit = dice.Below(kFixedRows)};
+  const ScanMode mode = dice.Of({ScanMode::kRows, ScanMode::kCount});
+  std::vector<std::string> expected;
+  for (const size_t row : RowsBetween(ledger_.changing_rows(), ledger_.all_rows(), spec.reversed)) {
+    expected.push_back(RowKey(row));
+  }
+  expected.erase(expected.begin(), expected.begin() + static_cast<ptrdiff_t>(spec.row_offset));
+  if (spec.row_limit != 0) expected.resize(std::min(expected.size(), spec.row_limit));
+
+  std::vector<std::string> keys;
+  uint64_t counted = 0;
+  const bool ended = Drain(spec, mode, [&](const RowBatch& batch) {
+    counted += batch.counted_rows;
+    for (const RowBatch::Item& item : batch.rows) keys.emplace_back(item.key);
+  });
+  if (!ended || (mode == ScanMode::kCount ? counted == expected.size() : keys == expected)) return;
+  FailRun(fmt::format("a scan that should find [{}] counts {} rows and returns [{}]",
+                      fmt::join(expected, " "), counted, fmt::join(keys, " ")));
+}
+
+bool Client::Drain(const ScanSpec& spec, ScanMode mode,
+                   const std::function<void(const RowBatch&)>& take) {
+  const auto scan = data().Scan(ledger_.table, spec, mode).value();
+  const bool dawdles = !world_.calm && Dice().OneIn(4);
+  for (RowBatch batch; !batch.last;) {
+    const Status status = scan->Next({.timeout = timeout}, batch);
+    Judge("a scan", status);
+    if (!status.ok()) return false;
+    take(batch);
+    if (dawdles && !batch.last) Sleep(Dice().Spread(10ms, 1s));
+  }
+  Count("scans");
+  return true;
+}
+
+void Client::NoteRead(size_t row, RowStep step, const RowState& seen) {
+  last_seen_[row] = seen.value;
+  step.seen = seen;
+  if (world_.leases_hold) ledger_.End(row, std::move(step));
+}
+
+void Client::Judge(std::string_view call, const Status& status) const {
+  if (status.ok()) return;
+  Count("requests that failed");
+  SIM_TRACE("{}: {} fails: {}", endpoint_.name, call, status.ToString());
+  world_.Judge(call, status);
+  if (status.code() < Code::kUnavailable) {
+    FailRun(fmt::format("{} is refused: {}", call, status.ToString()));
+  }
+}
+
+}  // namespace stele::sim

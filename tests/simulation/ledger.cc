@@ -1,0 +1,93 @@
+#include "simulation/ledger.h"
+
+#include "base/errors.h"
+#include "simulation/report.h"
+
+namespace stele::sim {
+namespace {
+
+using Kind = RowStep::Kind;
+
+constexpr size_t kMostUnanswered = 6;
+
+int64_t NumberIn(const Row& row, std::string_view family, std::string_view qualifier) {
+  const std::optional<Cell> cell = row.Find(family, qualifier);
+  return cell ? DecodeInt64(cell->value).value_or(-1) : 0;
+}
+
+}  // namespace
+
+TableSchema LedgerSchema() {
+  return {.families = {{.name = "main", .retention = Retention::MaxVersions(1)},
+                       {.name = "copy", .retention = Retention::MaxVersions(2), .group = "apart"},
+                       {.name = "sums", .kind = FamilyKind::kCounter}},
+          .groups = {{.name = "apart", .block_bytes = 64}}};
+}
+
+std::string RowKey(size_t row) { return fmt::format("r{:02}", row); }
+
+bool Ledger::IsMurky(size_t row) const { return unanswered_[row] >= kMostUnanswered; }
+
+RowStep Ledger::Begin(const std::string& client, Kind kind) {
+  const uint64_t tick = ++ticks_;
+  return {.kind = kind, .argument = tick, .began = tick, .client = client, .began_at = Now()};
+}
+
+void Ledger::End(size_t row, RowStep step, const Status& outcome) {
+  const bool reads = step.kind == Kind::kRead;
+  if (outcome.ok()) {
+    step.ended = ++ticks_;
+    step.ended_at = Now();
+    Count(reads ? "rows read" : "rows written");
+  }
+  SIM_TRACE("{}: {}{}", RowKey(row), step.Describe(),
+            outcome.ok() ? "" : ": " + outcome.ToString());
+  Fingerprint(ticks_ ^ step.seen.value ^ static_cast<uint64_t>(outcome.code()));
+  if (!outcome.ok()) {
+    if (reads || outcome.code() != Code::kOutcomeUnknown) return;
+    Count("writes of unknown outcome");
+    ++unanswered_[row];
+  }
+  steps_[row].push_back(std::move(step));
+}
+
+std::string Ledger::ValueOf(uint64_t number) const {
+  return std::to_string(number) +
+         std::string(plan_.value_bytes, static_cast<char>('a' + number % 26));
+}
+
+Mutation Ledger::MutationOf(size_t row, const RowStep& write) const {
+  Mutation mutation(RowKey(row));
+  const auto amount = static_cast<int64_t>(write.argument);
+  if (write.kind == Kind::kDelete) return mutation.DeleteRow();
+  if (write.kind == Kind::kIncrement) return mutation.Increment("main", "count", amount);
+  if (write.kind == Kind::kAdd) return mutation.Add("sums", "sum", amount);
+  return mutation.Put("main", "value", ValueOf(write.argument))
+      .Put("copy", "value", EncodeInt64(amount));
+}
+
+Condition Ledger::ConditionOf(const RowStep& swap) const {
+  return swap.expected == 0 ? Condition::Absent("main", "value")
+                            : Condition::Equals("main", "value", ValueOf(swap.expected));
+}
+
+RowState Ledger::StateOf(const Row& row) const {
+  const RowState state{static_cast<uint64_t>(NumberIn(row, "copy", "value")),
+                       NumberIn(row, "main", "count"), NumberIn(row, "sums", "sum")};
+  const std::string_view value = row.Find("main", "value").value_or(Cell()).value;
+  if (value != (state.value == 0 ? "" : ValueOf(state.value))) {
+    FailRun(
+        fmt::format("row {} is torn: it has {} beside {}", row.key(), Quoted(value), state.value));
+  }
+  return state;
+}
+
+void Ledger::Judge() const {
+  for (size_t row = 0; row < steps_.size(); ++row) {
+    const std::string anomaly = FindAnomaly(steps_[row]);
+    if (!anomaly.empty())
+      FailRun(fmt::format("row {} is not linearizable: {}", RowKey(row), anomaly));
+  }
+}
+
+}  // namespace stele::sim

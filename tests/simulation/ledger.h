@@ -1,0 +1,56 @@
+// The table that the clients work on, and the history of each of its rows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simulation/history.h"
+#include "simulation/plan.h"
+#include "stele/mutation.h"
+#include "stele/row.h"
+#include "stele/schema.h"
+
+namespace stele::sim {
+
+inline constexpr std::string_view kTablePath = "/ledger";
+// After the rows that change come these, which are written once.
+inline constexpr size_t kFixedRows = 8;
+
+// A put writes the same to two access groups, which shows whether rows stay whole.
+TableSchema LedgerSchema();
+std::string RowKey(size_t row);
+
+class Ledger {
+ public:
+  explicit Ledger(const Plan& plan) : plan_(plan), steps_(all_rows()), unanswered_(all_rows()) {}
+
+  size_t changing_rows() const { return plan_.rows; }
+  size_t all_rows() const { return plan_.rows + kFixedRows; }
+  // No more of its writes should be left without an answer, or judging it would take too long.
+  bool IsMurky(size_t row) const;
+
+  // Gives a write an argument of its own.
+  RowStep Begin(const std::string& client, RowStep::Kind kind);
+  // With a failure, it drops the step or leaves it unanswered, as the code promises.
+  void End(size_t row, RowStep step, const Status& outcome = {});
+
+  Mutation MutationOf(size_t row, const RowStep& write) const;
+  Condition ConditionOf(const RowStep& swap) const;
+  // Fails the run if no series of writes could have left the row so.
+  RowState StateOf(const Row& row) const;
+
+  // Fails the run unless each row's history is linearizable.
+  void Judge() const;
+
+  TableId table = 0;
+
+ private:
+  std::string ValueOf(uint64_t number) const;
+
+  const Plan& plan_;
+  std::vector<std::vector<RowStep>> steps_;
+  std::vector<size_t> unanswered_;
+  uint64_t ticks_ = 0;
+};
+
+}  // namespace stele::sim

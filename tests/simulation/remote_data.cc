@@ -1,0 +1,241 @@
+#include "simulation/remote_data.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "simulation/network.h"
+#include "simulation/report.h"
+#include "simulation/traps.h"
+
+namespace stele::sim {
+namespace {
+
+struct Target {
+  DataService& On(Server& server) const {
+    return serving == Serving::kHosted ? server.member().hosted() : server.member().routed();
+  }
+
+  const Endpoint& from;
+  Host& host;
+  Serving serving;
+};
+
+// A server tries each call on its network thread first.
+template <typename Attempt>
+Status HastilyFirst(CallContext context, const Attempt& attempt) {
+  context.principal = {};
+  context.timeout -= context.timeout / 4;  // So that it gives up before its caller does.
+  context.may_block = false;
+  Status status = attempt(context);
+  if (status.code() != Code::kWouldBlock) return status;
+  context.may_block = true;
+  return attempt(context);
+}
+
+class OwnedWrite {
+ public:
+  explicit OwnedWrite(const WriteRequest& given)
+      : request(given), positions_(given.positions.begin(), given.positions.end()) {
+    for (const RowWrite& row : given.rows) rows_.push_back({Keep(row.row), Keep(row.operations)});
+    request.rows = rows_;
+    request.positions = positions_;
+    request.otherwise = Keep(given.otherwise);
+    if (given.condition != nullptr) request.condition = &condition_.emplace(*given.condition);
+    if (given.delete_rows != nullptr) request.delete_rows = &range_.emplace(*given.delete_rows);
+  }
+
+  WriteRequest request;
+
+ private:
+  std::string_view Keep(std::string_view bytes) { return bytes_.emplace_back(bytes); }
+
+  std::deque<std::string> bytes_;
+  std::vector<RowWrite> rows_;
+  std::vector<uint32_t> positions_;
+  std::optional<Condition> condition_;
+  std::optional<KeyRange> range_;
+};
+
+Result<WriteReply> ServeWrite(DataService& data, const CallContext& context,
+                              const WriteRequest& request) {
+  std::optional<Result<WriteReply>> reply;
+  WaitQueue replied;
+  const auto done = [&](Result<WriteReply> outcome) {
+    if (reply) FailWithThreads("a write is called back twice");
+    reply = std::move(outcome);
+    WakeAll(replied);
+  };
+  STELE_RETURN_IF_ERROR(HastilyFirst(
+      context, [&](const CallContext& given) { return data.StartWrite(given, request, done); }));
+  while (!reply) Wait(replied, "a write to be called back");
+  return std::move(*reply);
+}
+
+Result<WriteReply> SendWrite(const Target& target, Call& call, const CallContext& context,
+                             const std::shared_ptr<const OwnedWrite>& write) {
+  const auto reply = std::make_shared<std::optional<Result<WriteReply>>>();
+  const auto handle = [=](Server& server) {
+    const WriteRequest& request = write->request;
+    const Result<WriteReply>& outcome =
+        reply->emplace(ServeWrite(target.On(server), context, request));
+    SIM_TRACE("answers write {:x}/{}{} from {}: {}", request.token.client & 0xffff,
+              request.token.serial, request.is_retry ? ", a retry," : "", target.from.name,
+              outcome.status().ToString());
+    return ReachFailurePoint(FailurePoint::kReplySend).ok();
+  };
+  const auto deliver = [target, handle](const auto& own) { target.host.Accept(own, handle); };
+  STELE_RETURN_IF_ERROR(call.Make(context.timeout, deliver));
+  return std::move(**reply);
+}
+
+struct OwnedBatch {
+  RowBatch batch;
+  std::deque<std::string> bytes;
+  uint64_t ticket = 0;  // For the next one.
+};
+
+class RemoteScan final : public RowStream {
+ public:
+  RemoteScan(const Target& target, TableId table, ScanSpec spec, ScanMode mode)
+      : target_(target), table_(table), spec_(std::move(spec)), mode_(mode) {}
+
+  ~RemoteScan() override {
+    if (held_ == nullptr || held_->batch.last) return;
+    After(1ms, [&host = target_.host, ticket = held_->ticket] {
+      host.Accept(nullptr, [ticket](Server& server) { return server.Unpark(ticket) != nullptr; });
+    });
+  }
+
+  // It hands out a batch in portions, with a round trip before each, so that scans of small tables
+  // too are cut off at any row.
+  Status Next(const CallContext& context, RowBatch& batch) override {
+    if (!context.may_block) return WouldBlock();
+    if (held_ == nullptr || given_ == held_->batch.rows.size()) {
+      STELE_ASSIGN_OR_RETURN(held_, Fetch(context));
+      given_ = 0;
+    } else {
+      STELE_RETURN_IF_ERROR(Call(context, [](Server& /*server*/) { return Status(); }));
+    }
+    const std::span<const RowBatch::Item> left = std::span(held_->batch.rows).subspan(given_);
+    const size_t count =
+        left.empty() || Dice().OneIn(2) ? left.size() : Dice().Between(1, left.size());
+    given_ += count;
+    batch = held_->batch;
+    batch.rows.assign(left.begin(), left.begin() + static_cast<ptrdiff_t>(count));
+    batch.last = batch.last && count == left.size();
+    return {};
+  }
+
+ private:
+  template <typename Serve>
+  auto Call(const CallContext& context, Serve serve) -> std::invoke_result_t<Serve, Server&> {
+    return Repeatable(AskHost(target_.from, target_.host, context.timeout, serve));
+  }
+
+  Result<std::shared_ptr<OwnedBatch>> Fetch(const CallContext& context) {
+    return Call(context,
+                [target = target_, table = table_, spec = spec_, mode = mode_, context,
+                 ticket = held_ == nullptr ? 0 : held_->ticket](
+                    Server& server) -> Result<std::shared_ptr<OwnedBatch>> {
+                  auto owned = std::make_shared<OwnedBatch>();
+                  std::unique_ptr<RowStream> scan = server.Unpark(ticket);
+                  if (ticket == 0) {
+                    STELE_RETURN_IF_ERROR(HastilyFirst(context, [&](const CallContext& given) {
+                      STELE_ASSIGN_OR_RETURN(scan, target.On(server).Scan(table, spec, mode));
+                      return scan->Next(given, owned->batch);
+                    }));
+                  } else {
+                    if (scan == nullptr)
+                      return Fail(Code::kUnavailable, "the scan is no longer open");
+                    STELE_RETURN_IF_ERROR(scan->Next({.timeout = context.timeout}, owned->batch));
+                  }
+                  for (RowBatch::Item& item : owned->batch.rows) {
+                    item.key = owned->bytes.emplace_back(item.key);
+                    item.cells = owned->bytes.emplace_back(item.cells);
+                  }
+                  if (!owned->batch.last) owned->ticket = server.Park(std::move(scan));
+                  return owned;
+                });
+  }
+
+  const Target target_;
+  const TableId table_;
+  const ScanSpec spec_;
+  const ScanMode mode_;
+  std::shared_ptr<OwnedBatch> held_;
+  size_t given_ = 0;
+};
+
+class RemoteData final : public DataService {
+ public:
+  explicit RemoteData(const Target& target) : target_(target) {}
+
+  ~RemoteData() override {
+    std::erase_if(started_->calls, [](const auto& call) { return call.first == ThisThread(); });
+    for (const auto& [thread, call] : started_->calls) call->Abandon();
+    while (!started_->calls.empty()) Wait(started_->ended, "writes to be called back");
+  }
+
+  Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
+             const ScanSpec& spec, std::span<Row> rows) override {
+    if (!context.may_block) return WouldBlock();
+    const auto serve = [=, target = target_,
+                        copies = std::vector<std::string>(keys.begin(), keys.end())](
+                           Server& server) -> Result<std::vector<Row>> {
+      const std::vector<std::string_view> views(copies.begin(), copies.end());
+      std::vector<Row> found(views.size());
+      STELE_RETURN_IF_ERROR(HastilyFirst(context, [&](const CallContext& given) {
+        return target.On(server).Get(given, table, views, spec, found);
+      }));
+      return std::vector<Row>(found);  // A copy owns its bytes.
+    };
+    STELE_ASSIGN_OR_RETURN(std::vector<Row> found,
+                           Repeatable(AskHost(target_.from, target_.host, context.timeout, serve)));
+    std::ranges::move(found, rows.begin());
+    return {};
+  }
+
+  void Prefetch(TableId /*table*/, std::span<const std::string_view> /*keys*/) override {}
+
+  Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override {
+    return std::make_unique<RemoteScan>(target_, table, std::move(spec), mode);
+  }
+
+  Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
+    return SendWrite(target_, *NewCall(), context, std::make_shared<OwnedWrite>(request));
+  }
+
+  Status StartWrite(const CallContext& context, const WriteRequest& request,
+                    WriteCallback done) override {
+    const std::shared_ptr<Call> call = NewCall();
+    const auto send = [=, target = target_, started = started_, done = std::move(done),
+                       write = std::make_shared<const OwnedWrite>(request)]() mutable {
+      std::exchange(done, nullptr)(SendWrite(target, *call, context, write));
+      std::erase_if(started->calls, [&](const auto& other) { return other.second == call; });
+      WakeAll(started->ended);
+    };
+    started_->calls.emplace_back(Spawn(ThisProcess(), "write", send), call);
+    return {};
+  }
+
+ private:
+  struct Started {
+    std::vector<std::pair<Thread*, std::shared_ptr<Call>>> calls;
+    WaitQueue ended;
+  };
+
+  std::shared_ptr<Call> NewCall() const {
+    return std::make_shared<Call>(target_.from, target_.host.endpoint);
+  }
+
+  const Target target_;
+  const std::shared_ptr<Started> started_ = std::make_shared<Started>();
+};
+
+}  // namespace
+
+std::unique_ptr<DataService> ConnectData(const Endpoint& from, Host& host, Serving serving) {
+  return std::make_unique<RemoteData>(Target{from, host, serving});
+}
+
+}  // namespace stele::sim

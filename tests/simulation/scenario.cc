@@ -1,0 +1,232 @@
+#include "simulation/scenario.h"
+
+#include <numeric>
+
+#include "simulation/nemesis.h"
+#include "simulation/network.h"
+#include "simulation/operator.h"
+#include "simulation/sabotage.h"
+
+namespace stele::sim {
+namespace {
+
+// For each thing that a cluster without faults must get done. A call to the store that began before
+// the faults ended may take half of it.
+constexpr Duration kHealingTime = 60s;
+constexpr Duration kTimeLimit = 10min;
+constexpr int kOperators = 3;
+
+class Scenario {
+ public:
+  explicit Scenario(const Plan& plan) : world_(plan) { examiner_.timeout = kHealingTime / 3; }
+
+  void Run() {
+    ApplySabotage(world_);
+    // Clocks start apart, and nodes found the cluster under faults, in some histories.
+    const bool rough_start = Dice().OneIn(6);
+    if (rough_start) BeginFaults(world_);
+    for (Host& host : world_.hosts) host.Start();
+    if (rough_start) CauseFaultsFor(3s);
+    CreateTable();
+
+    BeginFaults(world_);
+    StartWorkers();
+    CauseFaultsFor(plan_.length);
+    AwaitHealing();
+    Examine();
+    RestartAll();
+    StopAll();
+    ledger_.Judge();
+  }
+
+ private:
+  // Repeats `attempt`, which says what is still wrong, until that is nothing.
+  void Await(std::string_view goal, const std::function<std::string()>& attempt) {
+    SIM_TRACE("waits until {}", goal);
+    const Duration deadline = Now() + kHealingTime;
+    for (Duration pause = 10ms;; pause = std::min<Duration>(2 * pause, 1s)) {
+      const std::string trouble = attempt();
+      if (trouble.empty()) return;
+      SIM_TRACE("not yet: {}", trouble);
+      if (Now() > deadline) {
+        ledger_.Judge();
+        FailWithThreads(fmt::format("it never comes true that {}: {}", goal, trouble));
+      }
+      Sleep(pause);
+    }
+  }
+
+  // `serve` says what is wrong.
+  std::string Ask(const std::function<Result<std::string>(Member&)>& serve) {
+    const Result<std::string> trouble =
+        AskHost(examiner_.endpoint(), world_.hosts.front(), kHealingTime,
+                [serve](Server& server) { return serve(server.member()); });
+    world_.Judge("examining the cluster", trouble.status());
+    return trouble.ok() ? *trouble : trouble.status().ToString();
+  }
+
+  std::vector<size_t> RowsFrom(size_t first) const {
+    std::vector<size_t> rows(ledger_.all_rows() - first);
+    std::iota(rows.begin(), rows.end(), first);
+    return rows;
+  }
+
+  void CreateTable() {
+    std::vector<std::string> splits;
+    for (size_t row = 1; row < ledger_.all_rows(); ++row) {
+      if (Dice().OneIn(ledger_.all_rows() / 3)) splits.push_back(RowKey(row));
+    }
+    Await("the table exists", [&] {
+      return Ask([this, splits](Member& member) -> Result<std::string> {
+        Result<TableId> table = member.CreateTable(kTablePath, LedgerSchema(), splits);
+        if (table.status().code() == Code::kAlreadyExists) table = member.FindTable(kTablePath);
+        STELE_ASSIGN_OR_RETURN(ledger_.table, table);
+        return "";
+      });
+    });
+    Await("the fixed rows are written", [&] {
+      return examiner_.Write(RowsFrom(ledger_.changing_rows()), {RowStep::Kind::kPut}) ? "" : "no";
+    });
+  }
+
+  // Each worker rests about `gap` for each step, but takes some steps in a rush.
+  void StartWorker(const std::string& name, Duration gap, Task step) {
+    Process& process = processes_.emplace_back(Process{.name = name});
+    ++workers_;
+    Spawn(process, "main", [this, gap, step = std::move(step)] {
+      while (!world_.calm) {
+        const int rush = Dice().Of({1, 1, 1, 4});
+        Sleep(Dice().Between(0s, 2 * gap * rush));
+        for (int i = 0; i < rush && !world_.calm; ++i) step();
+      }
+      --workers_;
+    });
+  }
+
+  void StartWorkers() {
+    for (size_t i = 0; i < plan_.clients; ++i) {
+      const std::string name = fmt::format("client{}", i);
+      Client& client = clients_.emplace_back(world_, ledger_, name, !Dice().OneIn(3));
+      StartWorker(name, plan_.request_gap, [&client] { client.SendRandomRequest(); });
+    }
+    for (int i = 0; i < kOperators; ++i) {
+      const std::string name = fmt::format("admin{}", i);
+      Operator& admin = operators_.emplace_back(world_, ledger_, name, i == 0);
+      StartWorker(name, kOperators * plan_.chore_gap, [&admin] { admin.DoRandomChore(); });
+    }
+  }
+
+  void CauseFaultsFor(Duration length) {
+    for (const Duration end = Now() + length; Now() < end;) {
+      CauseRandomFault(world_);
+      Sleep(Dice().Between(0s, 2 * plan_.fault_gap));
+    }
+    EndFaults(world_);
+  }
+
+  void AwaitHealing() {
+    const Duration start = Now();
+    AwaitService();
+    Count(fmt::format("healed within {:2} s", std::bit_ceil<uint64_t>((Now() - start) / 1s + 1)));
+    Await("every call has returned", [&] {
+      size_t calls = workers_;
+      for (const Host& host : world_.hosts) calls += host.server() ? host.server()->calls() : 0;
+      return calls == 0 ? "" : fmt::format("{} have not", calls);
+    });
+    world_.leases_hold = true;
+    Await("every row is read", [&] { return examiner_.ScanAll() ? "" : "no"; });
+  }
+
+  // Adds hide no earlier write, so a lost one still shows afterwards.
+  void AwaitService() {
+    Await("every row is served", [&] {
+      const bool served =
+          examiner_.Get(RowsFrom(0)) && examiner_.Write(RowsFrom(0), {RowStep::Kind::kAdd});
+      return served ? "" : "no";
+    });
+  }
+
+  // Fills in `live_`.
+  Result<std::string> FindUnsettled(Member& member) {
+    STELE_ASSIGN_OR_RETURN(const ClusterInfo cluster, member.Describe());
+    live_.clear();
+    size_t masters = 0;
+    for (const NodeInfo& node : cluster.nodes) {
+      if (node.state == NodeState::kSilent || !node.trouble.empty() ||
+          (node.state == NodeState::kDraining && node.tablets > 0)) {
+        return fmt::format("node {} has {} tablets in state {} {}", node.id, node.tablets,
+                           static_cast<int>(node.state), node.trouble);
+      }
+      live_.insert(node.id);
+      masters += node.is_master ? 1 : 0;
+    }
+    const auto running = static_cast<size_t>(std::ranges::count_if(world_.hosts, &Host::server));
+    if (live_.size() == running && masters == 1 && cluster.unserved_tablets == 0 &&
+        cluster.tables == 1) {
+      return "";
+    }
+    return fmt::format("{} nodes on {} hosts, {} masters, {} tables, {} tablets unserved",
+                       live_.size(), running, masters, cluster.tables, cluster.unserved_tablets);
+  }
+
+  void Examine() {
+    for (Operator& admin : operators_) {
+      Await("the scratch tables are dropped", [&] { return admin.CleanUp() ? "" : "no"; });
+    }
+    Await("the cluster is whole, and has no garbage", [&] {
+      return Ask([this](Member& member) -> Result<std::string> {
+        STELE_ASSIGN_OR_RETURN(std::string unsettled, FindUnsettled(member));
+        if (!unsettled.empty()) return unsettled;
+        STELE_RETURN_IF_ERROR(member.CollectGarbage());
+        return world_.auditor.FindGarbage(world_.logs(), live_);
+      });
+    });
+    Await("a check has run", [&] {
+      return Ask([](Member& member) -> Result<std::string> {
+        STELE_ASSIGN_OR_RETURN(const CheckReport report, member.Check());
+        if (!report.problems.empty()) FailRun("the check finds that " + report.problems.front());
+        return "";
+      });
+    });
+  }
+
+  // What was only in memory would be lost now.
+  void RestartAll() {
+    for (Host& host : world_.hosts) {
+      host.retired = &host != &world_.hosts.front();
+      host.Crash();
+    }
+    Await("every row is read after a restart", [&] { return examiner_.ScanAll() ? "" : "no"; });
+  }
+
+  void StopAll() {
+    Host& last = world_.hosts.front();
+    last.retired = true;
+    last.server()->Stop(true);
+    Await("the last node has left", [&] { return last.server() == nullptr ? "" : "no"; });
+  }
+
+  World world_;
+  const Plan& plan_ = world_.plan;
+  Ledger ledger_{plan_};
+  Client examiner_{world_, ledger_, "examiner", true};
+  std::deque<Client> clients_;
+  std::deque<Operator> operators_;
+  std::deque<Process> processes_;
+  size_t workers_ = 0;
+  std::set<NodeId> live_;
+};
+
+}  // namespace
+
+Report RunHistory(const Plan& plan, Tracing tracing) {
+  const auto run = [&] {
+    SIM_TRACE("{}", plan.Describe());
+    Process process{.name = "scenario"};
+    // It is never destroyed: threads that are left asleep refer to it.
+    Simulate(plan.seed, process, kTimeLimit, [&] { (new Scenario(plan))->Run(); });
+  };
+  return RunApart(run, tracing);
+}
+
+}  // namespace stele::sim
