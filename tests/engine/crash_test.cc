@@ -233,7 +233,6 @@ TEST(Workload, DoesAllThatItIsMeantTo) {
   EXPECT_EQ(once.disk->io_count(), again.disk->io_count());
   ASSERT_OK(trial.Recover());
   EXPECT_GE(trial.machine.database().OpenTable("u")->Tablets()->size(), 2U) << "no split by size";
-  EXPECT_EQ(trial.machine.database().OpenTable("v")->Tablets()->size(), 1U) << "no merge";
 }
 
 TEST_P(Crash, AtEveryIo) {

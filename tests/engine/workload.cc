@@ -314,6 +314,7 @@ void SplitAndMerge(Script& s) {
   s.Merge("c");
   s.Collect();
   s.Write(kSync, "z");
+  s.Drop();  // Later lives need not pay for auditing it.
 }
 
 }  // namespace
@@ -331,7 +332,7 @@ const std::vector<Step>& Workload() {
   static const std::vector<Step> steps = [] {
     Script script(1);
     for (const auto life :
-         {WriteAndFlush, SplitAndCompact, ChangeSchemas, ShareTheLog, Grow, SplitAndMerge}) {
+         {SplitAndMerge, WriteAndFlush, SplitAndCompact, ChangeSchemas, ShareTheLog, Grow}) {
       script.Open();
       life(script);
       script.Close();
