@@ -87,8 +87,9 @@ LoadShape ShapeOf(std::vector<Sampled> samples) {
 void LoadMeter::Sample(std::string_view row, uint64_t count) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
+  ++samples_since_shape_;
   // The rate has leapt, or Shape is no longer being called.
-  if (++samples_since_shape_ > kSamplesPerShape && samples_since_shape_ % 16 == 0) stride_ *= 2;
+  if (samples_since_shape_ > kSamplesPerShape && samples_since_shape_ % 16 == 0) stride_ *= 2;
   // Uneven gaps, or a workload with a period would always be met at the same place.
   next_sample_ = count + 1 + Hash(std::to_string(count)) % (2 * stride_);
   row = std::max<std::string_view>(row, first_row_).substr(0, kMaxSampleBytes);

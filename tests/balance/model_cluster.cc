@@ -126,7 +126,9 @@ void ModelCluster::FinishSteps() {
   for (size_t i = 0; i < tablets_.size(); ++i) {
     Tablet& tablet = tablets_[i];
     TabletLoad& load = tablet.load;
-    if (tablet.ticks_left == 0 || --tablet.ticks_left > 0) {
+    const bool finishes = tablet.ticks_left == 1;
+    tablet.ticks_left = std::max(tablet.ticks_left - 1, 0);
+    if (!finishes) {
       next.push_back(tablet);
     } else if (tablet.step == Step::Kind::kSplit) {
       load.bytes /= 2;
