@@ -3,12 +3,17 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/clock.h"
 #include "catalog/catalog.h"
 
 namespace stele {
+
+// What a feed gives as the value of a damaged entry, so that one does not hold up all the others.
+// No record decodes from it.
+inline constexpr std::string_view kDamagedValue = "\xff";
 
 struct CatalogUpdate {
   // If set, `entries` is everything. Otherwise it is what whole commits have changed since the last

@@ -22,12 +22,17 @@ void ClusterHost::Close() {
 }
 
 Status ClusterHost::Refresh(TableId table, const TableRoutes* seen, Need /*need*/) {
-  return routes_.Find(table).get() != seen ? Status() : NotServedHere(table);
+  if (routes_.Find(table).get() != seen) return {};
+  STELE_RETURN_IF_ERROR(holdings_.Trouble(table));
+  return NotServedHere(table);
 }
 
 Status ClusterHost::Pause(TabletKey tablet, Instant deadline) {
   STELE_RETURN_IF_ERROR(seat_.lease.CheckNotEnded());
-  if (seat_.Now() >= deadline) return NotServedHere(tablet.table);
+  if (seat_.Now() >= deadline) {
+    STELE_RETURN_IF_ERROR(holdings_.Trouble(tablet.table));
+    return NotServedHere(tablet.table);
+  }
   holdings_.AwaitRelease(seat_.options.lease / 100);
   return {};
 }

@@ -13,7 +13,7 @@ class ClusterHost final : public TabletHost {
  public:
   struct Acquired {
     Holdings::Claim claim;
-    std::vector<Route> routes;  // Each is serving, or damaged.
+    std::vector<Route> routes;  // Each is serving, or cannot be opened.
   };
 
   // What it is given outlives it.

@@ -38,15 +38,17 @@ Status ApplyNode(ClusterState& state, const CatalogEntry& entry, Instant now, St
     return {};
   }
   Result<NodeRecord> record = DecodeNode(entry);
+  const NodeEntry* old = state.FindNode(id);
   if (!record.ok()) {
     // It may well be serving, so it must not pass for gone.
-    state.nodes[id] = {{.id = id, .lease = std::chrono::hours(1), .revision = entry.revision}, now};
+    const Duration lease = old != nullptr ? old->record.lease : kLongestLease;
+    state.nodes[id] = {{.id = id, .lease = lease, .revision = entry.revision}, now, now};
     return record.status();
   }
-  const NodeEntry* old = state.FindNode(id);
+  const Instant steady_since = old != nullptr && old->IsSteady(now) ? old->steady_since : now;
   change.nodes = change.nodes || old == nullptr || old->record.ready != record->ready ||
                  old->record.trouble.empty() != record->trouble.empty();
-  state.nodes[id] = {std::move(*record), now};
+  state.nodes[id] = {std::move(*record), now, steady_since};
   return {};
 }
 

@@ -18,8 +18,10 @@ struct NodeEntry {
   // When this revision of it was first seen here. The lease that it gave ends a lease after that,
   // at the latest.
   Instant seen_at;
+  Instant steady_since;  // Since then, no two of its heartbeats were seen far apart.
 
   bool IsSilent(Instant now) const { return now - seen_at >= record.lease; }
+  bool IsSteady(Instant now) const { return now - seen_at < record.lease / 2; }
 };
 
 struct TabletEntry {

@@ -43,6 +43,8 @@ Result<std::set<std::string>> Collection::PinnedAnywhere() {
                            peer->PinnedFiles(node.id, seat_.options.lease * kLeasesToAnswer));
     return {};
   }));
+  // The last reading of pins lies between the reading of references and the deletes.
+  STELE_RETURN_IF_ERROR(seat_.progress.Mark());
   std::set<std::string> pinned;
   for (const std::vector<std::string>& names : answers) pinned.insert(names.begin(), names.end());
   return pinned;
@@ -62,6 +64,7 @@ Status Collection::Collect() {
   const Status logs = CollectLogs(seat_.log_parts(), is_gone);
   STELE_RETURN_IF_ERROR(files);
   STELE_RETURN_IF_ERROR(logs);
+  STELE_RETURN_IF_ERROR(CollectProgress(seat_.parts.logs));
   STELE_RETURN_IF_ERROR(CollectStaging(seat_.parts.files, staged_files_));
   if (&seat_.parts.logs == &seat_.parts.files) return {};
   return CollectStaging(seat_.parts.logs, staged_logs_);

@@ -14,6 +14,10 @@ constexpr Duration kPatience = std::chrono::seconds(5);
 // It doubles twice, so that a slow catalog is not given up on for ever.
 constexpr Duration kFirstTimeout = std::chrono::seconds(1);
 
+bool HasChanges(const CatalogTransaction& transaction) {
+  return !transaction.puts.empty() || !transaction.deletes.empty();
+}
+
 Status Unavailable(const Status& cause) {
   return {Code::kUnavailable, std::string(cause.message())};
 }
@@ -48,6 +52,12 @@ Status FencedCatalog::Settle() {
 
 Result<Revision> FencedCatalog::Commit(const CatalogTransaction& transaction) {
   const std::lock_guard lock(mutex_);
+  Result<Revision> outcome = CommitLocked(transaction);
+  if (HasChanges(transaction) && outcome.status().code() != Code::kConflict) ++commits_;
+  return outcome;
+}
+
+Result<Revision> FencedCatalog::CommitLocked(const CatalogTransaction& transaction) {
   if (in_doubt_ != 0) STELE_RETURN_IF_ERROR(ResolveDoubt().status());
   for (unsigned attempt = 0;; ++attempt) {
     Result<Revision> outcome = Send(transaction, attempt);
@@ -68,7 +78,7 @@ Result<Revision> FencedCatalog::Commit(const CatalogTransaction& transaction) {
 Result<Revision> FencedCatalog::Send(CatalogTransaction transaction, unsigned attempt) {
   STELE_RETURN_IF_ERROR(lease_.CheckNotEnded());
   // Only a commit with something in it shows that the trouble is over.
-  const bool has_changes = !transaction.puts.empty() || !transaction.deletes.empty();
+  const bool has_changes = HasChanges(transaction);
   transaction.expected.emplace_back(key_, fence_);
   transaction.puts.emplace_back(key_, std::to_string(++serial_));
   STELE_ASSIGN_OR_RETURN(

@@ -35,9 +35,12 @@ class FencedCatalog final : public Catalog {
   // earlier than any that did. Cheap unless one is in doubt.
   Status Settle();
   Revision latest() const { return fence_; }
+  // How many commits with something in them have ended, other than by a conflict.
+  uint64_t commits() const { return commits_; }
 
  private:
   // These require mutex_.
+  Result<Revision> CommitLocked(const CatalogTransaction& transaction);
   Result<Revision> Send(CatalogTransaction transaction, unsigned attempt);
   // Returns whether the commit in doubt took effect.
   Result<bool> ResolveDoubt();
@@ -51,6 +54,7 @@ class FencedCatalog final : public Catalog {
   Lease& lease_;
   const std::string key_;
   std::atomic<Revision> fence_;
+  std::atomic<uint64_t> commits_ = 0;
   std::atomic<uint64_t> in_doubt_ = 0;  // The serial of a commit.
 
   std::mutex mutex_;

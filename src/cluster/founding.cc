@@ -5,6 +5,8 @@
 
 #include "base/errors.h"
 #include "catalog/record_store.h"
+#include "cluster/progress.h"
+#include "cluster/store_probe.h"
 #include "sharedstore/claim.h"
 
 namespace stele {
@@ -82,7 +84,9 @@ Status CheckStores(const MemberParts& parts, const ClusterRecord& cluster) {
     STELE_RETURN_IF_ERROR(found);
   }
   STELE_RETURN_IF_ERROR(ClaimStore(parts.files, cluster.id));
-  return &parts.logs == &parts.files ? Status() : ClaimStore(parts.logs, cluster.id);
+  if (&parts.logs != &parts.files) STELE_RETURN_IF_ERROR(ClaimStore(parts.logs, cluster.id));
+  STELE_RETURN_IF_ERROR(ProbeFiles(parts));
+  return CheckProgress(parts);
 }
 
 Result<std::string> Found(const MemberParts& parts, const ClusterRecord& proposed) {

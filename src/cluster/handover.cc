@@ -74,11 +74,14 @@ Result<TabletRecord> Handover::LastRecord(TableId table, const Route& route) {
     record.clock_nanos = route.tablet->version()->clock->Now();
     return record;
   }
-  // A damaged one goes as it is, with the log that it has not replayed.
+  // One that cannot be opened goes as it is, with any log that it has not replayed.
   STELE_ASSIGN_OR_RETURN(std::optional<TabletRecord> record,
                          seat_.records.FindTablet(table, route.id));
-  if (record && record->owner == seat_.id && record->log != seat_.id) return std::move(*record);
-  return Fail(Code::kConflict, "tablet {} is changing", route.id);
+  if (!record || record->owner != seat_.id) {
+    return Fail(Code::kConflict, "tablet {} is not on node {}", route.id, seat_.id);
+  }
+  if (record->log == seat_.id) record->log = record->log_from = 0;
+  return std::move(*record);
 }
 
 Status Handover::Warm(TabletKey tablet) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "cluster/store_probe.h"
 
 namespace stele {
 namespace {
@@ -12,21 +13,6 @@ constexpr int kRoutinePeriod = 5;
 constexpr int kTestimony = 3;
 constexpr int kLongestGap = 2;
 constexpr int kRises = 3;
-
-// A file can take another way than a log's object, such as through a spool on the local disk.
-Status WriteAsFile(SharedStore& store, const std::string& name) {
-  STELE_ASSIGN_OR_RETURN(const std::unique_ptr<ObjectWriter> writer, store.Create(name));
-  STELE_RETURN_IF_ERROR(writer->Append(name));
-  return writer->Finish();
-}
-
-Status RoundTrip(SharedStore& store, bool as_file) {
-  const std::string name = NewStagingName();
-  STELE_RETURN_IF_ERROR(as_file ? WriteAsFile(store, name) : store.PutIfAbsent(name, name));
-  STELE_ASSIGN_OR_RETURN(const std::string read, ReadObject(store, name));
-  if (read != name) return Corruption("{} does not hold what was put there", store.UrlOf(name));
-  return store.Delete(name);
-}
 
 }  // namespace
 
@@ -45,8 +31,12 @@ Status Health::ProbeIfDue() {
   if (!due || seat_.lease.ended()) return {};
   routine_at_ = seat_.Now() + seat_.options.lease * kRoutinePeriod;
 
-  Status probed = Probe(seat_.parts.logs);
-  if (probed.ok() && &seat_.parts.files != &seat_.parts.logs) probed = Probe(seat_.parts.files);
+  NoteProbing(seat_.parts.files);
+  Status probed = ProbeFiles(seat_.parts);
+  if (probed.ok() && &seat_.parts.files != &seat_.parts.logs) {
+    NoteProbing(seat_.parts.logs);
+    probed = ProbeLogs(seat_.parts);
+  }
   if (probed.ok()) {
     ++passed_;
   } else {
@@ -57,13 +47,10 @@ Status Health::ProbeIfDue() {
   return last_probe_ = probed;
 }
 
-Status Health::Probe(SharedStore& store) {
-  {
-    const std::lock_guard lock(mutex_);
-    probing_ = &store;
-    probing_since_ = seat_.Now();
-  }
-  return RoundTrip(store, &store == &seat_.parts.files);
+void Health::NoteProbing(const SharedStore& store) {
+  const std::lock_guard lock(mutex_);
+  probing_ = &store;
+  probing_since_ = seat_.Now();
 }
 
 Status Health::Trouble() {
@@ -72,7 +59,7 @@ Status Health::Trouble() {
   STELE_RETURN_IF_ERROR(last_probe_);
   if (probing_ == nullptr || seat_.Now() - probing_since_ < seat_.options.log.stall_after)
     return {};
-  return Fail(Code::kUnavailable, "{} does not answer", probing_->url());
+  return Fail(Code::kUnavailable, "a probe of {} has had no answer", probing_->url());
 }
 
 Health::Verdict Health::Judge() {

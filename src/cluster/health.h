@@ -42,7 +42,7 @@ class Health {
   };
 
   Status ProbeIfDue();
-  Status Probe(SharedStore& store);
+  void NoteProbing(const SharedStore& store);
   Status Trouble();
   bool HasWitness();
 

@@ -62,6 +62,17 @@ std::shared_ptr<const TableLayout> Holdings::LayoutFor(const TableRecord& table)
   return layout;
 }
 
+void Holdings::NoteTrouble(TableId table, const Status& cause) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = tables_.find(table); found != tables_.end()) found->second.trouble = cause;
+}
+
+Status Holdings::Trouble(TableId table) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = tables_.find(table);
+  return found == tables_.end() ? Status() : found->second.trouble;
+}
+
 void Holdings::Retire(Table& table, TabletId id, std::vector<Route>& retired) {
   const auto start = table.starts.extract(id);
   if (!start) return;

@@ -42,6 +42,9 @@ class Holdings {
   std::optional<Route> Find(TabletKey tablet) const;
   // The same object for all of a table's tablets: the latest that has been asked for.
   std::shared_ptr<const TableLayout> LayoutFor(const TableRecord& table);
+  // Why a tablet that is open turns requests away. Success clears it.
+  void NoteTrouble(TableId table, const Status& cause);
+  Status Trouble(TableId table) const;
 
   // In one step, retires the tablets in `closed`, and any that overlap `opened`, and serves those.
   // REQUIRES: all that it retires are stopped. If any is opened, LayoutFor has been called.
@@ -56,6 +59,7 @@ class Holdings {
     std::shared_ptr<const TableLayout> layout;
     std::map<std::string, Route> by_start;
     std::map<TabletId, std::string> starts;
+    Status trouble;
     int64_t clock_nanos = 0;  // The latest that any of its retired tablets reached.
   };
 

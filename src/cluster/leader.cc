@@ -17,7 +17,6 @@ constexpr size_t kPlacementsPerPass = 12'000;
 
 Leader::Leader(Seat& seat)
     : seat_(seat),
-      steady_since_(seat.Now()),
       loop_(seat.runtime, "the master could not act", [this] { return Pass(); }),
       steps_(seat, [this] { plan_soon_ = true; }) {}
 
@@ -41,12 +40,7 @@ void Leader::Notice(const StateChange& change) {
 }
 
 Status Leader::Pass() {
-  const bool is_steady = seat_.map.Read([this](const ClusterState& state) {
-    const NodeEntry* own = state.FindNode(seat_.id);
-    return own != nullptr && seat_.Now() - own->seen_at < seat_.options.lease / 2;
-  });
-  if (!is_steady) steady_since_ = seat_.Now();
-  if (!is_steady || seat_.lease.ended() || !seat_.IsMaster()) return {};
+  if (!seat_.lease.Check().ok() || !seat_.IsMaster()) return {};
   STELE_RETURN_IF_ERROR(EvictSilentNodes());
 
   const Instant now = seat_.Now();
@@ -61,8 +55,11 @@ Status Leader::EvictSilentNodes() {
   std::vector<NodeRecord> silent;
   seat_.map.Read([&](const ClusterState& state) {
     const Instant now = seat_.Now();
+    // While its own heartbeats do not come back, the others' silence may be the catalog's fault.
+    const NodeEntry* own = state.FindNode(seat_.id);
+    if (own == nullptr || !own->IsSteady(now)) return;
     for (const auto& [id, node] : state.nodes) {
-      const bool had_its_chance = now - steady_since_ >= node.record.lease;
+      const bool had_its_chance = now - own->steady_since >= node.record.lease;
       if (id != seat_.id && node.IsSilent(now) && had_its_chance) silent.push_back(node.record);
     }
   });

@@ -28,9 +28,6 @@ class Leader {
   Status Place(const LoadView& view, std::span<const Step> placements);
 
   Seat& seat_;
-  // Since when its own heartbeats have come back to it. While they do not, the others' silence may
-  // be the catalog's fault.
-  Instant steady_since_;
   std::atomic<bool> orphans_changed_ = true;
   std::atomic<bool> plan_soon_ = true;
   Instant plan_not_before_;

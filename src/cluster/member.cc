@@ -17,8 +17,6 @@
 namespace stele {
 namespace {
 
-constexpr Duration kShortestLease = std::chrono::milliseconds(100);
-constexpr Duration kLongestLease = std::chrono::minutes(10);
 // No host has this name. The member's router is made before it knows its address.
 constexpr const char* kOwnName = "this node";
 

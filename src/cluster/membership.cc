@@ -61,6 +61,8 @@ Status Membership::Enter() {
   auto seat = std::make_unique<Seat>(surroundings_, enrolment, [this] { supervisor_.Wake(); });
   Status caught_up;
   if (drained_) caught_up = seat->catalog.Commit({.puts = {{DrainKey(seat->id), "1"}}}).status();
+  // An older catalog would give out this node's id, and so its log's, once more.
+  if (caught_up.ok()) caught_up = seat->progress.Mark();
   if (caught_up.ok()) caught_up = seat->CatchUp();
   Result<std::shared_ptr<ObjectLog>> log =
       caught_up.ok() ? StartObjectLog(seat->log_parts(), seat->id, options.log) : caught_up;

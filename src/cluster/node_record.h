@@ -28,6 +28,9 @@ inline constexpr const char* kDrainsPrefix = "cluster/drains/";
 inline constexpr uint32_t kClusterProtocol = 1;
 inline constexpr uint32_t kOldestClusterProtocol = 1;
 
+inline constexpr Duration kShortestLease = std::chrono::milliseconds(100);
+inline constexpr Duration kLongestLease = std::chrono::minutes(10);
+
 struct ClusterRecord {
   std::string id;
   uint64_t nonce = 0;  // In the names of the objects that tell its stores. 0: they are not chosen.

@@ -34,7 +34,11 @@ bool NeedsReplay(LogId recorded_log, NodeId node, const Tablet* held) {
 Opener::Owned Opener::ReadOwned(TableId table, std::span<const TabletId> ids) const {
   return seat_.map.Read([&](const ClusterState& state) {
     Owned owned;
-    if (const TableEntry* live = state.FindLiveTable(table)) owned.table = live->record;
+    const auto found = state.tables.find(table);
+    if (found == state.tables.end()) return owned;
+    const std::shared_ptr<const TableRecord>& record = found->second.record;
+    if (found->second.is_live()) owned.table = record;
+    owned.dropped = record != nullptr && record->dropped;
     for (const TabletId id : ids) {
       const TabletEntry* entry = state.FindTablet(table, id);
       if (entry != nullptr && entry->owner == seat_.id) owned.records.push_back(entry->Record());
@@ -49,6 +53,34 @@ std::shared_ptr<Tablet> Opener::Held(TableId table, TabletId id) const {
 
 Status Opener::Align(std::span<const TabletKey> tablets) {
   STELE_RETURN_IF_ERROR(seat_.CatchUp());
+  Status aligned = AlignAll(tablets);
+  std::map<TableId, std::vector<TabletId>> by_table;
+  for (const TabletKey& tablet : tablets) by_table[tablet.table].push_back(tablet.id);
+  const bool is_trouble = !aligned.ok() && aligned.code() != Code::kConflict;
+  const Status cause =
+      is_trouble ? Fail(Code::kUnavailable, "a tablet cannot be served: {}", aligned.message())
+                 : Status();
+  for (const auto& [table, ids] : by_table) {
+    holdings_.NoteTrouble(table, cause);
+    if (is_trouble) Refuse(table, ids, cause);
+  }
+  return aligned;
+}
+
+void Opener::Refuse(TableId table, std::span<const TabletId> ids, const Status& cause) {
+  const Owned owned = ReadOwned(table, ids);
+  if (owned.table == nullptr) return;
+  holdings_.LayoutFor(*owned.table);
+  std::vector<Route> routes;
+  for (const TabletRecord& record : owned.records) {
+    const std::optional<Route> route = holdings_.Find({table, record.id});
+    if (route && (route->tablet != nullptr || route->damage.code() == Code::kCorruption)) continue;
+    routes.push_back({record.id, record.rows, nullptr, cause});
+  }
+  holdings_.Replace(table, {}, std::move(routes));
+}
+
+Status Opener::AlignAll(std::span<const TabletKey> tablets) {
   std::map<TableId, std::vector<TabletId>> by_table;
   for (const TabletKey& tablet : tablets) by_table[tablet.table].push_back(tablet.id);
 
@@ -74,12 +106,12 @@ Status Opener::Align(std::span<const TabletKey> tablets) {
   return failure;
 }
 
-Result<TabletsById> Opener::OpenAll(std::span<const TabletRecord> records,
-                                    const std::shared_ptr<LogWriter>& log) {
+Status Opener::OpenAll(std::span<const TabletRecord> records, const std::shared_ptr<LogWriter>& log,
+                       TabletsById& tablets) {
   std::vector<std::shared_ptr<Tablet>> opened(records.size());
   const auto has_files = [](const TabletRecord& record) { return !record.files.empty(); };
   const auto width = std::min<size_t>(std::ranges::count_if(records, has_files), kOpenWidth);
-  STELE_RETURN_IF_ERROR(TryInParallel(records.size(), width, [&](size_t index) -> Status {
+  Status status = TryInParallel(records.size(), width, [&](size_t index) -> Status {
     const TabletRecord& record = records[index];
     const std::shared_ptr<const TableRecord> table = ReadOwned(record.table, {}).table;
     if (table == nullptr) return {};
@@ -89,12 +121,11 @@ Result<TabletsById> Opener::OpenAll(std::span<const TabletRecord> records,
     STELE_ASSIGN_OR_RETURN(opened[index],
                            Tablet::Open(environment_, RecordedLayout(record, layout), record, log));
     return {};
-  }));
-  TabletsById tablets;
+  });
   for (const std::shared_ptr<Tablet>& tablet : opened) {
     if (tablet != nullptr) tablets[tablet->id()] = tablet;
   }
-  return tablets;
+  return status;
 }
 
 void Opener::Serve(const TabletsById& tablets) {
@@ -110,18 +141,25 @@ Status Opener::Recover(LogId log, std::span<const TabletRecord> records) {
   if (replayed.code() != Code::kCorruption) return replayed;
   // The log may rightly be gone if this node has been evicted meanwhile.
   STELE_RETURN_IF_ERROR(seat_.Barrier());
-  Status failure;
+  STELE_RETURN_IF_ERROR(seat_.lease.Check());
+  // The replay may have flushed, and those that could be served now are.
+  std::vector<TabletRecord> left;
   for (const TabletRecord& stale : records) {
-    const Owned owned = ReadOwned(stale.table, {&stale.id, 1});
-    if (owned.table == nullptr || owned.records.empty()) continue;
-    // The damage may be in a part that only some of them need.
-    const Status alone = records.size() == 1 ? replayed : Replay(log, owned.records);
-    KeepFirst(failure, alone);
-    if (alone.code() != Code::kCorruption) continue;
-    STELE_RETURN_IF_ERROR(seat_.lease.Check());
-    holdings_.LayoutFor(*owned.table);
-    const Status damage = alone.WithContext(fmt::format("tablet {} cannot be recovered", stale.id));
-    holdings_.Replace(stale.table, {}, {{stale.id, stale.rows, nullptr, damage}});
+    Owned owned = ReadOwned(stale.table, {&stale.id, 1});
+    if (owned.table == nullptr || Held(stale.table, stale.id) != nullptr) continue;
+    std::ranges::move(owned.records, std::back_inserter(left));
+  }
+  if (records.size() == 1 && left.size() == 1) {
+    const TabletRecord& record = left.front();
+    Refuse(record.table, {&record.id, 1},
+           replayed.WithContext(fmt::format("tablet {} cannot be recovered", record.id)));
+    return replayed;
+  }
+  // The damage may be in a part that only some of them need.
+  const std::span<const TabletRecord> all(left);
+  Status failure;
+  for (const auto half : {all.first(all.size() / 2), all.subspan(all.size() / 2)}) {
+    if (!half.empty()) KeepFirst(failure, Recover(log, half));
   }
   return failure;
 }
@@ -137,25 +175,23 @@ Status Opener::Replay(LogId log, std::span<const TabletRecord> records) {
   }
   STELE_RETURN_IF_ERROR(sealed.status());
 
-  STELE_ASSIGN_OR_RETURN(const TabletsById tablets, OpenAll(records, nullptr));
+  TabletsById tablets;
+  Status opened = OpenAll(records, nullptr, tablets);
+  if (tablets.empty()) return opened;
   std::map<TabletId, LogPosition> from;
-  for (const TabletRecord& record : records) from[record.id] = record.log_from;
+  for (const TabletRecord& record : records) {
+    if (tablets.contains(record.id)) from[record.id] = record.log_from;
+  }
   STELE_RETURN_IF_ERROR(
       ReplayLog(seat_.log_parts(), *sealed, from, NewReplayer(seat_.runtime, tablets, budget_)));
   STELE_RETURN_IF_ERROR(seat_.runtime.failures.Reach(FailurePoint::kRecoveryReplayed));
   Serve(tablets);
-  return {};
+  return opened;
 }
 
 Status Opener::AlignTable(TableId table, std::span<const TabletId> ids) {
   Owned owned = ReadOwned(table, ids);
-  if (owned.table == nullptr) {
-    Close(table, ids);
-    std::vector<TabletRecord*> dropped;
-    dropped.reserve(owned.records.size());
-    for (TabletRecord& record : owned.records) dropped.push_back(&record);
-    return CommitTablets(seat_.records, dropped, TabletChange::kDelete);
-  }
+  if (owned.table == nullptr) return AlignDeadTable(table, ids, std::move(owned));
   std::set<TabletId> gone(ids.begin(), ids.end());
   std::vector<TabletId> due;
   for (const TabletRecord& record : owned.records) {
@@ -166,8 +202,28 @@ Status Opener::AlignTable(TableId table, std::span<const TabletId> ids) {
   }
   // Those that are gone keep their files open and cached until their successors have them.
   Status renewed = due.empty() ? Status() : Renew(table, due);
+  // This node stops a tablet before it parts with it. One that runs keeps its writes, and its log.
+  const size_t lost = std::erase_if(gone, [&](TabletId id) {
+    const std::shared_ptr<Tablet> held = Held(table, id);
+    return held != nullptr && !held->IsStopped();
+  });
   Close(table, std::vector(gone.begin(), gone.end()));
-  return renewed;
+  if (lost == 0) return renewed;
+  STELE_RETURN_IF_ERROR(seat_.lease.Check());
+  return Corruption("the catalog has lost a tablet of table {}", table);
+}
+
+// Only a record that says so shows that a table was dropped. One that is missing shows nothing.
+Status Opener::AlignDeadTable(TableId table, std::span<const TabletId> ids, Owned owned) {
+  if (!owned.dropped && !owned.records.empty()) {
+    return Corruption("the catalog has tablets of table {}, but no record of it that can be read",
+                      table);
+  }
+  Close(table, ids);
+  std::vector<TabletRecord*> dropped;
+  dropped.reserve(owned.records.size());
+  for (TabletRecord& record : owned.records) dropped.push_back(&record);
+  return CommitTablets(seat_.records, dropped, TabletChange::kDelete);
 }
 
 // One that is being written to is stopped for no other's flush. The rest share commits.
@@ -218,10 +274,11 @@ Status Opener::Reopen(TableId table, std::span<const TabletId> ids) {
   }
   STELE_RETURN_IF_ERROR(
       Adopt(seat_.records, *layout, {seat_.id, log_->end()}, now_nanos, owned.records));
-  STELE_ASSIGN_OR_RETURN(const TabletsById tablets, OpenAll(owned.records, log_));
+  TabletsById tablets;
+  Status opened = OpenAll(owned.records, log_, tablets);
   Serve(tablets);
   for (const auto& [id, tablet] : tablets) on_opened_(tablet);
-  return {};
+  return opened;
 }
 
 void Opener::Close(TableId table, std::span<const TabletId> ids) {

@@ -40,20 +40,26 @@ class Opener {
 
  private:
   struct Owned {
-    std::shared_ptr<const TableRecord> table;  // Null if it is gone.
+    std::shared_ptr<const TableRecord> table;  // Null unless it is live.
+    bool dropped = false;                      // Its record says so.
     std::vector<TabletRecord> records;
   };
 
   Owned ReadOwned(TableId table, std::span<const TabletId> ids) const;
   std::shared_ptr<Tablet> Held(TableId table, TabletId id) const;
-  Result<TabletsById> OpenAll(std::span<const TabletRecord> records,
-                              const std::shared_ptr<LogWriter>& log);
+  // Those that fail are left out of `tablets`.
+  Status OpenAll(std::span<const TabletRecord> records, const std::shared_ptr<LogWriter>& log,
+                 TabletsById& tablets);
   void Serve(const TabletsById& tablets);
+  // Has requests fail with `cause` for those that are neither open nor known to be damaged.
+  void Refuse(TableId table, std::span<const TabletId> ids, const Status& cause);
 
   // Serves the tablets for reading, with their writes from the log in their memtables.
   Status Recover(LogId log, std::span<const TabletRecord> records);
   Status Replay(LogId log, std::span<const TabletRecord> records);
+  Status AlignAll(std::span<const TabletKey> tablets);
   Status AlignTable(TableId table, std::span<const TabletId> ids);
+  Status AlignDeadTable(TableId table, std::span<const TabletId> ids, Owned owned);
   Status Renew(TableId table, std::span<const TabletId> ids);
   // Stops and flushes those that are open, and opens all for writing.
   Status Reopen(TableId table, std::span<const TabletId> ids);

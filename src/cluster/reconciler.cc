@@ -12,6 +12,8 @@ constexpr size_t kMinChunkTablets = 120;
 constexpr size_t kMaxChunks = 12;
 constexpr int kLeasesBeforeRetryingDamage = 15;
 
+bool IsDamaged(const Route& route) { return route.damage.code() == Code::kCorruption; }
+
 struct Assignment {
   std::optional<uint64_t> schema_version;  // None if the table is gone.
   std::vector<std::pair<TabletId, LogId>> tablets;
@@ -99,16 +101,16 @@ void Reconciler::Survey(TableId table, Work& work) {
       [&](const ClusterState& state) { return AssignmentOf(state, seat_.id, table); });
   const std::shared_ptr<const TableRoutes> routes = routes_.Find(table);
   if (routes == nullptr && !assignment.schema_version) holdings_.Forget(table);
-  std::unordered_map<TabletId, const Tablet*> held;
+  std::unordered_map<TabletId, const Route*> held;
   if (routes != nullptr) {
-    for (const Route& route : routes->routes) held[route.id] = route.tablet.get();
+    for (const Route& route : routes->routes) held[route.id] = &route;
   }
   held.erase(0);
 
   for (const auto& [id, log] : assignment.tablets) {
     const auto found = held.extract(id);
-    const Tablet* tablet = found ? found.mapped() : nullptr;
-    if (!assignment.schema_version) {
+    const Tablet* tablet = found ? found.mapped()->tablet.get() : nullptr;
+    if (!assignment.schema_version || (found && IsDamaged(*found.mapped()))) {
       work.renewals.push_back({table, id});
     } else if (tablet != nullptr && IsServing(*tablet, seat_.id, *assignment.schema_version)) {
       continue;
@@ -119,7 +121,7 @@ void Reconciler::Survey(TableId table, Work& work) {
       (takes_writes ? work.renewals : work.arrivals).push_back({table, id});
     }
   }
-  for (const auto& [id, tablet] : held) work.arrivals.push_back({table, id});
+  for (const auto& [id, route] : held) work.arrivals.push_back({table, id});
 }
 
 void Reconciler::Postpone(std::vector<TabletKey>& tablets) {
@@ -152,14 +154,16 @@ void Reconciler::Dispatch(std::vector<TabletKey> tablets, Executor& executor, bo
     for (const TabletKey& tablet : *claim) {
       if (aligned.ok()) break;
       const std::optional<Route> route = holdings_.Find(tablet);
-      if (route && route->tablet == nullptr) damaged.push_back(tablet);
+      if (route && IsDamaged(*route)) damaged.push_back(tablet);
     }
     const std::lock_guard lock(mutex_);
     if (is_recovery) recovering_ = false;
     if (aligned.ok()) return;
     if (aligned.code() != Code::kConflict) failure_ = aligned;
     const Duration lease = seat_.options.lease;
-    for (const TabletKey& tablet : *claim) retry_at_[tablet] = seat_.Now() + lease / 10;
+    const bool may_pass = aligned.code() == Code::kConflict || aligned.code() == Code::kUnavailable;
+    const Instant retry_at = seat_.Now() + (may_pass ? lease / 10 : lease / 2);
+    for (const TabletKey& tablet : *claim) retry_at_[tablet] = retry_at;
     for (const TabletKey& tablet : damaged)
       retry_at_[tablet] += lease * kLeasesBeforeRetryingDamage;
   });

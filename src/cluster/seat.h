@@ -8,6 +8,7 @@
 #include "cluster/fenced_catalog.h"
 #include "cluster/founding.h"
 #include "cluster/heartbeat.h"
+#include "cluster/progress.h"
 
 namespace stele {
 
@@ -47,6 +48,7 @@ struct Seat : Surroundings {
   Lease lease;
   FencedCatalog catalog;
   RecordStore records{catalog};
+  Progress progress{catalog, parts.logs};
   Heartbeat heartbeat;
 };
 

@@ -108,6 +108,7 @@ Status Stay::Empty(Duration timeout) {
   }
   // Writes that were flushed may still be waiting for the log to answer them.
   (void)log_->Wait({.synced = log_->end()});
+  (void)seat_->progress.MarkOwnCommits();
   return {};
 }
 
@@ -166,10 +167,12 @@ Status Stay::Maintain() {
   }
   // The end is read first: a write that the loop misses is appended after it.
   LogPosition floor = log_->end();
-  if (floor == floor_) return {};
-  for (const std::shared_ptr<Tablet>& tablet : routes_.Tablets()) {
-    if (tablet->log_id() == seat_->id) floor = std::min(floor, tablet->LogStart());
+  if (floor > floor_) {
+    for (const std::shared_ptr<Tablet>& tablet : routes_.Tablets()) {
+      if (tablet->log_id() == seat_->id) floor = std::min(floor, tablet->LogStart());
+    }
   }
+  STELE_RETURN_IF_ERROR(seat_->progress.MarkOwnCommits());
   if (floor <= floor_) return {};
   STELE_RETURN_IF_ERROR(log_->Wait({.synced = floor}));
   STELE_RETURN_IF_ERROR(log_->Release(floor));

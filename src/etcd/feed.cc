@@ -27,7 +27,7 @@ class Feed final : public CatalogFeed {
         watch_.reset();
         std::this_thread::sleep_for(kPause);
         if (MemberFailed(update.status())) return AsUnavailable(update.status());
-        // History would give the same damage again, even once the entry has been repaired.
+        // History would give the same error again.
         revision_ = 0;
       }
       if (!update.ok() || update->has_value() || Now() >= until) return update;
@@ -36,7 +36,7 @@ class Feed final : public CatalogFeed {
 
  private:
   Result<MaybeUpdate> ReadWhole() {
-    STELE_ASSIGN_OR_RETURN(CatalogUpdate whole, keyspace_.List(""));
+    STELE_ASSIGN_OR_RETURN(CatalogUpdate whole, keyspace_.List("", Damage::kShows));
     revision_ = whole.revision;
     return MaybeUpdate(std::move(whole));
   }
@@ -84,7 +84,7 @@ class Feed final : public CatalogFeed {
       if (event.deleted()) {
         STELE_ASSIGN_OR_RETURN(entry.key, keyspace_.KeyOf(event.kv()));
       } else {
-        STELE_ASSIGN_OR_RETURN(entry, keyspace_.EntryOf(*event.mutable_kv()));
+        STELE_ASSIGN_OR_RETURN(entry, keyspace_.EntryOf(*event.mutable_kv(), Damage::kShows));
       }
     }
     if (update.entries.empty()) return MaybeUpdate();

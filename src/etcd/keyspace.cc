@@ -56,7 +56,7 @@ Result<std::string> Keyspace::KeyOf(const pb::KeyValue& stored) const {
   return Corruption("etcd at {}: key {} is outside the prefix", url(), Quoted(stored.key()));
 }
 
-Result<CatalogEntry> Keyspace::EntryOf(pb::KeyValue& stored) const {
+Result<CatalogEntry> Keyspace::EntryOf(pb::KeyValue& stored, Damage damage) const {
   STELE_ASSIGN_OR_RETURN(std::string key, KeyOf(stored));
   std::string& value = *stored.mutable_value();
   if (value.size() >= kChecksumBytes) {
@@ -65,6 +65,9 @@ Result<CatalogEntry> Keyspace::EntryOf(pb::KeyValue& stored) const {
     if (checksum == Checksum(key, value)) {
       return CatalogEntry{std::move(key), std::move(value), stored.mod_revision()};
     }
+  }
+  if (damage == Damage::kShows) {
+    return CatalogEntry{std::move(key), std::string(kDamagedValue), stored.mod_revision()};
   }
   return Corruption("etcd at {}: entry {} fails its checksum", url(), Quoted(key));
 }
@@ -86,15 +89,15 @@ Result<std::optional<CatalogEntry>> Keyspace::Get(std::string_view key) {
   return std::optional(std::move(entry));
 }
 
-Result<CatalogUpdate> Keyspace::List(std::string_view prefix) {
+Result<CatalogUpdate> Keyspace::List(std::string_view prefix, Damage damage) {
   for (int tries = 1;; ++tries) {
-    Result<CatalogUpdate> listing = ListAtOneRevision(prefix);
+    Result<CatalogUpdate> listing = ListAtOneRevision(prefix, damage);
     if (listing.status().code() != kCompacted) return listing;
     if (tries == kTries) return AsUnavailable(listing.status());
   }
 }
 
-Result<CatalogUpdate> Keyspace::ListAtOneRevision(std::string_view prefix) {
+Result<CatalogUpdate> Keyspace::ListAtOneRevision(std::string_view prefix, Damage damage) {
   pb::RangeRequest request;
   request.set_key(StoredKey(prefix));
   request.set_range_end(EndOf(request.key()));
@@ -108,7 +111,7 @@ Result<CatalogUpdate> Keyspace::ListAtOneRevision(std::string_view prefix) {
     size_t bytes = 1;
     for (pb::KeyValue& stored : *page.mutable_kvs()) {
       bytes += stored.key().size() + stored.value().size();
-      STELE_ASSIGN_OR_RETURN(listing.entries.emplace_back(), EntryOf(stored));
+      STELE_ASSIGN_OR_RETURN(listing.entries.emplace_back(), EntryOf(stored, damage));
     }
     if (!page.more() || page.kvs().empty()) return listing;
     request.set_key(StoredKey(listing.entries.back().key) + '\0');

@@ -12,6 +12,9 @@
 
 namespace stele::etcd {
 
+// What a value that fails its checksum does: kCorruption, or kDamagedValue in its place.
+enum class Damage : uint8_t { kFails, kShows };
+
 // Thread-safe. Errors are as in etcd/call.h, but only a write gives kOutcomeUnknown.
 class Keyspace {
  public:
@@ -25,10 +28,10 @@ class Keyspace {
   static std::string StoredValue(std::string_view key, std::string_view value);
   Result<std::string> KeyOf(const pb::KeyValue& stored) const;
   // Takes the value out of `stored`.
-  Result<CatalogEntry> EntryOf(pb::KeyValue& stored) const;
+  Result<CatalogEntry> EntryOf(pb::KeyValue& stored, Damage damage = Damage::kFails) const;
 
   Result<std::optional<CatalogEntry>> Get(std::string_view key);
-  Result<CatalogUpdate> List(std::string_view prefix);
+  Result<CatalogUpdate> List(std::string_view prefix, Damage damage = Damage::kFails);
   Status Compact(Revision revision);
   // Sends it once, to a member that has just been seen to serve.
   Status Write(const pb::TxnRequest& request, pb::TxnResponse& reply);
@@ -39,7 +42,7 @@ class Keyspace {
   std::unique_ptr<Call> Watch(std::shared_ptr<Connection> connection, Revision start);
 
  private:
-  Result<CatalogUpdate> ListAtOneRevision(std::string_view prefix);
+  Result<CatalogUpdate> ListAtOneRevision(std::string_view prefix, Damage damage);
   Status ReadPage(pb::RangeRequest& request, pb::RangeResponse& page);
 
   const std::string root_;

@@ -63,6 +63,13 @@ Status Admission::Delay(const CallContext& context, uint64_t bytes) {
   return {};
 }
 
+Status Admission::AdmitRangeDelete(const CallContext& context,
+                                   const std::shared_ptr<Tablet>& tablet) {
+  if (tablet->version()->RangeDeletesWeight() < kCloggedRangeDeletes) return {};
+  if (!context.may_block) return WouldBlock();
+  return flusher_.Flush(tablet).WithContext("the tablet has too many deletes and a flush failed");
+}
+
 Status Admission::AwaitCompaction(const CallContext& context,
                                   const std::shared_ptr<Tablet>& tablet) {
   if (!context.may_block) return WouldBlock();

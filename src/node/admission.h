@@ -28,6 +28,8 @@ class Admission {
   Status AdmitTo(const CallContext& context, const std::shared_ptr<Tablet>& tablet) {
     return tablet->IsClogged() ? AwaitCompaction(context, tablet) : Status();
   }
+  // Before AdmitTo, for a delete of a range. Those that are not yet flushed count too.
+  Status AdmitRangeDelete(const CallContext& context, const std::shared_ptr<Tablet>& tablet);
   void OnWritten(const WriteTicket& ticket) {
     // The log can grow while memtables stay small, if something else keeps emptying them.
     const LogPosition end = ticket.log->end();

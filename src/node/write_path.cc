@@ -56,6 +56,9 @@ class PendingWrite::Dispatch {
   // Returns false if the tablet takes no writes.
   Result<bool> Offer(const Route& route, std::span<const uint32_t> indexes) {
     if (route.tablet == nullptr) return route.damage;
+    if (request_.delete_rows != nullptr) {
+      STELE_RETURN_IF_ERROR(admission_.AdmitRangeDelete(context_, route.tablet));
+    }
     STELE_RETURN_IF_ERROR(admission_.AdmitTo(context_, route.tablet));
     STELE_ASSIGN_OR_RETURN(std::optional<WriteTicket> ticket,
                            route.tablet->writer().Write(request_, indexes, context_.may_block,

@@ -17,7 +17,6 @@ constexpr uint64_t kTinyBytes = uint64_t{256} << 10;
 constexpr size_t kTooManyFiles = 12;
 constexpr size_t kCloggedFiles = 40;
 constexpr size_t kTooManyRangeDeletes = 1024;
-constexpr size_t kCloggedRangeDeletes = 4096;
 // A file that a split left is rewritten, to free it, once a tablet uses little of it.
 constexpr uint64_t kBigFileBytes = uint64_t{16} << 20;
 
@@ -79,7 +78,7 @@ uint64_t DeletedBytes(const TabletFile& file, const TabletVersion& version) {
 bool HoldsBackRangeDeletes(const Files& files, const TabletVersion& version) {
   if (version.range_deletes == nullptr || files.front()->ref.group == kReceiptGroup) return false;
   const std::vector<RangeDelete>& deletes = version.range_deletes->all();
-  if (deletes.size() < kTooManyRangeDeletes) return false;
+  if (version.RangeDeletesWeight() < kTooManyRangeDeletes) return false;
   const Sequence oldest = deletes.front().sequence;
   return oldest <= version.flushed_sequence && std::ranges::any_of(files, [&](const auto* file) {
            return file->ref.purged_sequence < oldest;
@@ -188,10 +187,7 @@ std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint
 }
 
 bool IsClogged(const TabletVersion& version) {
-  if (version.range_deletes != nullptr &&
-      version.range_deletes->all().size() >= kCloggedRangeDeletes) {
-    return true;
-  }
+  if (version.RangeDeletesWeight() >= kCloggedRangeDeletes) return true;
   return version.files.size() >= kCloggedFiles &&
          std::ranges::any_of(version.layout->groups(), [&version](const AccessGroup& group) {
            return FilesOf(version, group.id).size() >= kCloggedFiles;

@@ -13,6 +13,7 @@ RangeDeletes::RangeDeletes(std::vector<RangeDelete> deletes) : deletes_(std::mov
   };
   std::vector<Edge> edges;
   for (const RangeDelete& range : deletes_) {
+    weight_ += WeightOf(range.rows.start, range.rows.end);
     edges.push_back({range.rows.start, range.sequence, true});
     if (!range.rows.end.empty()) edges.push_back({range.rows.end, range.sequence, false});
   }

@@ -167,6 +167,9 @@ Status TabletWriter::DeleteRange(Attempt& attempt, std::span<const std::string> 
   const KeyRange covered = attempt.request.delete_rows->Intersect(rows_);
   std::vector<KeyRange> pieces = {covered};
   for (const std::string& receipt : receipts) STELE_RETURN_IF_ERROR(RedeemRange(receipt, pieces));
+  if (!pieces.empty() && slot_.Current()->RangeDeletesWeight() >= kMaxRangeDeletes) {
+    return Fail(Code::kOverloaded, "too many deletes of ranges await compaction in tablet {}", id_);
+  }
   LogRecordBuilder& record = attempt.scratch.record;
   for (const KeyRange& piece : pieces) {
     deletes.push_back({piece, ++attempt.sequence});
@@ -260,7 +263,7 @@ bool TabletWriter::Commit(Attempt& attempt, std::span<const RangeDelete> deletes
 
 void TabletWriter::Apply(const LogItem& item, int64_t now_nanos, Scratch& scratch) {
   if (item.kind == LogItem::Kind::kRangeDelete) {
-    ++range_deletes_;
+    range_deletes_ += WeightOf(item.key, item.body);
     generation_->charge.Add(sizeof(RangeDelete) + item.key.size() + item.body.size());
     slot_.Edit([&item](TabletVersion& version) {
       std::vector<RangeDelete> deletes;

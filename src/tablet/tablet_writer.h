@@ -91,7 +91,7 @@ class TabletWriter {
   bool stopped_ = false;
   bool refused_ = false;  // By the log, so the memtable holds writes that must never be seen.
   std::shared_ptr<Generation> generation_;
-  size_t range_deletes_ = 0;  // In that generation.
+  size_t range_deletes_ = 0;  // The weight of those in that generation.
   Sequence sealed_sequence_ = 0;
   Sequence last_sequence_ = 0;
   Timestamp last_automatic_ = 0;

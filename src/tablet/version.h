@@ -60,6 +60,7 @@ struct TabletVersion {
 
   // Whether a row of plain puts may be handed out without being resolved.
   bool TrustsPlainRows() const { return past_rules.empty() && !predates_schema; }
+  size_t RangeDeletesWeight() const { return range_deletes ? range_deletes->weight() : 0; }
   void SetRangeDeletes(std::vector<RangeDelete> deletes);
   // The deletes of ranges that are in force at `sequence`. Null if there are none.
   std::shared_ptr<const RangeDeletes> RangeDeletesAt(Sequence sequence) const;

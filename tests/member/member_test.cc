@@ -112,6 +112,80 @@ TEST_F(MemberTest, ADamagedLogStopsOnlyItsTabletsUntilItIsPutRight) {
   EXPECT_TRUE(Eventually([&] { return ValueOf(table, "row") == "precious"; }));
 }
 
+TEST_F(MemberTest, AFileThatCannotBeOpenedStopsOnlyItsTablet) {
+  ASSERT_OK(rig_.Start("b"));
+  for (const char* name : {"t", "u"}) {
+    const Table table = rig_.Through("b").CreateTable(name, kSchema).value();
+    ASSERT_OK(table.Put("flushed", "f", "", "old"));
+    ASSERT_OK(table.Flush());
+    ASSERT_OK(table.Put("logged", "f", "", "new"));
+  }
+  rig_.forbidden_table = rig_.member("b").FindTable("t").value();
+  rig_.SetCutOff("b", true);
+  ASSERT_OK(rig_.Start("a"));
+  ASSERT_OK(rig_.Through("a").OpenTable("u")->Put("next", "f", "", "served"));
+  const Table hasty = rig_.Through("a", 200ms).OpenTable("t").value();
+  EXPECT_TRUE(Eventually(
+      [&] { return HasCode(hasty.Get("logged").status(), Code::kUnavailable, "is forbidden"); }));
+  rig_.forbidden_table = 0;
+  EXPECT_EQ(ValueOf(*rig_.Through("a").OpenTable("t"), "logged"), "new");
+}
+
+TEST_F(MemberTest, ALostRecordOfATableOrTabletLosesNoData) {
+  for (const char* prefix : {"tables/", "tablets/"}) {
+    Rig rig;
+    ASSERT_OK(rig.Start("a"));
+    const Table table = rig.Through("a").CreateTable("t", kSchema).value();
+    ASSERT_OK(table.Put("flushed", "f", "", "old"));
+    ASSERT_OK(table.Flush());
+    ASSERT_OK(table.Put("logged", "f", "", "new"));
+    const CatalogEntry entry = rig.catalog.List(prefix).at(0);
+    ASSERT_OK(rig.catalog.Commit({.deletes = {entry.key}}));
+    ASSERT_TRUE(Eventually([&] { return rig.HasWarned("the catalog has"); }));
+    EXPECT_ERROR(rig.member("a").CollectGarbage(), Code::kCorruption, "table");
+
+    ASSERT_OK(rig.catalog.Commit({.puts = {{entry.key, entry.value}}}));
+    rig.SetCutOff("a", true);
+    ASSERT_OK(rig.Start("b"));
+    const Table after = rig.Through("b").OpenTable("t").value();
+    ASSERT_OK(after.Put("next", "f", "", "served"));
+    EXPECT_EQ(after.Count()->rows, 3) << prefix;
+  }
+}
+
+TEST_F(MemberTest, RefusesACatalogThatWasRestoredFromAnOlderBackup) {
+  ASSERT_OK(rig_.Start("a"));
+  const Table table = rig_.Through("a").CreateTable("t", kSchema).value();
+  const std::vector<CatalogEntry> older = rig_.catalog.List("");
+  ASSERT_OK(table.Put("row", "f", "", "value"));
+  ASSERT_OK(rig_.member("a").Leave(10s));
+
+  const auto start_on = [this](const std::vector<CatalogEntry>& backup) {
+    Rig restored;
+    restored.files = rig_.files;
+    restored.logs = rig_.logs;
+    for (const CatalogEntry& entry : backup) {
+      STELE_RETURN_IF_ERROR(restored.catalog.Commit({.puts = {{entry.key, entry.value}}}).status());
+    }
+    return restored.Start("b");
+  };
+  EXPECT_ERROR(start_on(older), Code::kFailedPrecondition, "restored from a backup");
+  EXPECT_OK(start_on(rig_.catalog.List("")));
+}
+
+TEST_F(MemberTest, DeletesOfRangesWithLongBoundsFitInTheCatalog) {
+  ASSERT_OK(rig_.Start("a"));
+  const Table table = rig_.Through("a").CreateTable("t", kSchema).value();
+  for (const char* row : {"0", "9"}) ASSERT_OK(table.Put(row, "f", "", "kept"));
+  ASSERT_OK(table.Flush());
+  for (int i = 100; i < 200; ++i) {
+    ASSERT_OK(table.DeleteRows(KeyRange::Only(std::to_string(i) + std::string(32'000, 'x'))));
+  }
+  EXPECT_OK(table.Flush());
+  EXPECT_OK(table.Split("15"));
+  EXPECT_EQ(table.Count()->rows, 2);
+}
+
 TEST_F(MemberTest, ADrainedNodeStaysSoWhenItRejoins) {
   ASSERT_OK(rig_.Start("a"));
   EXPECT_ERROR(rig_.member("a").Drain("a", true), Code::kFailedPrecondition, "no other node");

@@ -11,6 +11,8 @@
 
 namespace stele::test {
 
+inline constexpr size_t kEtcdCommitBytes = size_t{3} << 19;
+
 // What the server holds. Thread-safe.
 class CatalogContents {
  public:
@@ -25,6 +27,9 @@ class CatalogContents {
 
   Result<Revision> Commit(const CatalogTransaction& transaction) {
     const std::lock_guard lock(mutex_);
+    size_t bytes = 0;
+    for (const auto& [key, value] : transaction.puts) bytes += key.size() + value.size();
+    if (bytes > kEtcdCommitBytes) return Invalid("{} bytes is too big for etcd", bytes);
     STELE_ASSIGN_OR_RETURN(EntryMap::Changes changes, entries_.Plan(transaction));
     std::vector<CatalogEntry>& commit = history_.emplace_back();
     for (const auto& [key, entry] : changes) commit.push_back(entry.value_or(CatalogEntry{key}));

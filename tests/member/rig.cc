@@ -26,7 +26,13 @@ bool Eventually(const std::function<bool()>& holds) {
 struct Rig::Process final : Peer {
   explicit Process(Rig& rig)
       : catalog(rig.catalog),
-        files(rig.files, [this](const auto& call) { return cut_off ? CutOff() : call.apply(); }),
+        files(rig.files,
+              [this, &rig](const auto& call) {
+                if (call.name.starts_with(fmt::format("tables/{}/", rig.forbidden_table.load()))) {
+                  return Fail(Code::kIoError, "{} is forbidden", call.name);
+                }
+                return cut_off ? CutOff() : call.apply();
+              }),
         logs(rig.logs, [this](const auto& call) { return cut_off ? CutOff() : call.apply(); }) {
     catalog.set_hook([this, &rig](const CatalogTransaction& transaction) -> Result<Revision> {
       if (cut_off) return CutOff();
@@ -86,7 +92,11 @@ Status Rig::Start(const std::string& name) {
   auto made = std::make_unique<Process>(*this);
   Process& process = *made;
   options.seed = std::hash<std::string>()(name);
-  const Runtime runtime{process.clock, process.threads, process.threads, process.failures};
+  const Runtime runtime{process.clock, process.threads, process.threads, process.failures,
+                        [this](std::string_view message) {
+                          const std::lock_guard lock(mutex_);
+                          warnings_ += message;
+                        }};
   const MemberParts parts{process.catalog, process.files, process.files, process.logs, *this};
   STELE_ASSIGN_OR_RETURN(process.member, Member::Create(runtime, parts, options));
   {
@@ -106,8 +116,13 @@ Member& Rig::member(const std::string& name) {
   return *processes_.at(name)->member;
 }
 
-Database Rig::Through(const std::string& name) {
-  return Database(NewLocalBackend(member(name).routed(), member(name), 60s, nullptr));
+Database Rig::Through(const std::string& name, Duration timeout) {
+  return Database(NewLocalBackend(member(name).routed(), member(name), timeout, nullptr));
+}
+
+bool Rig::HasWarned(std::string_view words) {
+  const std::lock_guard lock(mutex_);
+  return warnings_.find(words) != std::string::npos;
 }
 
 std::shared_ptr<Peer> Rig::Reach(const std::string& address) {

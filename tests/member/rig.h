@@ -1,6 +1,7 @@
 // Members on real threads in one process, so that the sanitizers can watch them.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -27,7 +28,8 @@ class Rig final : public Network {
   // It can then commit nothing, reach no store, and take no call but for its rows.
   void SetCutOff(const std::string& name, bool cut_off);
   Member& member(const std::string& name);
-  Database Through(const std::string& name);
+  Database Through(const std::string& name, Duration timeout = std::chrono::seconds(60));
+  bool HasWarned(std::string_view words);
 
   std::shared_ptr<Peer> Reach(const std::string& address) override;
 
@@ -36,11 +38,14 @@ class Rig final : public Network {
   std::shared_ptr<MemoryObjects> files = std::make_shared<MemoryObjects>();
   std::shared_ptr<MemoryObjects> logs = std::make_shared<MemoryObjects>();
   CatalogContents catalog;
+  // While this is set, the cell files of that table cannot be read.
+  std::atomic<TableId> forbidden_table = 0;
 
  private:
   struct Process;
 
   std::mutex mutex_;
+  std::string warnings_;
   std::map<std::string, std::unique_ptr<Process>> processes_;
 };
 

@@ -179,10 +179,11 @@ TEST_F(Working, NoticesAnEntryThatAnotherProgramWrote) {
     EXPECT_EQ(Ask(fmt::format("etcdctl put /{}//k {}", prefix_, value)), "OK");
     EXPECT_ERROR(catalog_->Get("k"), Code::kCorruption, "entry 'k' fails its checksum");
     EXPECT_ERROR(catalog_->List(""), Code::kCorruption, "entry 'k' fails its checksum");
-    EXPECT_ERROR(NextUpdate(*feed), Code::kCorruption, "entry 'k' fails its checksum");
+    EXPECT_EQ(NextUpdate(*feed)->entries.at(0).value, kDamagedValue);
+    EXPECT_EQ(NextUpdate(*catalog_->Follow())->entries.at(0).value, kDamagedValue);
   }
   ASSERT_OK(catalog_->Commit({.puts = {{"k", "mended"}}}));
-  EXPECT_EQ(Describe(*NextUpdate(*feed)), "whole k=mended@3 ");
+  EXPECT_EQ(Describe(*NextUpdate(*feed)), "k=mended@3 ");
 }
 
 }  // namespace

@@ -1,0 +1,51 @@
+#include "cluster/progress.h"
+
+#include <vector>
+
+#include "base/errors.h"
+#include "catalog/record_codec.h"
+#include "cluster/node_record.h"
+
+namespace stele {
+namespace {
+
+constexpr std::string_view kPrefix = "progress/";
+
+}  // namespace
+
+Status Progress::Mark() {
+  const std::lock_guard lock(mutex_);
+  // The commit that takes the id is the only one that this makes.
+  const uint64_t covered = catalog_.commits() + 1;
+  STELE_ASSIGN_OR_RETURN(const uint64_t id, RecordStore(catalog_).NewIds(1));
+  std::string name = fmt::format("{}{:016x}", kPrefix, id);
+  STELE_RETURN_IF_ERROR(logs_.PutIfAbsent(name, "mark"));
+  marked_ = covered;
+  name_.swap(name);
+  if (!name.empty()) (void)logs_.Delete(name);  // Or else the collector does.
+  return {};
+}
+
+Status Progress::MarkOwnCommits() { return catalog_.commits() > marked_ ? Mark() : Status(); }
+
+Status CheckProgress(const MemberParts& parts) {
+  STELE_ASSIGN_OR_RETURN(const auto marks, parts.logs.List(std::string(kPrefix)));
+  if (marks.empty()) return {};
+  STELE_ASSIGN_OR_RETURN(const auto entry, parts.catalog.Get(record_codec::kNextIdKey));
+  uint64_t next_id = 1;
+  if (entry) STELE_RETURN_IF_ERROR(record_codec::Decode(*entry, next_id));
+  if (IdInKey(marks.back().name, kPrefix.size()) < next_id) return {};
+  return Fail(Code::kFailedPrecondition,
+              "the catalog at {} is older than {}, as if it had been restored from a backup. Using "
+              "it would lose data",
+              parts.catalog.url(), parts.logs.UrlOf(marks.back().name));
+}
+
+Status CollectProgress(SharedStore& logs) {
+  STELE_ASSIGN_OR_RETURN(const auto marks, logs.List(std::string(kPrefix)));
+  std::vector<std::string> names;
+  for (size_t i = 0; i + 1 < marks.size(); ++i) names.push_back(marks[i].name);
+  return names.empty() ? Status() : logs.DeleteAll(names);
+}
+
+}  // namespace stele
