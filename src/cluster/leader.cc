@@ -12,6 +12,7 @@ namespace {
 constexpr int kRestPerPlan = 20;
 // More would keep the master from evicting for too long.
 constexpr size_t kPlacementsPerPass = 12'000;
+constexpr Duration kCompactionRetry = std::chrono::hours(1);
 
 }  // namespace
 
@@ -83,8 +84,12 @@ Status Leader::Plan() {
   LoadView view =
       seat_.map.Read([started](const ClusterState& state) { return LoadView(state, started); });
   StepRunner::Overlay(marks, view);
+  HideRecentCompactions(view);
   std::vector<Step> placements;
   for (const Step& step : view.Plan(seat_.strategy, seat_.runtime.clock.WallNanos())) {
+    if (step.kind == Step::Kind::kCompact) {
+      compaction_ordered_at_[view.tablets[step.tablet].id] = started;
+    }
     if (step.kind != Step::Kind::kPlace) {
       steps_.Start(step, view);
     } else if (placements.size() < kPlacementsPerPass) {
@@ -97,6 +102,17 @@ Status Leader::Plan() {
   plan_not_before_ = now + (now - started) * kRestPerPlan;
   plan_by_ = now + seat_.options.lease / 4;
   return placements.empty() ? Status() : Place(view, placements);
+}
+
+// One that fails every time would otherwise stay the longest overdue, and hold up all the others.
+void Leader::HideRecentCompactions(LoadView& view) {
+  const Instant since =
+      seat_.Now() - std::min(kCompactionRetry, seat_.options.balance.major_period);
+  std::erase_if(compaction_ordered_at_,
+                [since](const auto& order) { return order.second < since; });
+  for (TabletLoad& tablet : view.tablets) {
+    tablet.is_compact = tablet.is_compact || compaction_ordered_at_.contains(tablet.id);
+  }
 }
 
 // An owner that is not in the map has been evicted, or has left, and can commit nothing more.

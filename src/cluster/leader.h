@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <span>
 
 #include "cluster/loop.h"
@@ -25,6 +26,7 @@ class Leader {
   Status Pass();
   Status EvictSilentNodes();
   Status Plan();
+  void HideRecentCompactions(LoadView& view);
   Status Place(const LoadView& view, std::span<const Step> placements);
 
   Seat& seat_;
@@ -32,6 +34,7 @@ class Leader {
   std::atomic<bool> plan_soon_ = true;
   Instant plan_not_before_;
   Instant plan_by_;
+  std::map<TabletId, Instant> compaction_ordered_at_;
   Loop loop_;
   StepRunner steps_;
 };
