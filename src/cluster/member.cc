@@ -175,6 +175,8 @@ class ClusterMember final : public Member {
   template <typename Call, typename... Args>
   std::invoke_result_t<Call, Seat&, const Args&...> Seated(Call call, const Args&... args) const {
     STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
+    // Finding the catalog out of reach takes seconds, which the caller may not have.
+    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
     return call(stay->seat(), args...);
   }
 
