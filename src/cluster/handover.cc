@@ -34,7 +34,10 @@ Status Handover::Move(TabletKey tablet, NodeId target, Instant deadline) {
     STELE_RETURN_IF_ERROR(open->Flush());
     // It also shows that the target is there, and can read the store.
     const TabletOrder warm{TabletOrder::Kind::kWarm, target, tablet.table, tablet.id};
-    STELE_RETURN_IF_ERROR(seat_.Order(warm, seat_.options.lease * kWarmingTimeout));
+    const Status warmed = seat_.Order(warm, seat_.options.lease * kWarmingTimeout);
+    // A target that has left meanwhile calls for another plan, and no warning.
+    STELE_RETURN_IF_ERROR(CheckTarget(target));
+    STELE_RETURN_IF_ERROR(warmed);
   }
   return Commit(acquired, target);
 }
