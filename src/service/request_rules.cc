@@ -38,8 +38,9 @@ Status CheckShape(const WriteRequest& request) {
 
 Status ErrorInDoubt(const Status& error) {
   if (error.code() == Code::kInvalidArgument || error.code() == Code::kOutcomeUnknown) return error;
-  return Fail(Code::kOutcomeUnknown, "the request was sent and may have been applied: {}",
-              error.message());
+  constexpr std::string_view kDoubt = "the request was sent and may have been applied: ";
+  const bool says_so = error.message().find(kDoubt) != std::string_view::npos;
+  return Fail(Code::kOutcomeUnknown, "{}{}", says_so ? "" : kDoubt, error.message());
 }
 
 // A tablet gives these only after it has looked for the row's receipt.
