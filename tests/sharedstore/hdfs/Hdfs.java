@@ -18,6 +18,9 @@ public class Hdfs {
     Logger.getRootLogger().addAppender(new ConsoleAppender(new SimpleLayout(), "System.err"));
     var settings = new HdfsConfiguration();
     settings.setInt("dfs.ls.limit", 7);
+    // Or else closing a file waits 400 ms whenever it overtakes the report of its block.
+    settings.setInt("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", 5);
+    settings.setInt("dfs.client.block.write.locateFollowingBlock.retries", 12);
     var cluster =
         new MiniDFSCluster.Builder(settings, new File(arguments[0]))
             .nnTopology(MiniDFSNNTopology.simpleHATopology())
