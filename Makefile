@@ -2,6 +2,7 @@
 #
 #   make            build/stele
 #   make demo       load Unicode's Unihan database and query it
+#   make cluster    etcd, MinIO and three nodes on loopback, until Ctrl-C
 #   make test       the test suite
 #   make test-full  the suite with its long runs, then test-asan and test-tsan
 #   make bench      the benchmarks; BENCH_ARGS=--help lists their options
@@ -15,6 +16,9 @@ PYTHON := /usr/bin/python3
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stele
 ROCKSDB_VERSION := 11.8.1
 ROCKSDB ?= $(CACHE)/rocksdb-$(ROCKSDB_VERSION)
+MINIO_VERSION := 2025.01.20.14.49.07
+MINIO_PREFIX := $(CACHE)/minio-server-$(MINIO_VERSION)
+MINIO ?= $(MINIO_PREFIX)/bin/minio
 TIDY_SECONDS ?= 600
 LINTERS := build/linters/bin
 
@@ -23,8 +27,8 @@ sources = git ls-files --cached --others --exclude-standard $(1) | xargs -r real
 # $(call configure,FOLDER,OPTIONS). An option stays set, so the targets can share a folder.
 configure = cmake -S . -B $(1) -G Ninja $(2) >/dev/null
 
-.PHONY: all demo test test-full test-asan test-tsan bench rocksdb lint lint-all lint-style \
-        lint-tidy format clean
+.PHONY: all demo cluster test test-full test-asan test-tsan bench rocksdb lint lint-all \
+        lint-style lint-tidy format clean
 # Ninja and CTest use every core already.
 .NOTPARALLEL:
 
@@ -37,6 +41,17 @@ demo:
 	@scripts/install-packages.sh build demo
 	@$(MAKE) --no-print-directory all
 	@scripts/demo.sh build/stele build/demo
+
+cluster: $(MINIO)
+	@scripts/install-packages.sh build cluster
+	@$(MAKE) --no-print-directory all
+	@exec scripts/cluster.sh build/stele build/cluster $(MINIO)
+
+$(MINIO_PREFIX)/bin/minio:
+	@command -v micromamba >/dev/null || { \
+	  echo "The cluster takes MinIO from conda-forge. Put micromamba on the PATH, or pass"; \
+	  echo "MINIO=PATH, a MinIO server of January 2025 or later."; exit 1; } >&2
+	micromamba create -qy -p $(MINIO_PREFIX) --override-channels -c conda-forge minio-server=$(MINIO_VERSION)
 
 test: FOLDER := build
 test-asan: FOLDER := build-asan

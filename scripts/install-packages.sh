@@ -12,6 +12,7 @@ declare -A groups=(
   [demo]="python3 unicode-data"
   [test]="etcd-client etcd-server libgmock-dev libgtest-dev maven openjdk-17-jdk-headless
           python3-pexpect python3-pytest"
+  [cluster]="etcd-server"
   [bench]="python3"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
 )
