@@ -38,10 +38,10 @@ MemberOptions Completed(MemberOptions options) {
 class RealNode final : public ClusterNode {
  public:
   RealNode(const MemberOptions& options, Warn warn)
-      : log_threads_("stele-log", options.log.pipeline_depth + 2),
-        background_threads_("stele-work", NodeThreads(options.engine).flushes +
+      : background_threads_("stele-work", NodeThreads(options.engine).flushes +
                                               NodeThreads(options.engine).compactions + 1),
-        runtime_{clock_, log_threads_, background_threads_, failures_, std::move(warn)} {}
+        // A log of objects has threads of its own.
+        runtime_{clock_, background_threads_, background_threads_, failures_, std::move(warn)} {}
 
   Status Assemble(const NodeSettings& settings) {
     for (const std::string& setting : settings.member.engine.induced_failures) {
@@ -83,7 +83,6 @@ class RealNode final : public ClusterNode {
   const std::unique_ptr<FileSystem> fs_ = NewPosixFileSystem();
   SystemClock clock_;
   FailurePoints failures_;
-  ThreadPool log_threads_;
   ThreadPool background_threads_;
   const Runtime runtime_;
   std::unique_ptr<SharedCatalog> catalog_;

@@ -161,7 +161,7 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
       ->type_name("DIR");
   CLI::Option* etcd =
       where.add_option("--etcd", arguments.cluster.etcd, "Join or found the cluster in this etcd")
-          ->type_name("HOST[:PORT],.../PREFIX");
+          ->type_name("HOST[:PORT],...[/PREFIX]");
   serve.add_option("--host", arguments.server.host, "Listen on this address (default 127.0.0.1)")
       ->type_name("HOST");
   AddPort(serve, "--port", arguments.port,

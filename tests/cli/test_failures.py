@@ -12,6 +12,7 @@ from cli_programs import SOURCES, error, output, run, wait_until
 from cli_wire import (
     COMPACT,
     FLUSH,
+    MERGE,
     OS,
     OUTCOME_UNKNOWN,
     RETRY_FLAG,
@@ -93,6 +94,9 @@ def exercise(server, writer):
     def split():
         writer.client.call(SPLIT, writer.table, writer.row(writer.serial - 1).encode())
 
+    def merge():
+        writer.client.call(MERGE, writer.table, writer.row(writer.serial - 2).encode())
+
     def flush():
         writer.client.call(FLUSH, writer.table)
 
@@ -102,7 +106,7 @@ def exercise(server, writer):
     failures = []
     writer.attach(server)
     write = writer.write
-    for step in [write, write, flush, write, flush, compact, write, split, write] * 3:
+    for step in [write, write, flush, write, flush, compact, write, split, write, merge, write] * 3:
         try:
             step()
         except CallError as failure:
@@ -132,11 +136,13 @@ def test_the_manual_names_every_point(data):
 
 # These come once in the life of a server that writes little.
 ONCE = {"log-new-segment", "recovery-replayed"}
+# Only a cluster reaches the others.
+EMBEDDED = sorted(set(POINTS) - {"move-stopped", "move-committed", "log-rolled", "log-seal"})
 
 
 @pytest.mark.parametrize("action", ["exit", "error"])
 @pytest.mark.parametrize(
-    ("point", "nth"), [(point, n) for point in POINTS for n in ([1] if point in ONCE else [1, 3])]
+    ("point", "nth"), [(point, n) for point in EMBEDDED for n in ([1] if point in ONCE else [1, 3])]
 )
 def test_a_failure_point(data, serve, point, action, nth):
     writer = Writer()
