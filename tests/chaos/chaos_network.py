@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,16 +26,26 @@ class Partition:
     stopped_bytes: int = 0
 
 
-def has_port(pid, port):
-    """Whether the process has an IPv4 connection from that local port."""
-    lines = map(str.split, Path("/proc/net/tcp").read_text().splitlines()[1:])
-    sockets = {f"socket:[{words[9]}]" for words in lines if words[1].endswith(f":{port:04X}")}
-    with contextlib.suppress(OSError):
-        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+def source_of(ports, pids):
+    """The index in `pids` of the process that has the connection between two ports, or CLIENT."""
+    pattern = r":{:04X} \w+:{:04X} 01(?: +\S+){{5}} +(\d+)".format(*ports)
+    if found := re.search(pattern, Path("/proc/net/tcp").read_text()):
+        for index, pid in enumerate(pids):
             with contextlib.suppress(OSError):
-                if os.readlink(descriptor) in sockets:
-                    return True
-    return False
+                for descriptor in os.scandir(f"/proc/{pid}/fd"):
+                    with contextlib.suppress(OSError):
+                        if os.readlink(descriptor) == f"socket:[{found[1]}]":
+                            return index
+    return CLIENT
+
+
+@dataclass
+class Link:
+    """One connection. Finding its source is slow, so that waits until it matters."""
+
+    source: object
+    destination: object
+    ports: tuple
 
 
 class Network:
@@ -83,37 +94,40 @@ class Network:
     async def _close(self):
         for server in self._servers:
             server.close()
-        for task in self._connections:
-            task.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
+        # A connection that is just being accepted makes a new task.
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _serve(self, reader, writer, port, source, destination):
         with contextlib.closing(writer), contextlib.suppress(OSError):
-            if source is None:
-                origin = writer.get_extra_info("peername")[1]
-                owners = (index for index, pid in enumerate(self.pids()) if has_port(pid, origin))
-                source = next(owners, CLIENT)
+            ports = tuple(writer.get_extra_info(end)[1] for end in ("peername", "sockname"))
+            link = Link(source, destination, ports)
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
             with contextlib.closing(far_writer):
                 await asyncio.gather(
-                    self._carry(reader, far_writer, (source, destination), is_reply=False),
-                    self._carry(far_reader, writer, (source, destination), is_reply=True),
+                    self._carry(reader, far_writer, link, is_reply=False),
+                    self._carry(far_reader, writer, link, is_reply=True),
                 )
 
-    async def _carry(self, reader, writer, route, is_reply):
+    async def _carry(self, reader, writer, link, is_reply):
         with contextlib.closing(writer), contextlib.suppress(OSError):
             while data := await reader.read(1 << 18):
-                if not await self._let_through(route, is_reply, len(data)):
+                if not await self._let_through(link, is_reply, len(data)):
                     return
                 writer.write(data)
                 await writer.drain()
             # Nor does the news of a close cross a partition.
-            await self._let_through(route, is_reply, 0)
+            await self._let_through(link, is_reply, 0)
 
-    async def _let_through(self, route, is_reply, size):
+    async def _let_through(self, link, is_reply, size):
         """Waits while a partition holds the bytes back. False if it cuts their connection."""
         for partition in self._partitions:
-            if route in partition.routes and (is_reply or partition.mode != ONE_WAY):
+            sources = {source for source, end in partition.routes if end == link.destination}
+            if sources and link.source is None:
+                link.source = await asyncio.to_thread(source_of, link.ports, self.pids())
+            if link.source in sources and (is_reply or partition.mode != ONE_WAY):
                 partition.stopped_bytes += size
                 if partition.mode == CUT:
                     return False
