@@ -4,7 +4,7 @@ import statistics
 import time
 from typing import Any
 
-from cluster_rig import STORES, Proxy, Rig, cpu_of, cpu_of_each, cpu_since, without_failures
+from cluster_rig import STORES, Client, Proxy, Rig, cpu_of, cpu_of_each, cpu_since, without_failures
 from harness import ROW_BYTES, Sample, median, progress, rate, table, verdict
 
 MAX_RISE = 0.2
@@ -13,17 +13,24 @@ MAX_ROW_RATIO = 1.5
 SCALE_TABLETS = 32
 # Threads, and calls a second: little enough that eight nodes and their store fit on two cores.
 OFFERED = {"get": (8, 8000), "put": (8, 200), "batch": (4, 20)}
-TITLES = {"get": "Get", "put": "Put", "batch": "Batch of 100 puts"}
+TITLES = {"get": "Get", "put": "Put", "batch": "Batch of 100 puts", "load": "Row of a load"}
 COUNTER_THREADS = 16
 
 
+def with_cost(sample: Sample, used: list[float]) -> Sample:
+    micros = sum(used) / sample["ops"] * 1e6
+    return {**sample, "micros": micros, "share": max(used) / statistics.mean(used)}
+
+
 def at_size(rig: Rig, nodes: int) -> dict[str, list[Sample]]:
-    rows = rig.size(50_000, smoke=1000)
+    rows = rig.size(100_000, smoke=1000)
     results: dict[str, list[Sample]] = {kind: [] for kind in OFFERED}
     with rig.connected(nodes) as (cluster, client):
         client.run("create", rows, SCALE_TABLETS, "free")
-        client.run("load-batched")
-        client.run("flush")
+        before = cpu_of_each(cluster.nodes)
+        load = client.run("load-batched")
+        load["seconds"] += client.run("flush")["seconds"]
+        results["load"] = [with_cost(load, cpu_since(before, cluster.nodes))]
         client.run("verify")  # Fills the caches.
         for kind, (threads, offered) in OFFERED.items():
             for _round in range(rig.size(3, smoke=1)):
@@ -31,24 +38,22 @@ def at_size(rig: Rig, nodes: int) -> dict[str, list[Sample]]:
                 client.run("start", kind, threads, offered, rows)
                 time.sleep(0.3 if rig.smoke else 1.5)
                 sample = without_failures(client.run("stop"))
-                used = cpu_since(before, cluster.nodes)
-                sample["micros"] = sum(used) / sample["ops"] * 1e6
-                sample["share"] = max(used) / statistics.mean(used)
-                results[kind].append(sample)
+                results[kind].append(with_cost(sample, cpu_since(before, cluster.nodes)))
     return results
 
 
 def scale(rig: Rig) -> str:
     sizes = {nodes: at_size(rig, nodes) for nodes in ((1, 2) if rig.smoke else (1, 2, 4, 8))}
     rows = []
-    for kind, (_, offered) in OFFERED.items():
+    for kind, title in TITLES.items():
+        offered = OFFERED[kind][1] if kind in OFFERED else 0
         medians = {n: median(runs[kind], lambda s: s["micros"]) for n, runs in sizes.items()}
         for nodes, sample in medians.items():
             rise = sample["micros"] / medians[1]["micros"] - 1
             kept_up = rate(sample) >= 0.95 * offered
             rows.append(
                 [
-                    TITLES[kind],
+                    title,
                     str(nodes),
                     f"{rate(sample):,.0f}" + ("" if kept_up else f" **of {offered:,}**"),
                     f"{sample['micros']:,.1f}",
@@ -60,7 +65,8 @@ def scale(rig: Rig) -> str:
     return (
         "### Scaling out\n\n"
         f"The same calls a second, uniform over {SCALE_TABLETS} tablets on {STORES[rig.store]}. "
-        "All CPU of all nodes counts, heartbeats included.\n\n"
+        "All CPU of all nodes counts, heartbeats included.\n"
+        "The load is a fixed number of rows through a `BufferedWriter`, and their flush.\n\n"
     ) + table([*header, f"Largest share ({MAX_SHARE}x)"], rows)
 
 
@@ -68,30 +74,30 @@ def batched(rig: Rig) -> str:
     rows, tablets, nodes = rig.size(200_000, smoke=2000), 6, 3
     embedded: list[Sample] = []
     clustered: list[Sample] = []
-    for _round in range(rig.size(3, smoke=1)):
-        with rig.folder() as folder, rig.client("open", folder) as client:
-            client.run("create", rows, tablets, "fixed")
-            steps = [client.run("load-batched"), client.run("flush")]
-            client.run("verify")
-        embedded.append(
-            {
-                "seconds": sum(step["seconds"] for step in steps),
-                "client": sum(step["cpu_seconds"] for step in steps),
-            }
-        )
-        with rig.connected(nodes, "minio") as (cluster, client):
-            client.run("create", rows, tablets, "fixed")
+
+    def load(client: Client) -> Sample:
+        client.run("create", rows, tablets, "fixed")
+        steps = [client.run("load-batched"), client.run("flush")]
+        return {
+            "seconds": sum(step["seconds"] for step in steps),
+            "client": sum(step["cpu_seconds"] for step in steps),
+        }
+
+    with (
+        rig.folder() as folder,
+        rig.client("open", folder) as local,
+        rig.connected(nodes, "minio") as (cluster, remote),
+    ):
+        for _round in range(1 + rig.size(3, smoke=1)):
+            embedded.append(load(local))
             before, store = cpu_of_each(cluster.nodes), cpu_of(cluster.store.server.process)
-            steps = [client.run("load-batched"), client.run("flush")]
-            clustered.append(
-                {
-                    "seconds": sum(step["seconds"] for step in steps),
-                    "client": sum(step["cpu_seconds"] for step in steps),
-                    "nodes": sum(cpu_since(before, cluster.nodes)),
-                    "store": cpu_of(cluster.store.server.process) - store,
-                }
-            )
+            clustered.append(load(remote))
+            clustered[-1]["nodes"] = sum(cpu_since(before, cluster.nodes))
+            clustered[-1]["store"] = cpu_of(cluster.store.server.process) - store
+        for client in (local, remote):
             client.run("verify")
+    # The first round pays for the processes' first touch of their memory.
+    del embedded[0], clustered[0]
 
     def own(sample: Sample) -> float:
         return sample["client"] + sample.get("nodes", 0)
@@ -107,7 +113,8 @@ def batched(rig: Rig) -> str:
     return (
         "### Batched writes\n\n"
         f"{rows:,} rows of {ROW_BYTES:,} bytes go through a `BufferedWriter`, synced, into "
-        f"{tablets} tablets, and are flushed. µs of CPU for each row.\n\n"
+        f"{tablets} tablets, and are flushed.\n"
+        "µs of CPU for each row, after one such load to warm up.\n\n"
     ) + table(
         [*header, f"vs embedded ({MAX_ROW_RATIO}x)"],
         [
