@@ -31,6 +31,8 @@ def main() -> None:
     add("--part", nargs="+", choices=list(PARTS), default=list(PARTS))
     add("--store", choices=list(STORES), default="minio", help="for all but batched and latency")
     add("--writers", type=int, default=16, help="how many write single rows before a failover")
+    sizes = list(cluster_changes.FAILOVER_SECONDS)
+    add("--unflushed", nargs="+", type=int, choices=sizes, default=sizes, help="MB, in a failover")
     add("--smoke", action="store_true", help="a tiny run that only shows that all of it works")
     add("--data", type=Path, default=BUILD / "bench/data", help="a folder on the disk to measure")
     args = parser.parse_args()
@@ -42,7 +44,7 @@ def main() -> None:
     sections = [machine() + "A smoke run: its figures mean nothing.\n" * args.smoke]
     for part in args.part:
         started = time.monotonic()
-        rig = Rig(args.data.resolve(), args.smoke, args.store, args.writers)
+        rig = Rig(args.data.resolve(), args.smoke, args.store, args.writers, args.unflushed)
         os.sync()  # So that nobody pays for the write-back of what ran before.
         try:
             sections.append(PARTS[part](rig))

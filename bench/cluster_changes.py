@@ -11,6 +11,7 @@ from cluster_rig import STORES, Cluster, Node, Rig, without_failures
 from harness import ROW_BYTES, progress, rate, table, verdict
 
 FAILOVER_SECONDS = {50: 4, 200: 6}  # By megabytes unflushed.
+FAILOVER_MEMORY = "2G"  # With the default, a node flushes before it holds 200 MB.
 VICTIM_TABLETS = 8
 MAX_STALL_MS = 200
 MAX_SHARE = 1.25
@@ -48,7 +49,7 @@ def wait_until_unflushed(cluster: Cluster, victim: Node, size: int) -> None:
 
 def one_failover(rig: Rig, megabytes: int, tiny: bool, of_master: bool) -> list[str]:
     rows = rows_in(rig, megabytes)
-    with rig.connected(nodes=3) as (cluster, client):
+    with rig.connected(nodes=3, memory=FAILOVER_MEMORY) as (cluster, client):
         master = cluster.master()
         victim = next(node for node in cluster.nodes if (node is master) == of_master)
         client.run("create", rows, VICTIM_TABLETS, "fixed")
@@ -77,7 +78,7 @@ def one_failover(rig: Rig, megabytes: int, tiny: bool, of_master: bool) -> list[
 
 
 def failover(rig: Rig) -> str:
-    cases = list(itertools.product(FAILOVER_SECONDS, (False, True), (False, True)))
+    cases = list(itertools.product(rig.unflushed, (False, True), (False, True)))
     rows = []
     for case in [(50, False, False), (50, True, True)] if rig.smoke else cases:
         rows.append(one_failover(rig, *case))
@@ -85,7 +86,8 @@ def failover(rig: Rig) -> str:
     header = ["Victim", "MB unflushed", "Written", "Log objects", "Seconds", "Target"]
     return (
         "### Failover\n\n"
-        f"Three nodes on {STORES[rig.store]}. From `kill -9` until a client has read and written "
+        f"Three nodes with `--memory {FAILOVER_MEMORY}` on {STORES[rig.store]}.\n"
+        "From `kill -9` until a client has read and written "
         f"a row in each of the victim's {VICTIM_TABLETS} tablets.\n"
         f"A scan then checks every row. Single rows come from {rig.writers} writers.\n\n"
     ) + table(header, rows)

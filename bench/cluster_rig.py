@@ -47,6 +47,7 @@ class Rig:
     smoke: bool
     store: str
     writers: int
+    unflushed: list[int]
     samples: list[dict[str, object]] = field(default_factory=list)
 
     def size(self, full: int, smoke: int) -> int:
@@ -60,26 +61,19 @@ class Rig:
         shutil.rmtree(folder)
 
     @contextmanager
-    def cluster(self, nodes: int, store: str | None = None) -> Iterator[Cluster]:
-        """With servers of its own, and every setting of `stele serve` at its default."""
-        defaults = {"--memory": None, "--threads": None}
-        with (
-            self.folder() as folder,
-            servers.running_cluster(
-                folder, nodes, store=store or self.store, flags=defaults
-            ) as one,
-        ):
-            yield one
-
-    @contextmanager
     def client(self, *target: object) -> Iterator[Client]:
         with start(servers.STELE.parent / "bench/cluster_bench", *target) as child:
             yield Client(child, self.samples)
 
     @contextmanager
-    def connected(self, nodes: int, store: str | None = None) -> Iterator[tuple[Cluster, Client]]:
+    def connected(
+        self, nodes: int, store: str | None = None, memory: str | None = None
+    ) -> Iterator[tuple[Cluster, Client]]:
+        """With servers of its own, and the other settings of `stele serve` at their defaults."""
+        settings = {"store": store or self.store, "flags": {"--memory": memory, "--threads": None}}
         with (
-            self.cluster(nodes, store) as cluster,
+            self.folder() as folder,
+            servers.running_cluster(folder, nodes, **settings) as cluster,
             self.client("connect", cluster.addresses()) as client,
         ):
             yield cluster, client
