@@ -135,7 +135,7 @@ class FakeCluster::Node final : public Peer, public DataService {
     --state.locating;
     STELE_RETURN_IF_ERROR(entered);
     if (table != kTable) return NoTable();
-    const Tablets& tablets = own().view ? *own().view : state.tablets;
+    const Tablets tablets = own().view.value_or(state.tablets);
     auto end = row ? tablets.upper_bound(*row) : tablets.end();
     auto first = std::prev(end);
     std::ranges::advance(first, -kNeighbours, tablets.begin());

@@ -140,6 +140,7 @@ TEST_F(Cluster, BothKindsOfClientSeeOneTableAmidTurmoil) {
   cluster_.Change([](State& state) { state.turmoil = 5; });
   std::vector<std::string> keys;
   std::vector<Mutation> batch;
+  batch.reserve(100);
   for (int i = 0; i < 100; ++i) {
     batch.push_back(Mutation(keys.emplace_back(fmt::format("r{:02}", i))).Put("f", "q", "v"));
   }
