@@ -22,7 +22,8 @@ class Handover {
   // The same in few commits and with no warming, for tablets that are not in use.
   Status MoveIdle(const std::vector<TabletKey>& tablets, NodeId target, Instant deadline);
 
-  // Opens the tablet's files, and reads the newest of them into the caches.
+  // Opens the tablet's files, and reads the newest of them into the caches. It must call no peer:
+  // two nodes that move tablets to each other could then wait for ever.
   Status Warm(TabletKey tablet);
   // Lets go of the files that were warmed a while ago: their tablets have come by now, or will not.
   void DropStaleWarmth();
