@@ -15,6 +15,8 @@ constexpr size_t kSpareBuffers = 3;
 
 // Only a single record makes a group bigger.
 size_t MaxGroupBytes(const ObjectLogOptions& options) { return options.roll_bytes / 8; }
+// So many are put without waiting for more. With a batch's remainder, they still average big.
+size_t EagerBytes(const ObjectLogOptions& options) { return 2 * BigObjectBytes(options); }
 
 }  // namespace
 
@@ -48,8 +50,8 @@ Result<LogPosition> Pipeline::Append(TabletId tablet, std::string_view record) {
   end_.store(position, std::memory_order_release);
   if (group.runs.empty() || group.runs.back().tablet != tablet) group.runs.push_back({tablet});
   group.runs.back().end = position;
-  const uint64_t big = BigObjectBytes(options_);
-  if (opens || (position - sent_ >= big && before - sent_ < big)) Schedule();
+  const uint64_t eager = EagerBytes(options_);
+  if (opens || (position - sent_ >= eager && before - sent_ < eager)) Schedule();
   return position;
 }
 
@@ -106,7 +108,7 @@ bool Pipeline::IsHeldBack() const {
 
 Instant Pipeline::NextPutAt() const {
   if (groups_.empty() || puts_.size() >= options_.pipeline_depth || IsHeldBack()) return kNever;
-  if (end_ - sent_ >= BigObjectBytes(options_)) return Instant::min();
+  if (end_ - sent_ >= EagerBytes(options_)) return Instant::min();
   const bool is_wanted = wanted_ > sent_;
   if (puts_.empty()) return is_wanted ? Instant::min() : groups_.front().opened + kGatherTime;
   if (!is_wanted) return kNever;

@@ -19,7 +19,7 @@
 namespace stele::objectlog {
 
 // Objects of this size are not worth rewriting.
-inline size_t BigObjectBytes(const ObjectLogOptions& options) { return options.roll_bytes / 32; }
+inline size_t BigObjectBytes(const ObjectLogOptions& options) { return options.roll_bytes / 64; }
 
 // The delay before a failed call is repeated.
 Duration RepeatDelay(unsigned failures, std::minstd_rand& random);

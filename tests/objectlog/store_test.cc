@@ -27,12 +27,12 @@ TEST_F(RealStore, ALogIsRolledTakenFromItsBusyWriterAndCollected) {
   const auto store = OpenSharedStore(url, {*fs, owner_.failures, Variable, scratch.path()}).value();
   const ObjectLogParts heir{heir_.parts.runtime, heir_.parts.records, *store};
 
-  options_.roll_objects = 4;
+  options_.roll_objects = 6;
   Writer writer({owner_.parts.runtime, owner_.parts.records, *store}, options_);
-  writer.WriteObjects(4, 400'000);
-  writer.WriteObjects(5);
+  writer.WriteObjects(6, 250'000);
+  writer.WriteObjects(7);
   ASSERT_TRUE(
-      Eventually([&] { return store->Open(NameOf(3)).status().code() == Code::kNotFound; }));
+      Eventually([&] { return store->Open(NameOf(5)).status().code() == Code::kNotFound; }));
   std::thread zombie([&] {
     while (writer.Write(2, 1000).ok()) {
     }
