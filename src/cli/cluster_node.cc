@@ -65,7 +65,10 @@ class RealNode final : public ClusterNode {
       Status status = ReadObject(*store, kMarkName).status();
       if (status.code() == Code::kUnavailable) return status;
     }
-    return member_->Join(address);
+    STELE_RETURN_IF_ERROR(member_->Join(address));
+    STELE_ASSIGN_OR_RETURN(std::string id, member_->ClusterId());
+    network_->SetCluster(std::move(id));
+    return {};
   }
 
   Member& member() override { return *member_; }
@@ -90,7 +93,7 @@ class RealNode final : public ClusterNode {
   std::unique_ptr<SharedStore> logs_;
   std::vector<std::unique_ptr<SharedStore>> impatient_stores_;
   std::unique_ptr<Store> cache_;
-  const std::unique_ptr<Network> network_ = NewRemoteNetwork();
+  const std::unique_ptr<RemoteNetwork> network_ = NewRemoteNetwork();
   std::unique_ptr<Member> member_;
 };
 

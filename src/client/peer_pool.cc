@@ -13,22 +13,6 @@ constexpr Duration kSweepPeriod = std::chrono::minutes(1);
 
 }  // namespace
 
-std::shared_ptr<Peer> PeerPool::Reach(const std::string& address) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = local_.find(address); found != local_.end()) {
-      return {std::shared_ptr<void>(), found->second};
-    }
-  }
-  return ReachRemote(address);
-}
-
-void PeerPool::SetLocal(const std::string& address, Peer& self) {
-  pin_->SetSelf(self);
-  const std::lock_guard lock(mutex_);
-  local_[address] = &self;
-}
-
 std::shared_ptr<RemotePeer> PeerPool::ReachRemote(const std::string& address) {
   std::vector<std::shared_ptr<RemotePeer>> idle;  // They close after the lock is let go.
   const Instant now = std::chrono::steady_clock::now();

@@ -14,8 +14,8 @@ namespace stele {
 // The RemoteNetwork, with what only a client asks of it.
 class PeerPool final : public RemoteNetwork {
  public:
-  std::shared_ptr<Peer> Reach(const std::string& address) override;
-  void SetLocal(const std::string& address, Peer& self) override;
+  std::shared_ptr<Peer> Reach(const std::string& address) override { return ReachRemote(address); }
+  void SetCluster(std::string id) override { pin_->Set(std::move(id)); }
 
   std::shared_ptr<RemotePeer> ReachRemote(const std::string& address);
   // Those that somebody holds, or has reached lately.
@@ -29,7 +29,6 @@ class PeerPool final : public RemoteNetwork {
 
   const std::shared_ptr<rpc::ClusterPin> pin_ = std::make_shared<rpc::ClusterPin>();
   std::mutex mutex_;
-  std::map<std::string, Peer*> local_;
   std::map<std::string, Entry> remote_;
   Instant next_sweep_;
 };

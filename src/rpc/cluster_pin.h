@@ -4,26 +4,23 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/errors.h"
-#include "service/peer.h"
 
 namespace stele::rpc {
 
-// Keeps connections to one cluster: that of `self` if there is one, else the first. Thread-safe.
+// Keeps connections to one cluster: the one that is set, or else the first. Thread-safe.
 class ClusterPin {
  public:
-  void SetSelf(Peer& self) {
+  void Set(std::string id) {
     const std::lock_guard lock(mutex_);
-    self_ = &self;
+    id_ = std::move(id);
   }
 
   // For the id in a server's hello. A server that names none passes.
   Status Check(std::string_view id) {
     const std::lock_guard lock(mutex_);
-    if (id_.empty() && self_ != nullptr) {
-      STELE_ASSIGN_OR_RETURN(id_, self_->ClusterId());
-    }
     if (id_.empty()) id_ = id;
     if (id.empty() || id == id_) return {};
     return Fail(Code::kUnavailable, "it belongs to cluster {}, not {}", Quoted(id), Quoted(id_));
@@ -31,7 +28,6 @@ class ClusterPin {
 
  private:
   std::mutex mutex_;
-  Peer* self_ = nullptr;
   std::string id_;
 };
 

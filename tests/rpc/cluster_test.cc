@@ -55,7 +55,7 @@ class Cluster : public testing::Test {
     node.server.reset();
     node.router.reset();
     node.network = NewRemoteNetwork();
-    node.network->SetLocal(address(number), cluster_.node(number));
+    node.network->SetCluster("fake");
     node.router = NewRouter(clock_, *node.network, {{address(number)}, ++routers_});
     options_.port = node.port.port();
     options_.peer = &cluster_.node(number);
