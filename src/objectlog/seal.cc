@@ -131,18 +131,19 @@ class Sealer {
 }  // namespace
 
 Result<LogRecord> SealLog(const ObjectLogParts& parts, LogId log) {
-  Revision refused = 0;
+  Revision tried = 0;
+  Status failure;  // If the record has changed since, a rival may have caused it.
   while (true) {
     STELE_ASSIGN_OR_RETURN(std::optional<LogRecord> found, parts.records.FindLog(log));
     if (!found) return Fail(Code::kNotFound, "log {} has no record", log);
     LogRecord& record = *found;
     if (record.sealed) return std::move(record);
-    if (record.revision == refused) {
-      return Fail(Code::kUnavailable, "the catalog refused to record the end of log {}", log);
-    }
+    if (record.revision == tried) return failure;
+    tried = record.revision;
     STELE_ASSIGN_OR_RETURN(Layout open, Layout::Of(record));
     const Result<Layout> layout = Sealer(parts.store, log, std::move(open)).Run();
-    if (!layout.ok()) return layout.status().WithContext(fmt::format("sealing log {}", log));
+    failure = layout.status().WithContext(fmt::format("sealing log {}", log));
+    if (!failure.ok()) continue;
     STELE_RETURN_IF_ERROR(parts.runtime.failures.Reach(FailurePoint::kLogSeal));
 
     record.layout = layout->Encode();
@@ -155,7 +156,7 @@ Result<LogRecord> SealLog(const ObjectLogParts& parts, LogId log) {
       return std::move(record);
     }
     if (revision.status().code() != Code::kConflict) return revision.status();
-    refused = record.revision;
+    failure = Fail(Code::kUnavailable, "the catalog refused to record the end of log {}", log);
   }
 }
 

@@ -111,6 +111,20 @@ TEST_F(Seal, ASealerThatSleptThroughACollectionRecordsNothing) {
   EXPECT_EQ(world_.Names(), (std::vector{NameOf(0), NameOf(3)}));
 }
 
+TEST_F(Seal, AnObjectThatARivalCollectsIsNotReportedAsMissing) {
+  Writer writer(owner_.parts, options_);
+  writer.WriteObjects(1);
+  owner_.Evict();
+  Node sleeper(world_);
+  // It has lost to the data, and reads that back.
+  bool has_put = false;
+  const auto reads_back = [&has_put](const Request& request) {
+    return std::exchange(has_put, request.call == test::MemorySharedStore::Call::kPutIfAbsent);
+  };
+  Before(sleeper, reads_back, [&] { EXPECT_OK(heir_.Collect()); });
+  EXPECT_ERROR(sleeper.Seal(), Code::kNotFound, "no record");
+}
+
 TEST_F(Seal, ASealerWhoseRecordIsOutOfDateStartsAgain) {
   options_.roll_objects = 4;
   Writer writer(owner_.parts, options_);
