@@ -43,6 +43,12 @@ Status Orders::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {
 }
 
 Status Orders::CompactSoon(const std::shared_ptr<Tablet>& tablet) {
+  // A master whose clock is far ahead of this one would find it overdue again at once.
+  STELE_ASSIGN_OR_RETURN(const TabletRecord record, tablet->Record());
+  const Duration since(seat_.runtime.clock.WallNanos() - record.major_nanos);
+  if (std::chrono::abs(since) < seat_.options.balance.major_period / 2) {
+    return Fail(Code::kConflict, "tablet {} has just been compacted whole", record.id);
+  }
   if (TabletId other = 0; !compacting_.compare_exchange_strong(other, tablet->id())) {
     return Fail(Code::kConflict, "this node is already compacting tablet {} whole", other);
   }
