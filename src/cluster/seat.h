@@ -1,6 +1,7 @@
 // A place in the cluster under one node id: what all the parts of a stay share.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "catalog/record_store.h"
@@ -50,6 +51,7 @@ struct Seat : Surroundings {
   RecordStore records{catalog};
   Progress progress{catalog, parts.logs};
   Heartbeat heartbeat;
+  std::atomic<int> creations = 0;  // Of tables, in progress.
 };
 
 }  // namespace stele

@@ -33,8 +33,10 @@ Duration Patience(const Seat& seat) { return Duration(seat.options.engine.timeou
 
 Result<TableId> Create(Seat& seat, std::string_view path, const TableSchema& schema,
                        const std::vector<std::string>& splits) {
-  STELE_ASSIGN_OR_RETURN(const TableId table,
-                         Master(seat.records, seat.id).CreateTable(path, schema, splits));
+  ++seat.creations;
+  Result<TableId> created = Master(seat.records, seat.id).CreateTable(path, schema, splits);
+  --seat.creations;
+  STELE_ASSIGN_OR_RETURN(const TableId table, std::move(created));
   // It exists either way, and requests wait for its tablets.
   AwaitTablets(seat, table, Patience(seat), &TabletEntry::IsOpenForWrites);
   return table;

@@ -1,5 +1,6 @@
 #include "cluster/tidier.h"
 
+#include <optional>
 #include <vector>
 
 #include "base/errors.h"
@@ -19,6 +20,7 @@ Status Tidier::Pass() {
   if (!seat_.lease.Check().ok()) return {};
   const bool is_master = seat_.IsMaster();
   STELE_RETURN_IF_ERROR(ForgetHistory(is_master));
+  STELE_RETURN_IF_ERROR(DropFailedCreations());
   if (!is_master) return {};
   std::vector<TableRecord> dead;
   CatalogTransaction stray;  // A node can go just before it is marked as drained.
@@ -39,6 +41,24 @@ Status Tidier::Pass() {
     if (buried.code() != Code::kConflict) STELE_RETURN_IF_ERROR(buried);
   }
   return {};
+}
+
+// A creation that loses the catalog halfway cannot take back what it has staged.
+Status Tidier::DropFailedCreations() {
+  std::optional<TableRecord> staged;
+  seat_.map.Read([&](const ClusterState& state) {
+    for (const auto& [id, table] : state.tables) {
+      const TableRecord* record = table.record.get();
+      if (record != nullptr && record->staged_by == seat_.id && !record->dropped) staged = *record;
+    }
+  });
+  // In this order: the creation that staged it has then ended. If it succeeded, this conflicts.
+  if (!staged || seat_.creations > 0) return {};
+  staged->dropped = true;
+  RecordChange change;
+  change.Put(*staged);
+  Status dropped = seat_.records.Commit(change).status();
+  return dropped.code() == Code::kConflict ? Status() : dropped;
 }
 
 // Only the owner of a tablet can add another, so once the last is gone, none can come.

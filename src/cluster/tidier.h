@@ -20,6 +20,7 @@ class Tidier {
 
  private:
   Status Pass();
+  Status DropFailedCreations();
   // For a table that is dropped, or whose creator has gone.
   Status Bury(const TableRecord& table);
   Status ForgetHistory(bool is_master);
