@@ -79,8 +79,10 @@ Result<bool> Compactor::Tend(const std::shared_ptr<Tablet>& tablet, bool paced) 
 
 Result<bool> Compactor::SplitOrCompact(Tablet& tablet, bool paced) {
   if (tablet.IsStopped()) return false;
-  // First, since each half then rewrites only its own rows.
-  if (tablet.FileBytes() >= split_bytes_ && !tablet.version()->layout->schema().fixed_tablets) {
+  // First, since each half then rewrites only its own rows. But not while writers wait for fewer
+  // files: looking for the middle reads them all, and each half would have as many.
+  if (tablet.FileBytes() >= split_bytes_ && !tablet.IsClogged() &&
+      !tablet.version()->layout->schema().fixed_tablets) {
     STELE_ASSIGN_OR_RETURN(const auto middle, FindMiddleRow(*tablet.version()));
     if (middle) {
       STELE_RETURN_IF_ERROR(host_.Split(tablet.table(), *middle));
