@@ -42,9 +42,9 @@ Client::Client(World& world, Ledger& ledger, const std::string& name, bool route
 
 DataService& Client::data() { return *Dice().Among(services_); }
 
-void Client::SendRandomRequest() {
+void Client::Send(Request request) {
   Random& dice = Dice();
-  switch (dice.Among(world_.plan.requests)) {
+  switch (request) {
     case Request::kGet: {
       std::vector<size_t> rows(dice.Of({1, 1, 5}));
       for (size_t& row : rows) row = dice.Below(ledger_.changing_rows());
@@ -108,7 +108,7 @@ bool Client::Write(const std::vector<size_t>& rows, const std::vector<Kind>& kin
     writes.push_back({mutation.row(), MutationAccess::Operations(mutation)});
   }
   const Result<WriteReply> reply =
-      Send({.rows = writes, .condition = condition ? &*condition : nullptr});
+      SendWrite({.rows = writes, .condition = condition ? &*condition : nullptr});
 
   std::vector<Status> outcomes(rows.size(), reply.status());
   for (const RowOutcome& outcome :
@@ -134,12 +134,13 @@ void Client::DeleteRange() {
   }
   const RowStep step = ledger_.Begin(endpoint_.name, Kind::kDelete);
   const KeyRange range{RowKey(first), RowKey(end)};
-  const Result<WriteReply> reply = Send({.delete_rows = &range});
+  const Result<WriteReply> reply = SendWrite({.delete_rows = &range});
   for (size_t row = first; row < end; ++row) ledger_.End(row, step, reply.status());
 }
 
-Result<WriteReply> Client::Send(WriteRequest request) {
+Result<WriteReply> Client::SendWrite(WriteRequest request) {
   request.table = ledger_.table;
+  request.durability = Dice().Of({Durability::kSync, Durability::kOs});  // The same in a cluster.
   Result<WriteReply> reply = data().Write({.timeout = timeout}, request);
   Judge("a write", reply.status());
   return reply;
@@ -235,8 +236,8 @@ void Client::Judge(std::string_view call, const Status& status) const {
   Count("requests that failed");
   SIM_TRACE("{}: {} fails: {}", endpoint_.name, call, status.ToString());
   world_.Judge(call, status);
-  if (status.code() < Code::kUnavailable) {
-    FailRun(fmt::format("{} is refused: {}", call, status.ToString()));
+  if (status.code() < Code::kUnavailable || (world_.plan.gentle && !world_.calm)) {
+    FailRun(fmt::format("{} fails without cause: {}", call, status.ToString()));
   }
 }
 

@@ -16,7 +16,7 @@ class Client {
   // One that does not route sends each request to any node, which does.
   Client(World& world, Ledger& ledger, const std::string& name, bool routes);
 
-  void SendRandomRequest();
+  void Send(Request request);
   // These two return whether every row succeeded.
   bool Write(const std::vector<size_t>& rows, const std::vector<RowStep::Kind>& kinds);
   bool Get(const std::vector<size_t>& rows);
@@ -31,7 +31,7 @@ class Client {
   // Fewer than `most`, or none, if it draws the same twice or draws murky ones.
   std::vector<size_t> ChooseRowsToWrite(size_t most);
   void DeleteRange();
-  Result<WriteReply> Send(WriteRequest request);
+  Result<WriteReply> SendWrite(WriteRequest request);
   // Reads the rows from `first` up to `end`.
   bool Scan(size_t first, size_t end, ScanSpec spec);
   void ScanFixedRows();

@@ -6,9 +6,11 @@
 namespace stele::sim {
 namespace {
 
-// Often about a lease, where it is closest whether a node is evicted.
+// Often about a lease, where it is closest whether a node is evicted. Now and then it outlasts the
+// patience of a commit.
 Duration DrawLength(const World& world) {
   const Duration lease = world.plan.member.lease;
+  if (Dice().OneIn(10)) return Dice().Between(6s, 15s);
   return Dice().OneIn(3) ? Dice().Spread(20ms, lease) : Dice().Between(lease * 3 / 4, 3 * lease);
 }
 
@@ -101,7 +103,7 @@ void BeginFaults(World& world) {
   TheNoise() = world.plan.noise;
   TheTurbulence() = world.plan.turbulence;
   for (Host& host : world.hosts) SetRandomClock(world, host);
-  SetTrapOfKind(world, world.plan.aim.point, world.plan.aim.kind);
+  if (!world.plan.gentle) SetTrapOfKind(world, world.plan.aim.point, world.plan.aim.kind);
 }
 
 void CauseRandomFault(World& world) {
@@ -116,9 +118,9 @@ void CauseRandomFault(World& world) {
     case Fault::kPause:
       return Ambush(host, [&host, length] { host.Pause(length); });
     case Fault::kLeave:
-      if (host.server() == nullptr) return;
+      if (host.server() == nullptr || (world.plan.gentle && &host == &world.hosts.front())) return;
       SIM_TRACE("FAULT {} is told to stop", host.endpoint.name);
-      return host.server()->Stop(!dice.OneIn(4));
+      return host.server()->Stop(world.plan.gentle || !dice.OneIn(4));
     case Fault::kCut:
       return CutLink(world, host.endpoint, length);
     case Fault::kIsolation:

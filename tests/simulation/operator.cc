@@ -177,7 +177,8 @@ Status Operator::WriteCell(TableId table, const std::string& row, const std::str
   table == ledger_.table ? mutation.DeleteColumn(family, "") : mutation.Put(family, "", "value");
   const RowWrite write{row, MutationAccess::Operations(mutation)};
   const Result<WriteReply> reply =
-      client_.data().Write({.timeout = kPatience}, {.table = table, .rows = {&write, 1}});
+      client_.data().Write({.timeout = kPatience},
+                           {.table = table, .rows = {&write, 1}, .durability = Durability::kAsync});
   Status status =
       reply.ok() && !reply->outcomes.empty() ? reply->outcomes[0].status : reply.status();
   world_.Judge("a write", status);

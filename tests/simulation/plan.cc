@@ -95,14 +95,26 @@ Plan::Plan(uint64_t run_seed) : seed(run_seed), aim(Aims()[seed % Aims().size()]
   call_timeout = random.Of<Duration>({1s, 8s, 30s});
   rows = random.Of({4, 12, 30});
   value_bytes = random.Of({0, 0, 300, 12'000});
+
+  gentle = random.OneIn(6);
+  if (!gentle) return;
+  length /= 4;
+  faults = {Fault::kLeave, Fault::kClockStep};
+  noise = {};
+  turbulence.stalls = 0;
+  store.latency = 200us;
+  chore_gap = 20ms;
+  request_gap = 20ms;
+  call_timeout = 1s;
 }
 
 std::string Plan::Describe() const {
   return fmt::format(
       "seed {}: {} hosts with a lease of {}, {} clients and {} rows, for {}; faults {}, chores {}, "
-      "requests {}{}",
+      "requests {}{}{}",
       seed, hosts, Seconds(member.lease), clients, rows, Seconds(length), Digits(faults),
-      Digits(chores), Digits(requests), clocks_stop ? "; clocks stop in pauses" : "");
+      Digits(chores), Digits(requests), gentle ? "; gentle" : "",
+      clocks_stop ? "; clocks stop in pauses" : "");
 }
 
 }  // namespace stele::sim

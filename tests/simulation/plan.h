@@ -76,6 +76,9 @@ struct Plan {
 
   uint64_t seed;
   Sabotage sabotage = Sabotage::kNone;
+  // Nothing goes wrong but the wall clocks. Nodes come and go gracefully, tablets change all the
+  // time, and no request may fail.
+  bool gentle;
   Duration length;  // Of the time with faults.
 
   size_t hosts;

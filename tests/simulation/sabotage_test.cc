@@ -12,6 +12,7 @@ constexpr uint64_t kMostHistories = 1000;
 void ExpectToMiss(Sabotage sabotage, std::string_view symptom, void (*lean)(Plan&)) {
   for (uint64_t seed = 1; seed <= kMostHistories; ++seed) {
     Plan plan(seed);
+    if (plan.gentle) continue;
     lean(plan);
     plan.sabotage = sabotage;
     const std::string failure = RunHistory(plan).failure;

@@ -106,9 +106,14 @@ class Scenario {
   void StartWorkers() {
     for (size_t i = 0; i < plan_.clients; ++i) {
       const std::string name = fmt::format("client{}", i);
-      Client& client = clients_.emplace_back(world_, ledger_, name, !Dice().OneIn(3));
-      StartWorker(name, plan_.request_gap, [&client] { client.SendRandomRequest(); });
+      Client& client =
+          clients_.emplace_back(world_, ledger_, name, plan_.gentle || !Dice().OneIn(3));
+      StartWorker(name, plan_.request_gap,
+                  [this, &client] { client.Send(Dice().Among(plan_.requests)); });
     }
+    // The others soon get stuck in a write to a zombie, and then read nothing from it.
+    Client& reader = clients_.emplace_back(world_, ledger_, "reader", true);
+    StartWorker("reader", plan_.request_gap, [&reader] { reader.Send(Request::kGet); });
     for (int i = 0; i < kOperators; ++i) {
       const std::string name = fmt::format("admin{}", i);
       Operator& admin = operators_.emplace_back(world_, ledger_, name, i == 0);
