@@ -79,7 +79,7 @@ void Operator::DoRandomChore() {
 void Operator::Drain() {
   if (world_.hosts.size() < 2) return;
   const std::string node = world_.hosts[Dice().Between(1, world_.hosts.size() - 1)].endpoint.name;
-  const bool drained = Dice().OneIn(3);
+  const bool drained = Dice().OneIn(2);
   static_cast<void>(Ask(fmt::format("{} {}", drained ? "drain" : "undrain", node),
                         [=](Member& member) { return member.Drain(node, drained); }));
 }

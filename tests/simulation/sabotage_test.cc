@@ -56,9 +56,16 @@ TEST(WithoutReceipts, ARetriedWriteAppliesTwice) {
 }
 
 TEST(WithoutTheEpochCheck, AZombieCommitsAFileThatWasCollected) {
-  ExpectToMiss(Sabotage::kEpochCheck, "is missing", [](Plan& plan) {
+  ExpectToMiss(Sabotage::kEpochCheck, "missing", [](Plan& plan) {
     CollectEagerly(plan);
-    plan.faults = {Fault::kPause, Fault::kCut};
+    // Its commit also needs its tablet to have no new owner yet, so the other node is drained.
+    plan.hosts = 2;
+    plan.member.lease = 1s;
+    plan.chores = {Chore::kFlush, Chore::kDrain};
+    plan.faults = {Fault::kCut};
+    plan.fault_gap = 1s;
+    plan.aim = {FailurePoint::kFlushWritten, "exile"};
+    plan.value_bytes = 0;
   });
 }
 
