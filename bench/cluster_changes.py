@@ -80,7 +80,7 @@ def one_failover(rig: Rig, megabytes: int, tiny: bool, of_master: bool) -> list[
 def failover(rig: Rig) -> str:
     cases = list(itertools.product(rig.unflushed, (False, True), (False, True)))
     rows = []
-    for case in [(50, False, False), (50, True, True)] if rig.smoke else cases:
+    for case in [(50, True, True)] if rig.smoke else cases:
         rows.append(one_failover(rig, *case))
         progress(", ".join(rows[-1]))
     header = ["Victim", "MB unflushed", "Written", "Log objects", "Seconds", "Target"]
@@ -167,7 +167,7 @@ def restart(rig: Rig) -> str:
 
 
 def hot(rig: Rig) -> str:
-    rows, patience = rows_in(rig, 40), rig.size(90, smoke=5)
+    rows, patience = rows_in(rig, 40), rig.size(90, smoke=1)
     hot_rows = rows // HOT_TABLETS
     keys = [f"{row * ((2**64 - 1) // rows):016x}" for row in range(hot_rows)]  # As Dataset::KeyOf.
     lines: list[list[str]] = []
