@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from dataclasses import dataclass
 from typing import Any
 
 from cluster_rig import STORES, Client, Proxy, Rig, cpu_of, cpu_of_each, cpu_since, without_failures
@@ -11,10 +12,29 @@ MAX_RISE = 0.2
 MAX_SHARE = 1.25
 MAX_ROW_RATIO = 1.5
 SCALE_TABLETS = 32
-# Threads, and calls a second: little enough that eight nodes and their store fit on two cores.
-OFFERED = {"get": (8, 8000), "put": (8, 200), "batch": (4, 20)}
-TITLES = {"get": "Get", "put": "Put", "batch": "Batch of 100 puts", "load": "Row of a load"}
+LOAD = "Row of a load"
 COUNTER_THREADS = 16
+
+
+@dataclass(frozen=True)
+class Traffic:
+    kind: str
+    threads: int
+    calls: int  # A second, in all or else for each node.
+    grows: bool = False
+
+    def offered(self, nodes: int) -> int:
+        return self.calls * (nodes if self.grows else 1)
+
+
+# Little enough that eight nodes and their store fit on two cores.
+TRAFFIC = {
+    "Get, same rate per node": Traffic("get", 8, 2000, grows=True),
+    "Put, same rate per node": Traffic("put", 8, 50, grows=True),
+    "Get, same total": Traffic("get", 8, 8000),
+    "Put, same total": Traffic("put", 8, 200),
+    "Batch of 100 puts, same total": Traffic("batch", 4, 20),
+}
 
 
 def with_cost(sample: Sample, used: list[float]) -> Sample:
@@ -24,31 +44,34 @@ def with_cost(sample: Sample, used: list[float]) -> Sample:
 
 def at_size(rig: Rig, nodes: int) -> dict[str, list[Sample]]:
     rows = rig.size(100_000, smoke=1000)
-    results: dict[str, list[Sample]] = {kind: [] for kind in OFFERED}
+    results: dict[str, list[Sample]] = {title: [] for title in TRAFFIC}
     with rig.connected(nodes) as (cluster, client):
         client.run("create", rows, SCALE_TABLETS, "free")
         before = cpu_of_each(cluster.nodes)
         load = client.run("load-batched")
         load["seconds"] += client.run("flush")["seconds"]
-        results["load"] = [with_cost(load, cpu_since(before, cluster.nodes))]
+        results[LOAD] = [with_cost(load, cpu_since(before, cluster.nodes))]
         client.run("verify")  # Fills the caches.
-        for kind, (threads, offered) in OFFERED.items():
+        before, quiet = cpu_of_each(cluster.nodes), 0.3 if rig.smoke else 3.0
+        time.sleep(quiet)
+        results["idle"] = [{"share": statistics.mean(cpu_since(before, cluster.nodes)) / quiet}]
+        for title, traffic in TRAFFIC.items():
             for _round in range(rig.size(3, smoke=1)):
                 before = cpu_of_each(cluster.nodes)
-                client.run("start", kind, threads, offered, rows)
+                client.run("start", traffic.kind, traffic.threads, traffic.offered(nodes), rows)
                 time.sleep(0.3 if rig.smoke else 1.5)
                 sample = without_failures(client.run("stop"))
-                results[kind].append(with_cost(sample, cpu_since(before, cluster.nodes)))
+                results[title].append(with_cost(sample, cpu_since(before, cluster.nodes)))
     return results
 
 
 def scale(rig: Rig) -> str:
     sizes = {nodes: at_size(rig, nodes) for nodes in ((1, 2) if rig.smoke else (1, 2, 4, 8))}
     rows = []
-    for kind, title in TITLES.items():
-        offered = OFFERED[kind][1] if kind in OFFERED else 0
-        medians = {n: median(runs[kind], lambda s: s["micros"]) for n, runs in sizes.items()}
+    for title in [*TRAFFIC, LOAD]:
+        medians = {n: median(runs[title], lambda s: s["micros"]) for n, runs in sizes.items()}
         for nodes, sample in medians.items():
+            offered = TRAFFIC[title].offered(nodes) if title in TRAFFIC else 0
             rise = sample["micros"] / medians[1]["micros"] - 1
             kept_up = rate(sample) >= 0.95 * offered
             rows.append(
@@ -62,10 +85,12 @@ def scale(rig: Rig) -> str:
                 ]
             )
     header = ["Call", "Nodes", "Calls/s", "Nodes' µs per call", f"Rise (under {MAX_RISE:.0%})"]
+    idle = ", ".join(f"{runs['idle'][0]['share']:.1%} with {n}" for n, runs in sizes.items())
     return (
         "### Scaling out\n\n"
-        f"The same calls a second, uniform over {SCALE_TABLETS} tablets on {STORES[rig.store]}. "
+        f"Calls at a fixed rate, uniform over {SCALE_TABLETS} tablets on {STORES[rig.store]}. "
         "All CPU of all nodes counts, heartbeats included.\n"
+        f"An idle node takes this much of a core: {idle}.\n"
         "The load is a fixed number of rows through a `BufferedWriter`, and their flush.\n\n"
     ) + table([*header, f"Largest share ({MAX_SHARE}x)"], rows)
 

@@ -89,6 +89,7 @@ class Feed final : public CatalogFeed {
     }
     if (update.entries.empty()) return MaybeUpdate();
     revision_ = update.revision;
+    check_at_ = Now() + kCheckPeriod;  // News shows that the member serves.
     return MaybeUpdate(std::move(update));
   }
 
