@@ -23,14 +23,14 @@ class CatalogService::Feed final : public CatalogFeed {
   Result<MaybeUpdate> Next(Duration wait) override {
     SchedulingPoint();
     const Duration deadline = Now() + std::min<Duration>(wait, 24h);
-    if (!revision_) return ReadWhole();
+    if (is_lost_) return ReadWhole();
     while (!underway_ && !HasNews() && Now() < deadline) {
       Wait(service_.followers_, "news from the catalog", deadline);
     }
     if (!underway_ && HasNews()) {
-      if (*revision_ < service_.forgotten_) {
+      if (revision_ < service_.forgotten_) {
         Count("feeds that lost their place");
-        revision_.reset();
+        is_lost_ = true;
         return ReadWhole();
       }
       STELE_RETURN_IF_ERROR(SendNews());
@@ -44,7 +44,7 @@ class CatalogService::Feed final : public CatalogFeed {
   }
 
  private:
-  bool HasNews() const { return service_.entries_.revision() > *revision_; }
+  bool HasNews() const { return service_.entries_.revision() > revision_; }
 
   Result<MaybeUpdate> ReadWhole() {
     const auto read = [&entries = service_.entries_]() -> Result<CatalogUpdate> {
@@ -53,6 +53,7 @@ class CatalogService::Feed final : public CatalogFeed {
     STELE_ASSIGN_OR_RETURN(CatalogUpdate whole,
                            Paced(Repeatable(Ask(from_, service_.endpoint, kAttemptTime, read))));
     revision_ = whole.revision;
+    is_lost_ = false;
     return MaybeUpdate(std::move(whole));
   }
 
@@ -64,8 +65,8 @@ class CatalogService::Feed final : public CatalogFeed {
     arrival_ = std::max(Now(), from_.feed_stalled_until) + *delay;
     CatalogUpdate& update = underway_.emplace();
     update.revision = service_.entries_.revision();
-    if (Dice().OneIn(4)) update.revision = Dice().Between(*revision_ + 1, update.revision);
-    for (Revision before = *revision_; before < update.revision; ++before) {
+    if (Dice().OneIn(4)) update.revision = Dice().Between(revision_ + 1, update.revision);
+    for (Revision before = revision_; before < update.revision; ++before) {
       const std::vector<CatalogEntry>& changes = service_.history_[before - service_.forgotten_];
       update.entries.insert(update.entries.end(), changes.begin(), changes.end());
     }
@@ -80,7 +81,8 @@ class CatalogService::Feed final : public CatalogFeed {
 
   CatalogService& service_;
   const Endpoint& from_;
-  std::optional<Revision> revision_;  // Nothing if the next update must be whole.
+  bool is_lost_ = true;  // The next update must be whole.
+  Revision revision_ = 0;
   MaybeUpdate underway_;
   Duration arrival_{};
 };

@@ -132,7 +132,8 @@ std::string RowStep::Describe() const {
 }
 
 std::string FindAnomaly(std::vector<RowStep> steps) {
-  std::ranges::stable_sort(steps, {}, &RowStep::ended);
+  std::ranges::sort(steps, {},
+                    [](const RowStep& step) { return std::pair(step.ended, step.began); });
   Search search(steps);
   return search.Extend(0, {}) ? "" : search.Explain();
 }

@@ -9,10 +9,10 @@ namespace {
 constexpr Duration kPatience = 3s;
 
 template <typename T>
-const Status& StatusOf(const Result<T>& result) {
+Status StatusOf(const Result<T>& result) {
   return result.status();
 }
-const Status& StatusOf(const Status& status) { return status; }
+Status StatusOf(const Status& status) { return status; }
 
 void Require(bool condition, std::string_view what, const Status& status) {
   if (!condition) FailRun(fmt::format("{}: {}", what, status.ToString()));
@@ -24,7 +24,8 @@ Operator::Operator(World& world, Ledger& ledger, const std::string& name, bool a
     : world_(world), ledger_(ledger), client_(world, ledger, name, true), alters_(alters) {}
 
 template <typename Serve>
-auto Operator::Ask(const std::string& what, Serve serve) -> std::invoke_result_t<Serve, Member&> {
+auto Operator::Ask(const std::string& what, const Serve& serve)
+    -> std::invoke_result_t<Serve, Member&> {
   Host& host = Dice().Among(world_.hosts);
   SIM_TRACE("asks {} to {}", host.endpoint.name, what);
   // It is judged where it ends, whether or not the answer gets back.

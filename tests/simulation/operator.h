@@ -21,7 +21,7 @@ class Operator {
 
  private:
   template <typename Serve>
-  auto Ask(const std::string& what, Serve serve) -> std::invoke_result_t<Serve, Member&>;
+  auto Ask(const std::string& what, const Serve& serve) -> std::invoke_result_t<Serve, Member&>;
 
   void Drain();
   void Alter();

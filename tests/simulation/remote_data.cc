@@ -73,19 +73,18 @@ Result<WriteReply> ServeWrite(DataService& data, const CallContext& context,
 
 Result<WriteReply> SendWrite(const Target& target, Call& call, const CallContext& context,
                              const std::shared_ptr<const OwnedWrite>& write) {
-  const auto reply = std::make_shared<std::optional<Result<WriteReply>>>();
+  const auto reply = std::make_shared<Result<WriteReply>>(NoReply());
   const auto handle = [=](Server& server) {
     const WriteRequest& request = write->request;
-    const Result<WriteReply>& outcome =
-        reply->emplace(ServeWrite(target.On(server), context, request));
+    *reply = ServeWrite(target.On(server), context, request);
     SIM_TRACE("answers write {:x}/{}{} from {}: {}", request.token.client & 0xffff,
               request.token.serial, request.is_retry ? ", a retry," : "", target.from.name,
-              outcome.status().ToString());
+              reply->status().ToString());
     return ReachFailurePoint(FailurePoint::kReplySend).ok();
   };
   const auto deliver = [target, handle](const auto& own) { target.host.Accept(own, handle); };
   STELE_RETURN_IF_ERROR(call.Make(context.timeout, deliver));
-  return std::move(**reply);
+  return std::move(*reply);
 }
 
 struct OwnedBatch {
@@ -128,7 +127,8 @@ class RemoteScan final : public RowStream {
 
  private:
   template <typename Serve>
-  auto Call(const CallContext& context, Serve serve) -> std::invoke_result_t<Serve, Server&> {
+  auto Call(const CallContext& context, const Serve& serve)
+      -> std::invoke_result_t<Serve, Server&> {
     return Repeatable(AskHost(target_.from, target_.host, context.timeout, serve));
   }
 

@@ -223,8 +223,8 @@ void After(Duration delay, Task event) {
 void SchedulingPoint() {
   if (++state->busy_points > kLivelockPoints) FailWithThreads("livelock: threads never wait");
   Process& process = *running->process;
-  if (process.points_to_ambush != 0 && --process.points_to_ambush == 0) {
-    std::exchange(process.ambush, nullptr)();
+  if (process.points_to_ambush != 0) {
+    if (--process.points_to_ambush == 0) std::exchange(process.ambush, nullptr)();
   }
   Random& dice = state->dice;
   const Turbulence& turbulence = state->turbulence;

@@ -46,7 +46,8 @@ std::string TrapName(FailurePoint point, std::string_view kind) {
 
 Status ReachFailurePoint(FailurePoint point) {
   Trap& set = traps[static_cast<size_t>(point)];
-  if (set.countdown == 0 || --set.countdown != 0) return {};
+  if (set.countdown == 0) return {};
+  if (--set.countdown != 0) return {};
   const Trap trap = std::move(set);
   Count(TrapName(point, trap.kind));
   SIM_TRACE("FAULT {}", TrapName(point, trap.kind));

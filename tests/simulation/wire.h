@@ -76,17 +76,19 @@ class Call : public std::enable_shared_from_this<Call> {
   WaitQueue caller_;
 };
 
+inline Status NoReply() { return {Code::kOutcomeUnknown, {}}; }
+
 // One attempt to get what the event `serve` returns, a Status or a Result.
 template <typename Serve>
-auto Ask(const Endpoint& from, const Endpoint& to, Duration timeout, Serve serve) {
+auto Ask(const Endpoint& from, const Endpoint& to, Duration timeout, const Serve& serve) {
   using Reply = decltype(serve());
-  const auto reply = std::make_shared<std::optional<Reply>>();
+  const auto reply = std::make_shared<Reply>(NoReply());
   const auto deliver = [reply, serve](const std::shared_ptr<Call>& call) {
-    reply->emplace(serve());
+    *reply = serve();
     call->Answer();
   };
   const Status status = std::make_shared<Call>(from, to)->Make(timeout, deliver);
-  return status.ok() ? Reply(std::move(**reply)) : Reply(status);
+  return status.ok() ? Reply(std::move(*reply)) : Reply(status);
 }
 
 // For a request that is safe to send again.
