@@ -78,9 +78,17 @@ Status CheckOthersCanTakeOver(Seat& seat, const NodeRecord& node) {
 Status AwaitEmpty(Seat& seat, const NodeRecord& node) {
   STELE_RETURN_IF_ERROR(seat.CatchUp());
   const auto count = [&node](const ClusterState& state) { return state.CountOwned(node.id); };
+  const auto is_undrained = [&node](const ClusterState& state) {
+    return state.nodes.contains(node.id) && !state.drained.contains(node.id);
+  };
   for (size_t left = seat.map.Read(count); left > 0; left = seat.map.Read(count)) {
-    const auto has_fewer = [&](const ClusterState& state) { return count(state) < left; };
-    if (seat.Await(Duration(seat.options.engine.timeout) / 2, has_fewer)) continue;
+    if (seat.map.Read(is_undrained)) {
+      return Fail(Code::kConflict, "{} was undrained before it was empty", node.address);
+    }
+    const auto has_changed = [&](const ClusterState& state) {
+      return count(state) < left || is_undrained(state);
+    };
+    if (seat.Await(Duration(seat.options.engine.timeout) / 2, has_changed)) continue;
     STELE_RETURN_IF_ERROR(seat.lease.Check());
     return Fail(Code::kDeadlineExceeded, "{} still has {} tablets, and goes on draining",
                 node.address, left);
