@@ -84,7 +84,6 @@ TEST_F(MemberTest, RefusesALivePeerThatItCannotUnderstandButNotADeadOne) {
 }
 
 TEST_F(MemberTest, ADamagedLogStopsOnlyItsTabletsUntilItIsPutRight) {
-  rig_.options.lease = 300ms;
   ASSERT_OK(rig_.Start("b"));
   const Table before = rig_.Through("b").CreateTable("t", kSchema).value();
   const Table other = rig_.Through("b").CreateTable("u", kSchema).value();
