@@ -90,7 +90,7 @@ Status CheckStores(const MemberParts& parts, const ClusterRecord& cluster) {
 }
 
 Result<std::string> Found(const MemberParts& parts, const ClusterRecord& proposed) {
-  STELE_RETURN_IF_ERROR(Passing(RecordStore(parts.catalog).Initialize()));
+  STELE_RETURN_IF_ERROR(RecordStore(parts.catalog).Initialize());
   Status failure;
   for (std::optional<Revision> tried;;) {
     STELE_ASSIGN_OR_RETURN(ClusterRecord cluster, ReadCluster(parts.catalog));
@@ -102,7 +102,7 @@ Result<std::string> Found(const MemberParts& parts, const ClusterRecord& propose
     if (tried == cluster.revision && !failure.ok()) return failure;
     tried = cluster.revision;
     if (cluster.revision == 0) {
-      failure = Passing(parts.catalog.Commit(Rewriting({proposed.id})).status());
+      failure = parts.catalog.Commit(Rewriting({proposed.id})).status();
     } else {
       cluster.nonce = proposed.nonce;
       failure = ChooseStores(parts, cluster);

@@ -53,9 +53,9 @@ std::shared_ptr<Tablet> Opener::Held(TableId table, TabletId id) const {
 
 Status Opener::Align(std::span<const TabletKey> tablets) {
   STELE_RETURN_IF_ERROR(seat_.CatchUp());
-  Status aligned = AlignAll(tablets);
   std::map<TableId, std::vector<TabletId>> by_table;
   for (const TabletKey& tablet : tablets) by_table[tablet.table].push_back(tablet.id);
+  Status aligned = AlignAll(by_table);
   const bool is_trouble = !aligned.ok() && aligned.code() != Code::kConflict;
   const Status cause =
       is_trouble ? Fail(Code::kUnavailable, "a tablet cannot be served: {}", aligned.message())
@@ -80,10 +80,7 @@ void Opener::Refuse(TableId table, std::span<const TabletId> ids, const Status& 
   holdings_.Replace(table, {}, std::move(routes));
 }
 
-Status Opener::AlignAll(std::span<const TabletKey> tablets) {
-  std::map<TableId, std::vector<TabletId>> by_table;
-  for (const TabletKey& tablet : tablets) by_table[tablet.table].push_back(tablet.id);
-
+Status Opener::AlignAll(const std::map<TableId, std::vector<TabletId>>& by_table) {
   // Each log is read once, for all its tables.
   std::map<LogId, std::vector<TabletRecord>> by_log;
   for (const auto& [table, ids] : by_table) {

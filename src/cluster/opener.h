@@ -57,7 +57,7 @@ class Opener {
   // Serves the tablets for reading, with their writes from the log in their memtables.
   Status Recover(LogId log, std::span<const TabletRecord> records);
   Status Replay(LogId log, std::span<const TabletRecord> records);
-  Status AlignAll(std::span<const TabletKey> tablets);
+  Status AlignAll(const std::map<TableId, std::vector<TabletId>>& by_table);
   Status AlignTable(TableId table, std::span<const TabletId> ids);
   Status AlignDeadTable(TableId table, std::span<const TabletId> ids, Owned owned);
   Status Renew(TableId table, std::span<const TabletId> ids);
