@@ -27,6 +27,12 @@ struct Versions {
   }
 };
 
+// For an increment or append that keeps the version it read.
+struct NewVersion {
+  TimeRange read;  // The newest version in this range is the one read.
+  std::optional<std::chrono::microseconds> ttl;  // Without one, it has that of the version read.
+};
+
 // Changes to one row. They apply in order, all or none, and retention is applied to the result.
 // Operations without a timestamp share one from the server's clock. A delete hides only what was
 // written before it, whatever the timestamps. Arguments are copied, and checked when applied.
@@ -56,10 +62,18 @@ class Mutation {
   // that touches the same column.
   Mutation& Increment(std::string_view family, std::string_view qualifier, int64_t amount);
   Mutation& Append(std::string_view family, std::string_view qualifier, std::string_view suffix);
+  // The same, but they write after the version that they read, even if that is ahead of the clock.
+  Mutation& Increment(std::string_view family, std::string_view qualifier, int64_t amount,
+                      const NewVersion& version);
+  Mutation& Append(std::string_view family, std::string_view qualifier, std::string_view suffix,
+                   const NewVersion& version);
 
   // A counter goes whole or not at all: a delete whose range may cut its history is refused.
   Mutation& DeleteColumn(std::string_view family, std::string_view qualifier,
                          Versions versions = {});
+  // Deletes the first version that the column had before this mutation. Another of these deletes
+  // the second, and so on.
+  Mutation& DeleteFirstVersion(std::string_view family, std::string_view qualifier);
   Mutation& DeleteFamily(std::string_view family, Versions versions = {});
   Mutation& DeleteRow(Versions versions = {});
 

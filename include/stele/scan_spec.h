@@ -28,6 +28,18 @@ enum class FamilyOrder : uint8_t { kById = 0, kByName = 1 };
 
 inline constexpr uint32_t kAllVersions = 0;
 
+// A filter in another client's language, as Stele's front end for that client encodes it. It starts
+// afresh in each tablet. If it halts in one without having passed a row there, the scan ends.
+struct SieveProgram {
+  enum class Dialect : uint8_t { kNone = 0, kHBase = 1 };
+
+  Dialect dialect = Dialect::kNone;
+  std::string bytes;
+
+  explicit operator bool() const { return dialect != Dialect::kNone; }
+  bool operator==(const SieveProgram&) const = default;
+};
+
 // Describes every read. The numbered steps apply in order, after deletes and retention. A row
 // that is left with no cell is not returned and counts toward no offset or limit.
 struct ScanSpec {
@@ -52,6 +64,7 @@ struct ScanSpec {
 
   // 5. At most this many cells of each family in each row. Here and below, 0 is no limit.
   uint64_t cells_per_family = 0;
+  SieveProgram sieve;  // Or in place of that, what this keeps.
   // 6. Skip whole rows, then cells.
   uint64_t row_offset = 0;
   uint64_t cell_offset = 0;
@@ -70,6 +83,8 @@ struct ScanSpec {
 struct Condition {
   ScanSpec read;
   bool expect_cells = true;
+  // Puts without a timestamp take that of the first cell read, if it is ahead of the clock.
+  bool dates_puts = false;
 
   static Condition Exists(std::string_view family, std::string_view qualifier);
   static Condition Absent(std::string_view family, std::string_view qualifier);

@@ -89,6 +89,7 @@ FileRef Unpack(const pb::FileRef& in, KeyRange rows) {
 
 Status Unpack(const pb::Name& in, NameRecord& name) {
   name.table = in.table();
+  for (const pb::Attribute& one : in.attributes()) name.attributes[one.key()] = one.value();
   STELE_ASSIGN_OR_RETURN(
       name.path, name.is_namespace() ? Path::OfNamespace(in.path()) : Path::OfTable(in.path()));
   return name.path.is_root() ? Invalid("its path is empty") : Status();
@@ -184,6 +185,11 @@ std::string Encode(const NameRecord& name) {
   pb::Name out;
   out.set_path(name.path.text());
   out.set_table(name.table);
+  for (const auto& [key, value] : name.attributes) {
+    pb::Attribute& attribute = *out.add_attributes();
+    attribute.set_key(key);
+    attribute.set_value(value);
+  }
   return out.SerializeAsString();
 }
 

@@ -17,7 +17,8 @@ namespace stele {
 // A namespace other than the root, or the name of a table.
 struct NameRecord {
   Path path;
-  TableId table = 0;  // 0 for a namespace.
+  TableId table = 0;      // 0 for a namespace.
+  Attributes attributes;  // Of a namespace.
   Revision revision = 0;
 
   bool is_namespace() const { return table == 0; }

@@ -14,6 +14,13 @@ class RemoteAdmin final : public AdminService {
 
   Status CreateNamespace(std::string_view path) override { return Do(Op::kCreateNamespace, path); }
   Status DropNamespace(std::string_view path) override { return Do(Op::kDropNamespace, path); }
+  Result<Attributes> GetNamespaceAttributes(std::string_view path) override {
+    return Ask<Attributes>(Op::kGetNamespaceAttributes, path);
+  }
+  Status SetNamespaceAttributes(std::string_view path, const Attributes& attributes) override {
+    STELE_RETURN_IF_ERROR(ValidateAttributes(attributes));
+    return Do(Op::kSetNamespaceAttributes, path, attributes);
+  }
   Result<std::vector<ListingEntry>> List(std::string_view path) override {
     return Ask<std::vector<ListingEntry>>(Op::kList, path);
   }

@@ -57,6 +57,17 @@ void ForgetIfEmpty(ClusterState& state, TableId id) {
   if (table.record == nullptr && table.tablets.empty()) state.tables.erase(id);
 }
 
+void RenewCard(ClusterState& state, TableId id) {
+  TableEntry& table = state.tables[id];
+  if (const auto old = std::exchange(table.card, nullptr); old != nullptr) {
+    const auto name = state.named.find(old->path);
+    if (name != state.named.end() && name->second == id) state.named.erase(name);
+  }
+  if (!table.is_live() || table.path.empty()) return;
+  table.card = std::make_shared<const TableCard>(TableCard{id, table.path, table.record->schema});
+  state.named[table.path] = id;
+}
+
 Status ApplyTable(ClusterState& state, const CatalogEntry& entry, StateChange& change) {
   const TableId id = IdInKey(entry.key, std::strlen(codec::kTablesPrefix));
   std::shared_ptr<TableRecord> record;
@@ -65,6 +76,7 @@ Status ApplyTable(ClusterState& state, const CatalogEntry& entry, StateChange& c
     STELE_RETURN_IF_ERROR(codec::Decode(entry, *record));
   }
   state.tables[id].record = std::move(record);
+  RenewCard(state, id);
   change.tables.insert(id);
   ForgetIfEmpty(state, id);
   return {};
@@ -151,7 +163,9 @@ Status ClusterState::Apply(CatalogEntry entry, Instant now, StateChange& change)
   } else if (key.starts_with(codec::kNamesPrefix) && entry.revision != 0) {
     NameRecord name;
     STELE_RETURN_IF_ERROR(codec::Decode(entry, name));
-    if (!name.is_namespace()) tables[name.table].path = name.path.text();
+    if (name.is_namespace()) return {};
+    tables[name.table].path = name.path.text();
+    RenewCard(*this, name.table);
   }
   return {};
 }

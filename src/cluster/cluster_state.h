@@ -10,6 +10,7 @@
 
 #include "catalog/records.h"
 #include "cluster/node_record.h"
+#include "service/atlas.h"
 
 namespace stele {
 
@@ -49,6 +50,7 @@ struct TableEntry {
 
   std::shared_ptr<const TableRecord> record;  // Null only in the middle of a commit.
   std::string path;
+  std::shared_ptr<const TableCard> card;  // Of those two. Null unless it is live and named.
   std::map<TabletId, TabletEntry> tablets;
   Order in_order;
 
@@ -73,6 +75,7 @@ struct ClusterState {
   std::map<NodeId, NodeEntry> nodes;
   std::set<NodeId> drained;
   std::map<TableId, TableEntry> tables;
+  std::map<std::string, TableId, std::less<>> named;  // By the path of each card.
   std::map<NodeId, TabletIds> owned;  // Also by 0, and by nodes that are gone. No part is empty.
 
   // An entry that cannot be read is an error, and changes nothing.

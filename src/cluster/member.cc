@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/errors.h"
+#include "cluster/cluster_atlas.h"
 #include "cluster/hosted_data.h"
 #include "cluster/locate.h"
 #include "cluster/membership.h"
@@ -71,12 +72,13 @@ class ClusterMember final : public Member {
     map_.Close();
   }
 
-  Status Join(const std::string& address) override {
+  Status Join(const std::string& address, const std::string& hbase_address) override {
     network_.set_address(address);
-    return membership_.Join(address);
+    return membership_.Join(address, hbase_address);
   }
   Status Leave(Duration timeout) override { return membership_.Leave(timeout); }
   DataService& routed() override { return *router_; }
+  Atlas& atlas() override { return *atlas_; }
   Status CollectGarbage() override {
     STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
     return stay->collection().Collect();
@@ -111,6 +113,12 @@ class ClusterMember final : public Member {
   }
   Status DropNamespace(std::string_view path) override {
     return AsMaster(&Master::DropNamespace, path);
+  }
+  Result<Attributes> GetNamespaceAttributes(std::string_view path) override {
+    return AsMaster(&Master::GetNamespaceAttributes, path);
+  }
+  Status SetNamespaceAttributes(std::string_view path, const Attributes& attributes) override {
+    return AsMaster(&Master::SetNamespaceAttributes, path, attributes);
   }
   Result<std::vector<ListingEntry>> List(std::string_view path) override {
     return AsMaster(&Master::List, path);
@@ -180,8 +188,9 @@ class ClusterMember final : public Member {
     return call(stay->seat(), args...);
   }
 
-  template <typename Outcome, typename... Args>
-  Outcome AsMaster(Outcome (Master::*call)(Args...), Args... args) const {
+  template <typename Call, typename... Args>
+  std::invoke_result_t<Call, Master, const Args&...> AsMaster(Call call,
+                                                              const Args&... args) const {
     return Seated([&](Seat& seat) { return (Master(seat.records, seat.id).*call)(args...); });
   }
 
@@ -196,6 +205,7 @@ class ClusterMember final : public Member {
   const std::unique_ptr<DataService> hosted_ = NewHostedData(slot_);
   ClusterMap map_;
   Membership membership_;
+  const std::unique_ptr<Atlas> atlas_ = NewClusterAtlas(slot_, map_, *this);
   std::unique_ptr<DataService> router_;
 };
 

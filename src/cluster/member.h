@@ -8,6 +8,7 @@
 #include "base/runtime.h"
 #include "catalog/shared_catalog.h"
 #include "objectlog/object_log.h"
+#include "service/atlas.h"
 #include "service/peer.h"
 #include "sharedstore/shared_store.h"
 #include "stele/options.h"
@@ -45,13 +46,15 @@ class Member : public AdminService, public Peer {
   // Founds the cluster or joins it, as the node that others reach at `address`. Whenever it loses
   // its lease afterwards, it rejoins by itself. After kUnavailable, call it again. Any other error
   // is a refusal: of a store, a format or a peer.
-  virtual Status Join(const std::string& address) = 0;
+  virtual Status Join(const std::string& address, const std::string& hbase_address) = 0;
+  Status Join(const std::string& address) { return Join(address, ""); }
   // Hands over its tablets, and leaves. With no node to take them, it flushes and releases them. If
   // it fails, or runs out of time, the others take over as after a crash. It routes meanwhile.
   virtual Status Leave(Duration timeout) = 0;
 
   // Serves every row, wherever it is.
   virtual DataService& routed() = 0;
+  virtual Atlas& atlas() = 0;
   // Collects the cluster's garbage now, as the master does now and then.
   virtual Status CollectGarbage() = 0;
 };

@@ -23,13 +23,14 @@ std::string Membership::cluster_id() const {
   return cluster_id_;
 }
 
-Status Membership::Join(const std::string& address) {
+Status Membership::Join(const std::string& address, const std::string& hbase_address) {
   const std::lock_guard lock(mutex_);
   if (!address_.empty() || leaving_) {
     return Fail(Code::kFailedPrecondition, "a member joins only once");
   }
   if (address.empty()) return Invalid("a node needs an address");
   address_ = address;
+  hbase_address_ = hbase_address;
   if (Status entered = Enter(); !entered.ok()) {
     address_.clear();
     return entered;
@@ -52,6 +53,7 @@ Status Membership::Enter() {
   }
   surroundings_.map.Start();
   const NodeRecord record{.address = address_,
+                          .hbase_address = hbase_address_,
                           .version = STELE_VERSION,
                           .protocol = kClusterProtocol,
                           .oldest_protocol = kOldestClusterProtocol,

@@ -18,7 +18,7 @@ class Membership {
              ClusterRecord proposed);
 
   // As in Member.
-  Status Join(const std::string& address);
+  Status Join(const std::string& address, const std::string& hbase_address);
   Status Leave(Duration timeout);
   // Ends the stay as a crash would, and returns when its work has ended.
   void Close();
@@ -39,7 +39,8 @@ class Membership {
   std::atomic<bool> leaving_ = false;
 
   std::mutex mutex_;
-  std::string address_;   // Empty until it has joined.
+  std::string address_;  // Empty until it has joined.
+  std::string hbase_address_;
   bool drained_ = false;  // A node stays so until its process ends.
   mutable std::mutex id_mutex_;
   std::string cluster_id_;

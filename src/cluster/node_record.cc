@@ -50,6 +50,7 @@ Result<ClusterRecord> DecodeCluster(const CatalogEntry& entry) {
 std::string EncodeNode(const NodeRecord& node) {
   pb::Node out;
   out.set_address(node.address);
+  out.set_hbase_address(node.hbase_address);
   out.set_version(node.version);
   out.set_protocol(node.protocol);
   out.set_oldest_protocol(node.oldest_protocol);
@@ -76,6 +77,7 @@ Result<NodeRecord> DecodeNode(const CatalogEntry& entry) {
   if (!in.ParseFromString(entry.value) || in.lease_nanos() <= 0) return Malformed(entry);
   NodeRecord node{.id = IdInKey(entry.key, std::strlen(kNodesPrefix)),
                   .address = in.address(),
+                  .hbase_address = in.hbase_address(),
                   .version = in.version(),
                   .protocol = in.protocol(),
                   .oldest_protocol = in.oldest_protocol(),

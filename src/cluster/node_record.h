@@ -48,6 +48,7 @@ struct TabletReport {
 struct NodeRecord {
   NodeId id = 0;
   std::string address;
+  std::string hbase_address;  // Empty if that port is off.
   std::string version;
   uint32_t protocol = 0;
   uint32_t oldest_protocol = 0;

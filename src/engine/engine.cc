@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/errors.h"
+#include "engine/local_atlas.h"
 #include "master/checker.h"
 #include "master/collector.h"
 #include "master/master.h"
@@ -57,15 +58,22 @@ class LocalEngine final : public Engine {
   }
 
   DataService& data() override { return node_.data(); }
+  Atlas& atlas() override { return atlas_; }
 
   Status CreateNamespace(std::string_view path) override { return master_.CreateNamespace(path); }
   Status DropNamespace(std::string_view path) override { return master_.DropNamespace(path); }
+  Result<Attributes> GetNamespaceAttributes(std::string_view path) override {
+    return master_.GetNamespaceAttributes(path);
+  }
+  Status SetNamespaceAttributes(std::string_view path, const Attributes& attributes) override {
+    return master_.SetNamespaceAttributes(path, attributes);
+  }
   Result<std::vector<ListingEntry>> List(std::string_view path) override {
     return master_.List(path);
   }
   Result<TableId> FindTable(std::string_view path) override { return master_.FindTable(path); }
   Status RenameTable(std::string_view from, std::string_view to) override {
-    return master_.RenameTable(from, to);
+    return Changed(master_.RenameTable(from, to));
   }
 
   // The node opens it on first use.
@@ -75,7 +83,7 @@ class LocalEngine final : public Engine {
   }
 
   Status AlterTable(std::string_view path, const TableSchema& schema) override {
-    STELE_ASSIGN_OR_RETURN(const TableId table, master_.AlterTable(path, schema));
+    STELE_ASSIGN_OR_RETURN(const TableId table, Changed(master_.AlterTable(path, schema)));
     const Status followed = node_.Follow(table);
     if (followed.ok() || followed.code() == Code::kNotFound) return {};
     return Fail(Code::kOutcomeUnknown, "the new schema is stored, but not yet in force: {}",
@@ -83,7 +91,7 @@ class LocalEngine final : public Engine {
   }
 
   Status DropTable(std::string_view path) override {
-    STELE_ASSIGN_OR_RETURN(const TableId table, master_.DropTable(path));
+    STELE_ASSIGN_OR_RETURN(const TableId table, Changed(master_.DropTable(path)));
     (void)node_.Follow(table);  // It finds the table gone, now or in its next round.
     CollectOrWarn();
     return {};
@@ -139,6 +147,13 @@ class LocalEngine final : public Engine {
   }
 
  private:
+  // Even a change that failed may have been made.
+  template <typename Outcome>
+  Outcome Changed(Outcome outcome) {
+    atlas_.Forget();
+    return outcome;
+  }
+
   void CollectOrWarn() {
     if (const auto deleted = CollectGarbage(); !deleted.ok()) {
       runtime_.warn(fmt::format("garbage was not collected: {}", deleted.status().message()));
@@ -163,6 +178,7 @@ class LocalEngine final : public Engine {
   std::atomic<bool> collection_scheduled_ = false;
   TaskScope collections_;  // Outlives the node, whose files report to it as they close.
   LocalNode node_;
+  LocalAtlas atlas_{*this, node_};
 };
 
 }  // namespace

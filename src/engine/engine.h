@@ -9,6 +9,7 @@
 #include "base/runtime.h"
 #include "catalog/catalog.h"
 #include "log/log.h"
+#include "service/atlas.h"
 #include "service/service.h"
 #include "stele/options.h"
 #include "store/store.h"
@@ -34,6 +35,7 @@ class Engine : public AdminService {
                                               const Options& options);
 
   virtual DataService& data() = 0;
+  virtual Atlas& atlas() = 0;
 
   // Returns when no flush, compaction or split is due, doing the work on this thread if need be.
   virtual Status Settle() = 0;

@@ -117,6 +117,26 @@ Status Master::DropNamespace(std::string_view path) {
   });
 }
 
+Result<Attributes> Master::GetNamespaceAttributes(std::string_view path) {
+  STELE_ASSIGN_OR_RETURN(const Path parsed, Path::OfNamespace(path));
+  STELE_ASSIGN_OR_RETURN(NameRecord name, FindNamespace(records_, parsed));
+  return std::move(name.attributes);
+}
+
+Status Master::SetNamespaceAttributes(std::string_view path, const Attributes& attributes) {
+  STELE_ASSIGN_OR_RETURN(const Path parsed, Path::OfNamespace(path));
+  STELE_RETURN_IF_ERROR(ValidateAttributes(attributes));
+  if (parsed.is_root()) {
+    return attributes.empty() ? Status() : Invalid("the root namespace takes no attributes");
+  }
+  return Transact(records_, [&](RecordChange& change) {
+    STELE_ASSIGN_OR_RETURN(NameRecord name, FindNamespace(records_, parsed));
+    name.attributes = attributes;
+    change.Put(name);
+    return Status();
+  });
+}
+
 Result<std::vector<ListingEntry>> Master::List(std::string_view path) {
   STELE_ASSIGN_OR_RETURN(const Path parsed, Path::OfNamespace(path));
   STELE_RETURN_IF_ERROR(FindNamespace(records_, parsed).status());

@@ -18,6 +18,8 @@ class Master {
 
   Status CreateNamespace(std::string_view path);
   Status DropNamespace(std::string_view path);
+  Result<Attributes> GetNamespaceAttributes(std::string_view path);
+  Status SetNamespaceAttributes(std::string_view path, const Attributes& attributes);
   Result<std::vector<ListingEntry>> List(std::string_view path);
   Result<TableId> FindTable(std::string_view path);
 

@@ -5,6 +5,16 @@
 #include "model/operations.h"
 
 namespace stele {
+namespace {
+
+Operation With(const NewVersion& version, Operation operation) {
+  operation.versions = version.read;
+  if (version.ttl) operation.ttl_micros = version.ttl->count();
+  operation.makes_version = true;
+  return operation;
+}
+
+}  // namespace
 
 Mutation::Mutation(std::string_view row, std::optional<TimeUnit> unit)
     : row_(row),
@@ -22,7 +32,7 @@ Mutation& Mutation::Reset(std::string_view row) {
 
 Mutation& Mutation::Record(const Operation& operation) {
   const size_t needed = used_ + operation.family.size() + operation.qualifier.size() +
-                        operation.value.size() + 8 * kMaxVarintBytes;
+                        operation.value.size() + 9 * kMaxVarintBytes;
   if (needed > operations_.size()) operations_.resize(std::max(needed, used_ * 2));
   char* const start = operations_.data();
   char* next = StoreFixed(start + used_, operation.kind);
@@ -50,6 +60,12 @@ Mutation& Mutation::Record(const Operation& operation) {
     flags |= operation::kHasRange;
     next = StoreFixed(StoreFixed(next, operation.versions.time.min), operation.versions.time.max);
   }
+  if (operation.ttl_micros) {
+    flags |= operation::kHasTtl;
+    next = StoreFixed(next, *operation.ttl_micros);
+  }
+  if (operation.makes_version) flags |= operation::kMakesVersion;
+  if (operation.takes_first) flags |= operation::kTakesFirst;
   *flags_at = static_cast<char>(flags);
   used_ = static_cast<size_t>(next - start);
   return *this;
@@ -63,7 +79,8 @@ Mutation& Mutation::Put(std::string_view family, std::string_view qualifier, std
 Mutation& Mutation::PutExpiring(std::string_view family, std::string_view qualifier,
                                 std::string_view value, std::chrono::microseconds ttl,
                                 std::optional<Timestamp> timestamp) {
-  return Record({OperationKind::kPutExpiring, family, qualifier, value, timestamp, ttl.count()});
+  return Record(
+      {OperationKind::kPutExpiring, family, qualifier, value, timestamp, 0, {}, ttl.count()});
 }
 
 Mutation& Mutation::Add(std::string_view family, std::string_view qualifier, int64_t operand,
@@ -80,12 +97,29 @@ Mutation& Mutation::Append(std::string_view family, std::string_view qualifier,
   return Record({OperationKind::kAppend, family, qualifier, suffix});
 }
 
+Mutation& Mutation::Increment(std::string_view family, std::string_view qualifier, int64_t amount,
+                              const NewVersion& version) {
+  return Record(With(version, {OperationKind::kIncrement, family, qualifier, {}, {}, amount}));
+}
+
+Mutation& Mutation::Append(std::string_view family, std::string_view qualifier,
+                           std::string_view suffix, const NewVersion& version) {
+  return Record(With(version, {OperationKind::kAppend, family, qualifier, suffix}));
+}
+
 Mutation& Mutation::DeleteColumn(std::string_view family, std::string_view qualifier,
                                  Versions versions) {
   return Record({.kind = OperationKind::kDeleteColumn,
                  .family = family,
                  .qualifier = qualifier,
                  .versions = versions});
+}
+
+Mutation& Mutation::DeleteFirstVersion(std::string_view family, std::string_view qualifier) {
+  return Record({.kind = OperationKind::kDeleteColumn,
+                 .family = family,
+                 .qualifier = qualifier,
+                 .takes_first = true});
 }
 
 Mutation& Mutation::DeleteFamily(std::string_view family, Versions versions) {

@@ -2,7 +2,7 @@
 //
 //   operations := u8 unit (0xFF: the table's) | operation...
 //   operation  := u8 kind | u8 flags | [string family] | string qualifier | string value
-//                 | [i64 timestamp] | [i64 number] | [i64 min | i64 max]
+//                 | [i64 timestamp] | [i64 number] | [i64 min | i64 max] | [i64 ttl]
 #pragma once
 
 #include <cstdint>
@@ -31,8 +31,11 @@ struct Operation {
   std::string_view qualifier;
   std::string_view value;
   std::optional<Timestamp> timestamp;
-  int64_t number = 0;  // An operand, an amount, or a ttl in microseconds.
-  Versions versions;
+  int64_t number = 0;  // An operand or an amount.
+  Versions versions;   // Those that it deletes, or that an increment or append reads.
+  std::optional<int64_t> ttl_micros;
+  bool makes_version = false;  // An increment or append with a NewVersion.
+  bool takes_first = false;    // A delete of the column's first version.
 
   bool IsDelete() const { return kind >= OperationKind::kDeleteColumn; }
 };
@@ -45,6 +48,9 @@ inline constexpr uint8_t kHasTimestamp = 2;
 inline constexpr uint8_t kHasNumber = 4;
 inline constexpr uint8_t kHasRange = 8;
 inline constexpr uint8_t kEndsNow = 16;
+inline constexpr uint8_t kHasTtl = 32;
+inline constexpr uint8_t kMakesVersion = 64;
+inline constexpr uint8_t kTakesFirst = 128;
 
 }  // namespace operation
 
@@ -78,6 +84,10 @@ class OperationReader {
       next.versions.time.min = bytes_.Fixed<Timestamp>();
       next.versions.time.max = bytes_.Fixed<Timestamp>();
     }
+    next.ttl_micros.reset();
+    if ((flags & operation::kHasTtl) != 0) next.ttl_micros = bytes_.Fixed<int64_t>();
+    next.makes_version = (flags & operation::kMakesVersion) != 0;
+    next.takes_first = (flags & operation::kTakesFirst) != 0;
     next.versions.ends_now = (flags & operation::kEndsNow) != 0;
     return bytes_.ok();
   }

@@ -22,6 +22,10 @@ struct RowBatch {
   // Nothing follows. A batch can be empty without being the last: a scan that is skipping a lot
   // reports back now and then.
   bool last = false;
+  // In the last batch: the spec's sieve halted, in the last tablet that the scan read.
+  bool halted = false;
+  // The last row looked at, returned or not. Empty if that is not known, as over a network.
+  std::string_view reached;
   // What a counting scan found in this stretch, in place of `rows`.
   uint64_t counted_rows = 0;
   uint64_t counted_cells = 0;

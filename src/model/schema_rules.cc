@@ -23,18 +23,6 @@ Status ValidateName(std::string_view name) {
   return {};
 }
 
-Status ValidateAttributes(const Attributes& attributes) {
-  size_t bytes = 0;
-  for (const auto& [key, value] : attributes) {
-    if (key.empty()) return Invalid("an attribute's key cannot be empty");
-    bytes += key.size() + value.size();
-  }
-  if (bytes > kMaxAttributeBytes) {
-    return Invalid("attributes of {} bytes are over the limit of {}", bytes, kMaxAttributeBytes);
-  }
-  return {};
-}
-
 // Counting `nodes` bounds the depth of the recursion too.
 Status ValidateRule(const Retention& rule, size_t& nodes) {
   if (++nodes > kMaxRetentionNodes) {
@@ -147,6 +135,18 @@ Result<Path> Path::OfTable(std::string_view text) {
 }
 
 std::string Path::Quoted() const { return stele::Quoted(is_root() ? "/" : text_); }
+
+Status ValidateAttributes(const Attributes& attributes) {
+  size_t bytes = 0;
+  for (const auto& [key, value] : attributes) {
+    if (key.empty()) return Invalid("an attribute's key cannot be empty");
+    bytes += key.size() + value.size();
+  }
+  if (bytes > kMaxAttributeBytes) {
+    return Invalid("attributes of {} bytes are over the limit of {}", bytes, kMaxAttributeBytes);
+  }
+  return {};
+}
 
 Status ValidateSchema(const TableSchema& schema) {
   if (schema.unit > TimeUnit::kRaw) return Invalid("the table's time unit is unknown");

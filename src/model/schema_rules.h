@@ -45,6 +45,7 @@ class Path {
   std::string text_;
 };
 
+Status ValidateAttributes(const Attributes& attributes);
 // Checks everything but ids and the version. The default group need not be declared. Safe on a
 // retention rule of any depth, so call it before copying or comparing a caller's schema.
 Status ValidateSchema(const TableSchema& schema);

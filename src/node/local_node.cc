@@ -129,12 +129,17 @@ Status LocalNode::ForEachTablet(TableId table, KeyRange rows, const Visit& visit
   return {};
 }
 
-Result<std::vector<TabletInfo>> LocalNode::ListTablets(TableId table) {
+Result<std::shared_ptr<const TableRoutes>> LocalNode::RoutesOf(TableId table) {
   const CallContext context;
   TableView view(host_, table, context, Need::kReads);
   STELE_RETURN_IF_ERROR(view.Open());
+  return view.routes();
+}
+
+Result<std::vector<TabletInfo>> LocalNode::ListTablets(TableId table) {
+  STELE_ASSIGN_OR_RETURN(const auto routes, RoutesOf(table));
   std::vector<TabletInfo> list;
-  for (const Route& route : view->routes) {
+  for (const Route& route : routes->routes) {
     list.push_back(InfoOf(route));
     if (route.tablet != nullptr) list.back().node = kLocalNodeName;
   }

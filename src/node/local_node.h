@@ -31,6 +31,7 @@ class LocalNode {
 
   // Follows what the catalog now says of a table. kNotFound if it is gone.
   Status Follow(TableId table);
+  Result<std::shared_ptr<const TableRoutes>> RoutesOf(TableId table);
   Result<std::vector<TabletInfo>> ListTablets(TableId table);
   Status Flush(TableId table);
   Status Compact(TableId table);

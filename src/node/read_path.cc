@@ -32,11 +32,13 @@ class TableScan final : public RowStream {
   Status Next(const CallContext& context, RowBatch& batch) override {
     batch.rows.clear();
     batch.counted_rows = batch.counted_cells = 0;
-    batch.last = false;
+    batch.last = batch.halted = false;
+    batch.reached = {};
     if (!plan_) STELE_RETURN_IF_ERROR(Begin(context));
     // A batch's rows are in one tablet, whose scan keeps them alive.
     for (size_t steps = 0; steps < kMaxHastySteps && !IsOver(); ++steps) {
       if (!scan_ || scan_->done()) {
+        batch.reached = {};
         TableView table(host_, table_, context, Need::kReads);
         STELE_RETURN_IF_ERROR(table.Open());
         STELE_RETURN_IF_ERROR(EnterTablet(table));
@@ -46,10 +48,12 @@ class TableScan final : public RowStream {
       if (const uint64_t dead = scan_->TakeDeadCount(); dead >= kMinDeadCount) {
         host_.AddDeadCount(table_, scan_->within().start, dead);
       }
+      if (scan_->done() && scan_->halted() && !scan_->has_found_rows()) ranges_ = {};
       if (!batch.rows.empty() || !scan_->done()) break;
     }
     batch_bytes_ = std::min(2 * batch_bytes_, kMaxBatchBytes);
     batch.last = IsOver();
+    batch.halted = batch.last && scan_ && scan_->halted();
     batch.row_offset_left = quota_.rows_to_skip;
     batch.cell_offset_left = quota_.cells_to_skip;
     return {};
@@ -62,8 +66,8 @@ class TableScan final : public RowStream {
     if (!context.may_block && spec_.ranges.size() > kMaxHastySteps) return WouldBlock();
     NormalizeRanges(spec_.ranges);
     ranges_ = spec_.ranges;
-    // A limit shows how much is wanted.
-    if (spec_.row_limit != 0) batch_bytes_ = 4 * kFirstBatchBytes;
+    // A limit shows how much is wanted, and a sieve may hold one.
+    if (spec_.row_limit != 0 || spec_.sieve) batch_bytes_ = 4 * kFirstBatchBytes;
     TableView table(host_, table_, context, Need::kReads);
     STELE_RETURN_IF_ERROR(table.Open());
     return ranges_.empty() ? Plan(table->layout) : EnterTablet(table);

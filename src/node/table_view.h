@@ -30,6 +30,7 @@ class TableView {
     return Open();
   }
 
+  const std::shared_ptr<const TableRoutes>& routes() const { return routes_; }
   const TableRoutes& operator*() const { return *routes_; }
   const TableRoutes* operator->() const { return routes_.get(); }
 

@@ -35,6 +35,7 @@ Target ScanCursor::next() const {
 }
 
 ScanSpec ScanCursor::Begin(const KeyRange& rows) {
+  has_found_rows_ = has_found_rows_ && rows == within_;
   within_ = rows;
   counted_rows_ = counted_cells_ = 0;
   ScanSpec spec = spec_;
@@ -59,6 +60,7 @@ void ScanCursor::Record(RowBatch& batch) {
         spec_.row_limit == 0 ? 0 : std::ranges::count(batch.rows, false, &RowBatch::Item::partial),
         spec_.cell_limit == 0 ? 0 : CellsIn(batch));
   }
+  has_found_rows_ = has_found_rows_ || !batch.rows.empty() || batch.counted_rows > 0;
   counted_rows_ += std::exchange(batch.counted_rows, 0);
   counted_cells_ += std::exchange(batch.counted_cells, 0);
   if (!batch.last) return;
@@ -69,7 +71,7 @@ void ScanCursor::Record(RowBatch& batch) {
   spec_.row_offset = std::min(spec_.row_offset, batch.row_offset_left);
   spec_.cell_offset = std::min(spec_.cell_offset, batch.cell_offset_left);
   const std::string& edge = spec_.reversed ? within_.start : within_.end;
-  if (edge.empty()) return ranges_.clear();
+  if (edge.empty() || (batch.halted && !has_found_rows_)) return ranges_.clear();
   spec_.reversed ? KeepBefore(edge) : KeepFrom(edge);
 }
 

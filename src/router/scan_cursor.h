@@ -41,6 +41,7 @@ class ScanCursor {
   KeyRange within_;
   uint64_t counted_rows_ = 0;
   uint64_t counted_cells_ = 0;
+  bool has_found_rows_ = false;
   std::string unfinished_row_;
 };
 

@@ -30,7 +30,7 @@ bool IsSlow(Op op) {
 
 bool Mutates(Op op) {
   return op == Op::kWrite || op == Op::kSplit || op == Op::kMerge || op == Op::kMove ||
-         op == Op::kDrain || IsUnrepeatable(op);
+         op == Op::kDrain || op == Op::kSetNamespaceAttributes || IsUnrepeatable(op);
 }
 
 bool NeedsItsConnection(Op op) { return op == Op::kScanNext || op == Op::kScanClose; }

@@ -15,7 +15,7 @@ template <typename Spec>
 auto SpecFields(Spec& v) {
   return std::tie(v.ranges, v.reversed, v.time, v.max_versions, v.unit, v.columns, v.filter,
                   v.family_order, v.cells_per_family, v.row_offset, v.cell_offset, v.row_limit,
-                  v.cell_limit, v.keys_only, v.partial_rows, v.fill_cache);
+                  v.cell_limit, v.keys_only, v.partial_rows, v.fill_cache, v.sieve);
 }
 
 Status CheckFilter(const Filter& filter, size_t depth, size_t& nodes) {
@@ -62,6 +62,16 @@ void Encoder::Put(const Status& status) {
 void Decoder::Get(Status& status) {
   const auto code = Read<Code>();
   if (code != Code::kOk) status = Status(code, Read<std::string>());
+}
+
+void Encoder::Put(const Attributes& attributes) {
+  Put(attributes.size());
+  for (const auto& [key, value] : attributes) (*this)(key, value);
+}
+
+void Decoder::Get(Attributes& attributes) {
+  const auto list = Read<std::vector<std::pair<std::string, std::string>>>();
+  attributes = {list.begin(), list.end()};
 }
 
 void Encoder::Put(const TableSchema& schema) { Put(EncodeSchema(schema)); }

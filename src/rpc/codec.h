@@ -42,7 +42,8 @@ inline auto Fields(Columns& v) { return std::tie(v.family, v.qualifiers); }
 inline auto Fields(CellPosition& v) {
   return std::tie(v.row, v.family, v.qualifier, v.after_family);
 }
-inline auto Fields(Condition& v) { return std::tie(v.read, v.expect_cells); }
+inline auto Fields(Condition& v) { return std::tie(v.read, v.expect_cells, v.dates_puts); }
+inline auto Fields(SieveProgram& v) { return std::tie(v.dialect, v.bytes); }
 inline auto Fields(RowWrite& v) { return std::tie(v.row, v.operations); }
 inline auto Fields(WriteToken& v) { return std::tie(v.client, v.serial); }
 inline auto Fields(ListingEntry& v) { return std::tie(v.name, v.is_namespace); }
@@ -96,6 +97,9 @@ template <>
 inline constexpr auto kGreatest<NodeState> = static_cast<uint64_t>(NodeState::kSilent);
 template <>
 inline constexpr auto kGreatest<ScanMode> = static_cast<uint64_t>(ScanMode::kCount);
+template <>
+inline constexpr auto kGreatest<SieveProgram::Dialect> =
+    static_cast<uint64_t>(SieveProgram::Dialect::kHBase);
 template <>
 inline constexpr auto kGreatest<TabletOrder::Kind> =
     static_cast<uint64_t>(TabletOrder::Kind::kWarm);
@@ -154,6 +158,7 @@ class Encoder {
   }
   void Put(std::string_view bytes) { out_.AppendString(bytes); }
   void Put(const Status& status);
+  void Put(const Attributes& attributes);
   void Put(const TableSchema& schema);
   void Put(const Filter& filter);
   // REQUIRES: CheckEncodable(spec).
@@ -226,6 +231,7 @@ class Decoder {
   void Get(std::string_view& bytes) { bytes = in_.String(); }
   void Get(std::string& bytes) { bytes = in_.String(); }
   void Get(Status& status);
+  void Get(Attributes& attributes);
   void Get(TableSchema& schema);
   void Get(Filter& filter);
   void GetFilter(Filter& filter, size_t depth, size_t& nodes);

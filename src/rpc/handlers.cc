@@ -149,7 +149,7 @@ Status ReadHandler::NextBatch(const CallContext& context, uint64_t known_names, 
     }
     out.Room(bytes);
     Encoder put(out);
-    put(batch_.last, batch_.counted_rows, batch_.counted_cells);
+    put(batch_.last, batch_.halted, batch_.counted_rows, batch_.counted_cells);
     if (hosted_) put(batch_.row_offset_left, batch_.cell_offset_left);
     put.PutNames(batch_.rows.empty() ? nullptr : batch_.names.get(), known_names);
     for (const RowBatch::Item& row : batch_.rows) put(row.key, row.cells, row.partial);
@@ -207,6 +207,8 @@ Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {
     case Op::kMove:            return invoke(&AdminService::Move);
     case Op::kDescribe:        return invoke(&AdminService::Describe);
     case Op::kDrain:           return invoke(&AdminService::Drain);
+    case Op::kGetNamespaceAttributes: return invoke(&AdminService::GetNamespaceAttributes);
+    case Op::kSetNamespaceAttributes: return invoke(&AdminService::SetNamespaceAttributes);
     default: break;
   }
   // clang-format on

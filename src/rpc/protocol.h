@@ -65,6 +65,8 @@ enum class Op : uint8_t {
   kMove = 47,
   kDescribe = 48,
   kDrain = 49,
+  kGetNamespaceAttributes = 50,
+  kSetNamespaceAttributes = 51,
 
   kLocate = 64,
   kOperate = 65,

@@ -80,6 +80,9 @@ class AdminService {
   virtual ~AdminService() = default;
 
   virtual Status CreateNamespace(std::string_view path) = 0;
+  // Stored and returned, and not acted on. The root has none.
+  virtual Result<Attributes> GetNamespaceAttributes(std::string_view path) = 0;
+  virtual Status SetNamespaceAttributes(std::string_view path, const Attributes& attributes) = 0;
   virtual Status DropNamespace(std::string_view path) = 0;
   virtual Result<std::vector<ListingEntry>> List(std::string_view path) = 0;
 

@@ -21,6 +21,17 @@ std::string Describe(const FamilyLayout& family, std::string_view qualifier) {
   return Quoted(fmt::format("{}:{}", family.name, qualifier));
 }
 
+// Dates `next`, which is at the clock's time, to follow `stored`. A new version has as long to live
+// as the old one had, and a replacement ends when the old one would have.
+void Succeed(const Entry& stored, bool is_new_version, int64_t nanos_per_tick, Entry& next) {
+  const int step = is_new_version ? 1 : 0;
+  next.timestamp = std::max(next.timestamp, Saturate(WideNanos{stored.timestamp} + step));
+  next.until = stored.until;
+  if (!is_new_version || stored.until == kMaxTimestamp) return;
+  next.until =
+      Saturate(stored.until + (WideNanos{next.timestamp} - stored.timestamp) * nanos_per_tick);
+}
+
 }  // namespace
 
 template <typename Visit>
@@ -44,12 +55,56 @@ Status EntryMaker::ReadStored(const Step& step, const FamilyLayout& family, Visi
   return resolver_.status();
 }
 
-Status EntryMaker::Make(std::span<const Step> steps, std::vector<Entry>& entries) {
+// Gives each delete of a first version the time of its version, and drops those that find none.
+Result<std::vector<Step>> EntryMaker::FindFirstVersions(const MutationSteps& mutation) {
+  struct Column {
+    size_t wanted = 0;
+    size_t taken = 0;
+    std::vector<TimeRange> versions;
+  };
+  std::map<ColumnKey, Column> columns;
+  for (const Step& step : mutation.steps) {
+    if (step.takes_first) ++columns[step.column()].wanted;
+  }
+  std::vector<Step> steps;
+  for (Step step : mutation.steps) {
+    if (step.takes_first) {
+      Column& column = columns[step.column()];
+      const auto note = [&](const Entry& stored, Verdict verdict) -> Status {
+        const bool is_known =
+            !column.versions.empty() && column.versions.back().Contains(stored.timestamp);
+        if (verdict != Verdict::kVisible || is_known) return {};
+        TimeRange time = TimeRange::At(stored.timestamp);
+        if (step.family->kind == FamilyKind::kCounter) {
+          time = {};
+        } else if (mutation.scale.IsCoarser()) {
+          STELE_ASSIGN_OR_RETURN(const Timestamp seen, mutation.scale.FromTable(stored.timestamp));
+          time = mutation.scale.ToTable(TimeRange::At(seen));
+        }
+        column.versions.push_back(time);
+        if (column.versions.size() == column.wanted) resolver_.SkipRow();
+        return {};
+      };
+      if (column.taken == 0) STELE_RETURN_IF_ERROR(ReadStored(step, *step.family, note));
+      if (column.taken++ >= column.versions.size()) continue;
+      step.time = column.versions[column.taken - 1];
+    }
+    steps.push_back(step);
+  }
+  return steps;
+}
+
+Status EntryMaker::Make(const MutationSteps& mutation, std::vector<Entry>& entries) {
   entries_ = &entries;
+  std::span<const Step> steps = mutation.steps;
+  std::vector<Step> found;
+  if (std::ranges::any_of(steps, &Step::takes_first)) {
+    STELE_ASSIGN_OR_RETURN(found, FindFirstVersions(mutation));
+    steps = found;
+  }
   for (const Step& step : steps) {
-    if (!step.IsDelete() || step.deleted.IsAll()) continue;
-    cut_time_ = {std::min(cut_time_.min, step.deleted.min),
-                 std::max(cut_time_.max, step.deleted.max)};
+    if (!step.IsDelete() || step.time.IsAll()) continue;
+    cut_time_ = {std::min(cut_time_.min, step.time.min), std::max(cut_time_.max, step.time.max)};
   }
   marks_writes_ = std::ranges::any_of(steps, &Step::ReadsColumn) ||
                   (cut_time_.min <= cut_time_.max && HasCounters(target_.layout));
@@ -112,18 +167,22 @@ Status EntryMaker::Modify(const Step& step, Sequence order) {
                    Describe(family, step.qualifier));
   }
   const bool increments = step.kind == OperationKind::kIncrement;
+  const int64_t tick = NanosPerTick(target_.layout.schema().unit);
   produced_bytes_ -= mark.value.size();
   if (!mark.produced) {
     Entry& next = mark.produced.emplace(Entry{step.column(), step.timestamp, order});
     if (increments) mark.value = EncodeInt64(0);
     STELE_RETURN_IF_ERROR(ReadStored(step, family, [&](const Entry& stored, Verdict verdict) {
-      if (verdict != Verdict::kVisible) return Status();
+      if (verdict != Verdict::kVisible || !step.time.Contains(stored.timestamp)) return Status();
       mark.value = stored.value;
-      next.timestamp = std::max(next.timestamp, stored.timestamp);
-      next.until = stored.until;
+      Succeed(stored, step.makes_version && family.kind == FamilyKind::kPlain, tick, next);
       resolver_.SkipRow();
       return Status();
     }));
+  }
+  if (step.ttl_micros > 0) {
+    mark.produced->until =
+        Saturate(WideNanos{mark.produced->timestamp} * tick + WideNanos{step.ttl_micros} * 1000);
   }
   if (increments) {
     const std::optional<int64_t> number = DecodeInt64(mark.value);
@@ -156,7 +215,7 @@ void EntryMaker::AddDelete(ColumnKey column, bool oldest_first, TimeRange time, 
 }
 
 Status EntryMaker::Delete(const Step& step, Sequence order) {
-  const bool whole = step.deleted.IsAll();
+  const bool whole = step.time.IsAll();
   if (!whole) {
     for (const FamilyLayout& family : step.family != nullptr
                                           ? std::span(step.family, 1)
@@ -168,7 +227,7 @@ Status EntryMaker::Delete(const Step& step, Sequence order) {
   const bool is_stored =
       whole || step.family == nullptr || step.family->kind != FamilyKind::kCounter;
   if (step.kind == OperationKind::kDeleteColumn) {
-    if (is_stored) AddDelete(step.column(), step.family->oldest_first, step.deleted, order);
+    if (is_stored) AddDelete(step.column(), step.family->oldest_first, step.time, order);
     if (!marks_writes_) return {};
     Mark& mark = marks_[step.column()];
     mark.deleted = true;
@@ -179,7 +238,7 @@ Status EntryMaker::Delete(const Step& step, Sequence order) {
   if (is_stored) {
     const std::string_view name =
         scope == kScopeFamily ? "" : Own(FamilyScope(scope).column().qualifier);
-    AddDelete({kScopeFamily, name}, false, step.deleted, order);
+    AddDelete({kScopeFamily, name}, false, step.time, order);
   }
   if (marks_writes_) deleted_families_.insert(scope);
   if (marks_writes_ && whole) cleared_families_.insert(scope);
@@ -200,10 +259,10 @@ Status EntryMaker::CutCounters(const Step& step, const FamilyLayout& family, Seq
   }
   if (cleared_families_.contains(kScopeFamily) || cleared_families_.contains(family.id)) return {};
   return ReadStored(step, family, [&](const Entry& stored, Verdict verdict) {
-    if (verdict != Verdict::kVisible || step.deleted.min > stored.timestamp) return Status();
+    if (verdict != Verdict::kVisible || step.time.min > stored.timestamp) return Status();
     const auto mark = marks_.find(stored.column);
     if (mark != marks_.end() && mark->second.cleared) return Status();
-    if (step.deleted.min != kMinTimestamp || step.deleted.max < stored.timestamp) {
+    if (step.time.min != kMinTimestamp || step.time.max < stored.timestamp) {
       return Fail(Code::kFailedPrecondition,
                   "cannot delete part of the history of counter {}; delete it whole",
                   Describe(family, stored.column.qualifier));
@@ -219,7 +278,7 @@ Status EntryMaker::CutCounters(const Step& step, const FamilyLayout& family, Seq
 // that this delete frees. Finding none proves nothing: a merge in the memtable drops them, and a
 // replay of the log may bring them back.
 Status EntryMaker::DeletePushedOut(const Step& step, const FamilyLayout& family) {
-  const bool frees_no_place = !family.oldest_first && step.deleted.min == kMinTimestamp;
+  const bool frees_no_place = !family.oldest_first && step.time.min == kMinTimestamp;
   if (!family.rule.limits_versions() || frees_no_place) return {};
   if (settled_families_.contains(family.id)) return {};
   if (step.kind != OperationKind::kDeleteColumn) {

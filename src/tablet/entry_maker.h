@@ -31,7 +31,7 @@ class EntryMaker {
 
   // Appends to `entries`, whose sequences then give only the order within the mutation. They refer
   // to the steps' memory and to this object's.
-  Status Make(std::span<const Step> steps, std::vector<Entry>& entries);
+  Status Make(const MutationSteps& mutation, std::vector<Entry>& entries);
   // What increments and appends produced, as a piece. Empty if there were none.
   std::string_view Produced(Buffer& out) const;
 
@@ -54,6 +54,7 @@ class EntryMaker {
     bool needs_delete = false;  // One of them may go, or others are stored beyond them.
   };
 
+  Result<std::vector<Step>> FindFirstVersions(const MutationSteps& mutation);
   Status Add(const Step& step, Sequence order);
   Status Modify(const Step& step, Sequence order);
   Status RestateCounter(const Step& step);

@@ -25,7 +25,7 @@ Result<std::string_view> MutationEncoder::Encode(const MutationSteps& mutation,
   }
   entries_.clear();
   EntryMaker maker(target);
-  STELE_RETURN_IF_ERROR(maker.Make(mutation.steps, entries_));
+  STELE_RETURN_IF_ERROR(maker.Make(mutation, entries_));
   scratch_.Clear();
   if (const std::string_view cells = maker.Produced(scratch_); !cells.empty()) {
     RowAccess::Assign(produced, target.row, cells);

@@ -13,17 +13,18 @@ Status CheckFits(const Operation& operation, const FamilyLayout& family, TimeUni
   };
   const bool plain = family.kind == FamilyKind::kPlain;
   const bool counter = family.kind == FamilyKind::kCounter;
+  if (operation.ttl_micros || operation.kind == OperationKind::kPutExpiring) {
+    if (!plain) return refuse("cannot put an expiring cell in", "holds numbers");
+    if (unit == TimeUnit::kRaw) return Invalid("cells cannot expire in a table of raw timestamps");
+    if (operation.ttl_micros.value_or(0) <= 0) {
+      return Invalid("a cell's time to live must be above zero");
+    }
+  }
   switch (operation.kind) {
     case OperationKind::kPut:
       if (plain || (counter && operation.value.size() == sizeof(int64_t))) return {};
       return refuse("cannot put that value in",
                     counter ? "holds counters of 8 bytes" : "holds aggregates; add to it instead");
-    case OperationKind::kPutExpiring:
-      if (!plain) return refuse("cannot put an expiring cell in", "holds numbers");
-      if (unit == TimeUnit::kRaw)
-        return Invalid("cells cannot expire in a table of raw timestamps");
-      if (operation.number <= 0) return Invalid("a cell's time to live must be above zero");
-      return {};
     case OperationKind::kAdd:
       return plain ? refuse("cannot add to", "holds neither counters nor aggregates") : Status();
     case OperationKind::kIncrement:
@@ -49,8 +50,13 @@ Status CheckSizes(const Operation& operation) {
 
 class Parser {
  public:
-  Parser(MutationSteps& out, const TableLayout& layout, std::optional<TimeUnit> unit, Timestamp now)
-      : out_(out), layout_(layout), unit_(layout.schema().unit), scale_(unit_, unit), now_(now) {}
+  Parser(MutationSteps& out, const TableLayout& layout, Timestamp now, Timestamp earliest_put)
+      : out_(out),
+        layout_(layout),
+        unit_(layout.schema().unit),
+        scale_(out.scale),
+        now_(now),
+        put_now_(std::max(now, earliest_put)) {}
 
   Status Add(const Operation& operation) {
     if (operation.kind == OperationKind::kDeleteRow) return AddDelete(operation, nullptr);
@@ -79,6 +85,8 @@ class Parser {
     out_.is_sorted_puts = false;
     if (time.min <= time.max) {
       out_.steps.push_back({operation.kind, family, operation.qualifier, {}, 0, 0, time});
+      out_.steps.back().takes_first =
+          operation.takes_first && operation.kind == OperationKind::kDeleteColumn;
     }
     return {};
   }
@@ -86,8 +94,15 @@ class Parser {
   Status AddWrite(const Operation& operation) {
     Step step{operation.kind,  family_, operation.qualifier,
               operation.value, now_,    operation.number};
-    if (!operation.timestamp || step.ReadsColumn()) {
+    if (step.ReadsColumn()) {
       out_.uses_clock = true;
+      step.time = operation.versions.time;
+      if (step.time.min <= step.time.max) step.time = scale_.ToTable(step.time);
+      step.ttl_micros = operation.ttl_micros.value_or(0);
+      step.makes_version = operation.makes_version;
+    } else if (!operation.timestamp) {
+      out_.uses_clock = true;
+      step.timestamp = put_now_;
     } else if (scale_.IsIdentity()) {
       step.timestamp = *operation.timestamp;
     } else {
@@ -103,7 +118,7 @@ class Parser {
     if (operation.kind == OperationKind::kPutExpiring) {
       step.kind = OperationKind::kPut;
       step.number = Saturate(WideNanos{step.timestamp} * NanosPerTick(unit_) +
-                             WideNanos{operation.number} * 1000);
+                             WideNanos{operation.ttl_micros.value_or(0)} * 1000);
     }
     out_.is_sorted_puts = out_.is_sorted_puts && step.kind == OperationKind::kPut &&
                           (out_.steps.empty() || out_.steps.back().column() < step.column());
@@ -116,13 +131,15 @@ class Parser {
   const TimeUnit unit_;
   const TimeScale scale_;
   const Timestamp now_;
+  const Timestamp put_now_;
   const FamilyLayout* family_ = nullptr;
   const char* family_name_ = nullptr;  // Where in the operations family_ was named.
 };
 
 }  // namespace
 
-Status MutationSteps::Parse(std::string_view operations, const TableLayout& layout, Timestamp now) {
+Status MutationSteps::Parse(std::string_view operations, const TableLayout& layout, Timestamp now,
+                            Timestamp earliest_put) {
   if (steps.capacity() > 4096) steps = std::vector<Step>();
   steps.clear();
   uses_clock = false;
@@ -132,7 +149,8 @@ Status MutationSteps::Parse(std::string_view operations, const TableLayout& layo
                    kMaxRequestBytes);
   }
   OperationReader reader(operations);
-  Parser parser(*this, layout, reader.unit(), now);
+  scale = TimeScale(layout.schema().unit, reader.unit());
+  Parser parser(*this, layout, now, earliest_put);
   size_t count = 0;
   for (Operation operation; reader.Next(operation);) {
     if (++count > kMaxOperations) {

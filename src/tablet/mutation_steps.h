@@ -7,6 +7,7 @@
 
 #include "model/operations.h"
 #include "model/piece.h"
+#include "model/time_scale.h"
 #include "tablet/layout.h"
 
 namespace stele {
@@ -17,8 +18,11 @@ struct Step {
   std::string_view qualifier;
   std::string_view value;
   Timestamp timestamp = 0;
-  int64_t number = 0;  // An operand or an amount; in a put, when it expires.
-  TimeRange deleted;   // Never empty.
+  int64_t number = 0;      // An operand or an amount; in a put, when it expires.
+  TimeRange time;          // What a delete removes, which is never empty, or what the step reads.
+  int64_t ttl_micros = 0;  // Of an increment or append, if it has its own.
+  bool makes_version = false;  // As in Operation.
+  bool takes_first = false;    // Then `time` is yet to be found.
 
   bool IsDelete() const { return kind >= OperationKind::kDeleteColumn; }
   bool ReadsColumn() const {
@@ -30,12 +34,14 @@ struct Step {
 struct MutationSteps {
   std::vector<Step> steps;
   bool uses_clock = false;
+  TimeScale scale;
   // Nothing but puts, one to a column, in order.
   bool is_sorted_puts = false;
 
-  // Takes any bytes, and refers to them. `now` is the timestamp of operations that have none.
-  // Bytes with no operation are accepted.
-  Status Parse(std::string_view operations, const TableLayout& layout, Timestamp now);
+  // Takes any bytes, and refers to them. `now` is the timestamp of operations that have none,
+  // but for puts `earliest_put` if that is later. Bytes with no operation are accepted.
+  Status Parse(std::string_view operations, const TableLayout& layout, Timestamp now,
+               Timestamp earliest_put = kMinTimestamp);
 };
 
 }  // namespace stele

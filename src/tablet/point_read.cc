@@ -35,7 +35,8 @@ class PointRead {
 
   // The row as it is stored, if that is the answer.
   std::string_view PlainPiece() const {
-    if (!plan_.takes_plain_rows() || quota_.rows_to_skip > 0 || !version().TrustsPlainRows()) {
+    if (!plan_.takes_plain_rows() || plan_.sieve() != nullptr || quota_.rows_to_skip > 0 ||
+        !version().TrustsPlainRows()) {
       return {};
     }
     TimeRange time = plan_.time();
@@ -48,6 +49,7 @@ class PointRead {
   Result<bool> Select() {
     TakeDeadCount();  // An earlier read's.
     if (memory_.lookup.parts().empty()) return false;
+    STELE_RETURN_IF_ERROR(plan_.StartSieve(may_block_));
     judgement_ = version().JudgeAt(version().clock->Now(), may_block_);
     return memory_.selector.Start(row_, memory_.lookup.parts(), plan_, judgement_, quota_);
   }
@@ -57,6 +59,7 @@ class PointRead {
     return memory_.cells.view();
   }
 
+  Timestamp timestamp() const { return memory_.selector.timestamp(); }
   uint64_t TakeDeadCount() { return memory_.selector.TakeDeadCount(); }
 
  private:
@@ -104,11 +107,13 @@ Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, b
   return {};
 }
 
-Result<bool> HasCells(const Snapshot& snapshot, ReadPlan& plan, std::string_view row,
-                      bool may_block) {
+Result<std::optional<TimeRange>> TimeOfFirstCell(const Snapshot& snapshot, ReadPlan& plan,
+                                                 std::string_view row, bool may_block) {
   PointRead read(snapshot, plan, row, may_block);
   STELE_RETURN_IF_ERROR(read.Gather());
-  return read.Select();
+  STELE_ASSIGN_OR_RETURN(const bool found, read.Select());
+  if (!found) return std::nullopt;
+  return plan.scale().ToTable(TimeRange::At(read.timestamp()));
 }
 
 }  // namespace stele

@@ -1,6 +1,7 @@
 // Reading one row.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "stele/row.h"
@@ -15,8 +16,8 @@ Status CheckRowKey(std::string_view row);
 // the number of deletes and deleted cells that were in the way.
 Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, bool may_block,
                Row& out, uint64_t& dead_count);
-// Whether ReadRow would return a cell.
-Result<bool> HasCells(const Snapshot& snapshot, ReadPlan& plan, std::string_view row,
-                      bool may_block);
+// The table's timestamps that the first cell of ReadRow would stand for. Nothing if there is none.
+Result<std::optional<TimeRange>> TimeOfFirstCell(const Snapshot& snapshot, ReadPlan& plan,
+                                                 std::string_view row, bool may_block);
 
 }  // namespace stele

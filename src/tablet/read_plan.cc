@@ -12,6 +12,10 @@ namespace {
 // With more probes than this, one is likely to pass by chance.
 constexpr size_t kMaxColumnProbes = 32;
 
+Result<std::unique_ptr<Sieve>> NewSieve(const SieveProgram& /*program*/, bool /*reversed*/) {
+  return Fail(Code::kUnimplemented, "there is no such dialect of filters");
+}
+
 }  // namespace
 
 Status ReadPlan::Compile(const ScanSpec& spec, const TableLayout& layout) {
@@ -37,7 +41,21 @@ Status ReadPlan::Compile(const ScanSpec& spec, const TableLayout& layout) {
   takes_plain_rows_ = cells_.IsEverything() && conditions_.empty() && scale_.IsIdentity() &&
                       spec.cells_per_family == 0 && spec.cell_offset == 0 && spec.cell_limit == 0 &&
                       !spec.keys_only;
+  return spec.sieve ? CompileSieve() : Status();
+}
+
+Status ReadPlan::CompileSieve() {
+  if (spec_->cells_per_family != 0 || spec_->row_offset != 0 || spec_->cell_offset != 0) {
+    return Invalid("a read with a sieve takes no offset, and no limit on a family's cells");
+  }
+  STELE_ASSIGN_OR_RETURN(sieve_, NewSieve(spec_->sieve, spec_->reversed));
+  if (sieve_->traits().judges_cells || sieve_->traits().revises_rows) takes_plain_rows_ = false;
   return {};
+}
+
+Status ReadPlan::RenewSieve(bool may_block) {
+  if (!may_block && sieve_->traits().is_slow) return WouldBlock();
+  return std::exchange(sieve_is_used_, true) ? CompileSieve() : Status();
 }
 
 void ReadPlan::ChooseGroups(const TableLayout& layout) {

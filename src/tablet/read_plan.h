@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "model/time_scale.h"
+#include "sieve/sieve.h"
 #include "tablet/selection.h"
 #include "tablet/version.h"
 
@@ -22,7 +24,11 @@ class ReadPlan {
   TimeRange time() const { return time_; }  // In the table's unit.
   Selection& cells() { return cells_; }
   std::span<Selection> conditions() { return conditions_; }
-  // Whether a row with one version of each column, all in time(), is returned as it is stored.
+  Sieve* sieve() const { return sieve_.get(); }  // Null if there is none.
+  // Makes the sieve as new. Call it before each row of a Get, and each tablet of a scan.
+  Status StartSieve(bool may_block) { return sieve_ == nullptr ? Status() : RenewSieve(may_block); }
+  // Whether a row with one version of each column, all in time(), is returned as it is stored, if
+  // the sieve takes it.
   bool takes_plain_rows() const { return takes_plain_rows_; }
 
   // Whether the file can hold, delete or outrank a cell that the read looks at.
@@ -34,6 +40,8 @@ class ReadPlan {
   void HashColumns(uint64_t row_hash, std::vector<uint64_t>& hashes) const;
 
  private:
+  Status CompileSieve();
+  Status RenewSieve(bool may_block);
   void ChooseGroups(const TableLayout& layout);
   bool NeedsOfSome(const TabletFile& file, const TabletVersion& version) const;
 
@@ -43,6 +51,8 @@ class ReadPlan {
   Selection cells_;
   std::vector<Selection> conditions_;
   std::optional<std::vector<GroupId>> groups_;  // Sorted. Nothing stands for all.
+  std::unique_ptr<Sieve> sieve_;
+  bool sieve_is_used_ = false;
   bool takes_plain_rows_ = false;
 };
 

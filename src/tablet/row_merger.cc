@@ -3,13 +3,6 @@
 #include "base/errors.h"
 
 namespace stele {
-namespace {
-
-std::string_view LesserEnd(std::string_view a, std::string_view b) {
-  return b.empty() || (!a.empty() && a < b) ? a : b;
-}
-
-}  // namespace
 
 RowMerger::RowMerger(const RangeDeletes* range_deletes, bool reversed, size_t most_sources)
     : range_deletes_(range_deletes),

@@ -11,6 +11,11 @@
 
 namespace stele {
 
+// An empty end is no bound.
+inline std::string_view LesserEnd(std::string_view a, std::string_view b) {
+  return b.empty() || (!a.empty() && a < b) ? a : b;
+}
+
 // For one thread. What it is given must outlast it. After an error, drop it.
 class RowMerger {
  public:

@@ -22,7 +22,8 @@ Result<bool> RowSelector::Start(std::string_view row, const RowParts& parts, Rea
   }
   if (!Enter(plan.cells())) return false;
   family_ = 0;
-  bool found = NextWithinFamilyLimit();
+  sieve_ = plan.sieve();
+  bool found = sieve_ != nullptr ? FirstSifted() : NextWithinFamilyLimit();
   if (quota.rows_to_skip == 0) {
     for (; found && quota.cells_to_skip > 0; --quota.cells_to_skip) found = NextWithinFamilyLimit();
   }
@@ -122,14 +123,15 @@ bool RowSelector::NextWithinFamilyLimit() {
 }
 
 bool RowSelector::NextWithinQuota() {
-  return has_cell_ = --quota_->cells > 0 && NextWithinFamilyLimit();
+  return has_cell_ =
+             --quota_->cells > 0 && (sieve_ != nullptr ? NextSifted() : NextWithinFamilyLimit());
 }
 
 Status RowSelector::Take(Buffer& out, size_t max_bytes) {
   const bool keys_only = plan_->spec().keys_only;
   piece_.Start(out);
   do {
-    const Entry& found = resolver_.entry();
+    const Entry& found = sieve_ != nullptr ? sifted_ : resolver_.entry();
     piece_.Add({.column = found.column,
                 .timestamp = timestamp_,
                 .value = keys_only ? std::string_view() : found.value});

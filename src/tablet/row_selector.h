@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <string_view>
 
+#include "tablet/held_cells.h"
 #include "tablet/read_plan.h"
 #include "tablet/resolver.h"
 
@@ -43,7 +45,12 @@ class RowSelector {
   Result<bool> Start(std::string_view row, const RowParts& parts, ReadPlan& plan,
                      const Judgement& judgement, Quota& quota);
 
+  // For a row that needs no Start, being plain: whether the sieve takes it.
+  Result<bool> SiftWhole(std::string_view row, Sieve& sieve);
+
   // These require cells to return.
+  // That of the next, in the caller's unit.
+  Timestamp timestamp() const { return timestamp_; }
   // Appends them to `out` as one piece, stopping early once that is over `max_bytes`.
   Status Take(Buffer& out, size_t max_bytes);
   // Appends them all, unless they are over kMaxRowBytes.
@@ -51,6 +58,8 @@ class RowSelector {
   Result<uint64_t> Count();
 
   bool has_more() const { return has_cell_; }
+  // The row that the sieve last asked to skip to. The caller clears it.
+  std::string& wanted_row() { return wanted_row_; }
   uint64_t TakeDeadCount() { return resolver_.TakeDeadCount(); }
 
  private:
@@ -62,6 +71,14 @@ class RowSelector {
   bool NextWithinFamilyLimit();
   bool NextWithinQuota();
   bool PassesVersions(const Entry& entry);
+  // These are in row_sifting.cc. The first two stand in for NextWithinFamilyLimit.
+  bool FirstSifted();
+  bool NextSifted();
+  bool EnterSieve(std::string_view row, Sieve& sieve);
+  bool KeepFromHere();
+  bool NextKept();
+  void Obey();
+  bool HoldRow(bool has_cell);
   Status status() const { return failure_.ok() ? resolver_.status() : failure_; }
 
   RowResolver resolver_;
@@ -81,6 +98,13 @@ class RowSelector {
   FamilyId family_ = 0;
   uint64_t family_cells_ = 0;
   bool has_cell_ = false;
+
+  Sieve* sieve_ = nullptr;
+  Ruling ruling_;  // On the current cell. Its skip is made on leaving that.
+  Entry sifted_;   // The current cell, as the sieve left it.
+  bool holds_row_ = false;
+  HeldCells held_;
+  std::string wanted_row_;
 };
 
 }  // namespace stele

@@ -85,6 +85,11 @@ Status Selection::Compile(std::span<const Columns> columns, const Filter& filter
       spans.push_back(ColumnSpan::Of(family->id, some.qualifiers));
     }
     Normalize(spans);
+    const auto is_whole = [](const ColumnSpan& span, const FamilyLayout& family) {
+      const ColumnSpan whole = ColumnSpan::Of(family.id);
+      return span.from == whole.from && span.to == whole.to;
+    };
+    if (std::ranges::equal(spans, layout.families(), is_whole)) spans_.reset();
   }
   if (!filter.PassesEverything()) {
     STELE_RETURN_IF_ERROR(filter_.Compile(filter, layout, budget));

@@ -67,20 +67,40 @@ TabletScan::TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRan
 
 Status TabletScan::Advance() {
   if (merger_.valid()) STELE_RETURN_IF_ERROR(merger_.Next());
+  if (!selector_.wanted_row().empty()) [[unlikely]] {
+    STELE_RETURN_IF_ERROR(SkipToWantedRow());
+  }
   while (!merger_.valid() && !ranges_.empty()) {
     const bool reversed = plan_.spec().reversed;
-    const KeyRange& range = reversed ? ranges_.back() : ranges_.front();
+    range_ = reversed ? &ranges_.back() : &ranges_.front();
     ranges_ = ranges_.subspan(reversed ? 0 : 1, ranges_.size() - 1);
-    const bool own_end = within_.end.empty() || (!range.end.empty() && range.end < within_.end);
-    STELE_RETURN_IF_ERROR(
-        merger_.Seek(std::max(range.start, within_.start), own_end ? range.end : within_.end));
+    STELE_RETURN_IF_ERROR(SeekInRange());
   }
   done_ = !merger_.valid();
   return {};
 }
 
+Status TabletScan::SeekInRange() {
+  return merger_.Seek(std::max<std::string_view>({range_->start, within_.start, wanted_.start}),
+                      LesserEnd(LesserEnd(range_->end, within_.end), wanted_.end));
+}
+
+Status TabletScan::SkipToWantedRow() {
+  std::string row = std::exchange(selector_.wanted_row(), {});
+  if (plan_.spec().reversed) {
+    if (merger_.valid() && merger_.key() <= row) return {};
+    row = KeyRange::After(row);
+    if (wanted_.end.empty() || row < wanted_.end) wanted_.end = std::move(row);
+  } else {
+    if (merger_.valid() && merger_.key() >= row) return {};
+    if (row > wanted_.start) wanted_.start = std::move(row);
+  }
+  return merger_.valid() ? SeekInRange() : Status();
+}
+
 Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
   if (!may_block && ranges_.size() > kRowsPerHastyCall) return WouldBlock();
+  if (!std::exchange(has_begun_, true)) STELE_RETURN_IF_ERROR(plan_.StartSieve(may_block));
   pinned_.clear();
   built_rows_.clear();
   built_.Reset(4 * target_bytes);
@@ -88,7 +108,8 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
   judgement_.may_block = may_block;
   merger_.set_may_block(may_block);
 
-  for (size_t rows = may_block ? kRowsPerCall : kRowsPerHastyCall; rows > 0; --rows) {
+  done_ = halted() && !selector_.has_more();
+  for (size_t rows = may_block ? kRowsPerCall : kRowsPerHastyCall; rows > 0 && !done_; --rows) {
     if (selector_.has_more()) {
       STELE_RETURN_IF_ERROR(TakeSelected(batch, target_bytes));
     } else {
@@ -96,9 +117,11 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
       if (done_) break;
       STELE_RETURN_IF_ERROR(TakeRow(batch, target_bytes));
     }
-    done_ = quota_.IsSpent() && !selector_.has_more();
-    if (done_ || bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
+    done_ = (quota_.IsSpent() || halted()) && !selector_.has_more();
+    if (bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
   }
+  has_found_rows_ = has_found_rows_ || !batch.rows.empty() || batch.counted_rows > 0;
+  if (merger_.valid()) batch.reached = merger_.key();
   for (const Built& built : built_rows_) {
     RowBatch::Item& item = batch.rows[built.item];
     item.key = built_.view().substr(built.offset, item.key.size());
@@ -115,6 +138,10 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   if (parts.empty()) return {};
   if (plain_time_) {
     if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
+      if (Sieve* sieve = plan_.sieve(); sieve != nullptr) {
+        STELE_ASSIGN_OR_RETURN(const bool kept, selector_.SiftWhole(merger_.key(), *sieve));
+        if (!kept) return {};
+      }
       if (quota_.TakeRow()) TakePlain(batch, piece);
       return {};
     }

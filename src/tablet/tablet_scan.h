@@ -23,6 +23,9 @@ class TabletScan {
   // call, or the scan's end. After an error, drop the scan.
   Status Fill(RowBatch& batch, size_t target_bytes, bool may_block);
   bool done() const { return done_; }
+  // Whether it is done because its sieve is, and whether it has found a row.
+  bool halted() const { return plan_.sieve() != nullptr && plan_.sieve()->halted(); }
+  bool has_found_rows() const { return has_found_rows_; }
   const KeyRange& within() const { return within_; }
   // As RowResolver's.
   uint64_t TakeDeadCount() { return selector_.TakeDeadCount(); }
@@ -36,6 +39,8 @@ class TabletScan {
 
   // Moves to the next row, through the ranges, or sets done_.
   Status Advance();
+  Status SeekInRange();
+  Status SkipToWantedRow();
   Status TakeRow(RowBatch& batch, size_t target_bytes);
   void TakePlain(RowBatch& batch, std::string_view piece);
   Status TakeSelected(RowBatch& batch, size_t target_bytes);
@@ -43,7 +48,9 @@ class TabletScan {
   const Snapshot snapshot_;
   ReadPlan& plan_;
   std::span<const KeyRange> ranges_;  // Those not yet begun.
+  const KeyRange* range_ = nullptr;   // The one begun last.
   const KeyRange within_;
+  KeyRange wanted_;  // The sieve has skipped the rows outside this.
   Quota& quota_;
   const bool counting_;
   Judgement judgement_;
@@ -51,6 +58,8 @@ class TabletScan {
 
   RowMerger merger_;
   RowSelector selector_;
+  bool has_begun_ = false;
+  bool has_found_rows_ = false;
   bool done_ = false;
 
   // Of the current batch.

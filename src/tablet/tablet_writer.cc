@@ -189,11 +189,15 @@ Status TabletWriter::ChooseBranch(Attempt& attempt, const RowWrite& write, Times
   const std::string_view otherwise = attempt.request.otherwise;
   if (!otherwise.empty()) STELE_RETURN_IF_ERROR(mutation.Parse(otherwise, *layout_, now));
   STELE_RETURN_IF_ERROR(mutation.Parse(write.operations, *layout_, now));
-  STELE_ASSIGN_OR_RETURN(const bool has_cells,
-                         HasCells({slot_.Current(), attempt.sequence}, *attempt.condition,
-                                  write.row, attempt.may_block));
-  outcome.condition_held = has_cells == attempt.request.condition->expect_cells;
-  if (outcome.condition_held) return {};
+  STELE_ASSIGN_OR_RETURN(const std::optional<TimeRange> first,
+                         TimeOfFirstCell({slot_.Current(), attempt.sequence}, *attempt.condition,
+                                         write.row, attempt.may_block));
+  const Condition& condition = *attempt.request.condition;
+  outcome.condition_held = first.has_value() == condition.expect_cells;
+  if (outcome.condition_held) {
+    const bool is_ahead = condition.dates_puts && first && first->min > now;
+    return is_ahead ? mutation.Parse(write.operations, *layout_, now, first->max) : Status();
+  }
   if (!otherwise.empty()) return mutation.Parse(otherwise, *layout_, now);
   mutation.steps.clear();
   mutation.uses_clock = false;

@@ -61,6 +61,8 @@ class FakeService final : public DataService, public AdminService {
   Status Compact(TableId) override { return Block(); }
 
   Status CreateNamespace(std::string_view) override { return Block(); }
+  Result<Attributes> GetNamespaceAttributes(std::string_view) override { return Absent(); }
+  Status SetNamespaceAttributes(std::string_view, const Attributes&) override { return Absent(); }
   Status DropNamespace(std::string_view) override { return Absent(); }
   Result<std::vector<ListingEntry>> List(std::string_view) override { return Absent(); }
   Result<TableId> CreateTable(std::string_view, const TableSchema&,

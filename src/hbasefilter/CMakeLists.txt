@@ -1,0 +1,1 @@
+stele_layer(hbasefilter stele_sieve)

@@ -1,0 +1,1 @@
+stele_layer(sieve stele_model)
