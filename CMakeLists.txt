@@ -10,8 +10,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
-foreach(layer base model store sharedstore log cellfile catalog etcd objectlog service router tablet
-              node balance master engine cluster rpc client)
+foreach(layer base model store sharedstore log cellfile catalog etcd objectlog service router sieve
+              hbasefilter tablet node balance master engine cluster rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 
@@ -26,6 +26,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_subdirectory(src/hql)
+add_subdirectory(src/hbasemodel)
+add_subdirectory(src/hbase)
 add_subdirectory(src/cli)
 
 if(STELE_TESTS)

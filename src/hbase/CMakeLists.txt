@@ -1,0 +1,1 @@
+stele_layer(hbase stele_hbasemodel)
