@@ -28,6 +28,8 @@ endif()
 add_subdirectory(src/hql)
 add_subdirectory(src/hbasemodel)
 add_subdirectory(src/hbase)
+add_subdirectory(src/thriftapi)
+add_subdirectory(src/hbasethrift)
 add_subdirectory(src/cli)
 
 if(STELE_TESTS)

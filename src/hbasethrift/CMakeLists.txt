@@ -1,0 +1,1 @@
+stele_layer(hbasethrift stele_hbasemodel stele_thriftapi)
