@@ -38,6 +38,22 @@ def installed(name, tool, arguments):
     return folder
 
 
+def maven_jars(name, pom):
+    """The folder of the jars that `pom` depends on."""
+    return installed(
+        f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}",
+        "mvn",
+        lambda to: [
+            "-q",
+            "-B",
+            "-f",
+            pom,
+            "dependency:copy-dependencies",
+            f"-DoutputDirectory={to}",
+        ],
+    )
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -110,19 +126,7 @@ class Hdfs:
     """Two NameNodes, of which the first starts as the standby, and a DataNode."""
 
     def __init__(self, folder):
-        pom = HERE / "hdfs/pom.xml"
-        jars = installed(
-            "hadoop-" + hashlib.sha256(pom.read_bytes()).hexdigest()[:8],
-            "mvn",
-            lambda to: [
-                "-q",
-                "-B",
-                "-f",
-                pom,
-                "dependency:copy-dependencies",
-                f"-DoutputDirectory={to}",
-            ],
-        )
+        jars = maven_jars("hadoop", HERE / "hdfs/pom.xml")
         self.process = subprocess.Popen(
             ["java", "-Xmx1g", f"-Djava.io.tmpdir={folder}", "-cp", jars / "*"]
             + ["--add-opens", "java.base/java.lang=ALL-UNNAMED"]
