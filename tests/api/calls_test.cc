@@ -89,6 +89,36 @@ TEST_P(Api, LooseningRetentionBringsNothingBack) {
   EXPECT_EQ(Stamped(one.Get("r", {.max_versions = kAllVersions})), "f:q@3=c f:q@2=b");
 }
 
+TEST_P(Api, DeletesOfFirstVersionsGoByTheRowAsItWas) {
+  ASSERT_OK(table().Apply(Mutation("r").Put("f", "q", "a", 1).Put("f", "q", "b", 2)));
+  ASSERT_OK(table().Apply(Mutation("r").Put("f", "q", "c", 3)));
+  ASSERT_OK(table().Apply(Mutation("r")
+                              .Put("f", "q", "d", 4)
+                              .DeleteFirstVersion("f", "q")
+                              .DeleteFirstVersion("f", "q")
+                              .DeleteFirstVersion("f", "absent")));
+  EXPECT_EQ(Stamped(table().Get("r", {.max_versions = kAllVersions})), "f:q@4=d f:q@1=a");
+}
+
+TEST_P(Api, AnAppendCanKeepTheVersionThatItRead) {
+  const Timestamp ahead = kMaxTimestamp - 9;
+  ASSERT_OK(table().Apply(Mutation("r").Put("f", "q", "a", ahead)));
+  ASSERT_OK(table().Apply(Mutation("r").Append("f", "q", "b", NewVersion())));
+  EXPECT_EQ(Stamped(table().Get("r", {.max_versions = kAllVersions})),
+            fmt::format("f:q@{}=ab f:q@{}=a", ahead + 1, ahead));
+}
+
+TEST_P(Api, AConditionCanDateAPutThatWouldOtherwiseBeHidden) {
+  ASSERT_OK(table().Apply(Mutation("r").Put("f", "q", "old", kMaxTimestamp - 9)));
+  Condition condition = Condition::Equals("f", "q", "old");
+  const Mutation put = Mutation("r").Put("f", "q", "new");
+  EXPECT_TRUE(*table().CheckAndMutate(condition, put));
+  EXPECT_EQ(Text(table().Get("r")), "f:q=old");
+  condition.dates_puts = true;
+  EXPECT_TRUE(*table().CheckAndMutate(condition, put));
+  EXPECT_EQ(Text(table().Get("r")), "f:q=new");
+}
+
 TEST_P(Api, AHandleFollowsARenameButNotADrop) {
   ASSERT_OK(table().Put("r", "f", "q", "v"));
   ASSERT_OK(db().RenameTable("t", "u"));

@@ -281,7 +281,13 @@ class Generator {
     if ((only_writes && op.kind > Op::kAdd) || (op.ReadsColumn() && !may_use_clock)) {
       op.kind = family.kind == FamilyKind::kPlain ? Op::kPut : Op::kAdd;
     }
-    if (op.IsDelete()) {
+    if (op.ReadsColumn() && dice_.OneIn(2)) {
+      op.new_version = {dice_.OneIn(3) ? AnyTimeRange(unit) : TimeRange()};
+      if (dice_.OneIn(4)) op.new_version->ttl = std::chrono::microseconds(AnyMicros());
+    }
+    if (op.kind == Op::kDeleteColumn && dice_.OneIn(3)) {
+      op.takes_first = true;
+    } else if (op.IsDelete()) {
       if (!dice_.OneIn(3)) op.versions = AnyTimeRange(unit);
       op.versions.ends_now = may_use_clock && dice_.OneIn(6);
     } else {

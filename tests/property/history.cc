@@ -70,12 +70,17 @@ std::string Text(const Op& op) {
                           "delete-family", "delete-row");
   if (op.kind != Op::kDeleteRow) text += " " + op.family;
   if (op.kind <= Op::kDeleteColumn) text += ":" + Show(op.qualifier);
+  if (op.takes_first) return text + " first";
   if (op.IsDelete())
     return text + " " + Text(op.versions.time) + (op.versions.ends_now ? "|now" : "");
   const bool adds = op.kind == Op::kAdd || op.kind == Op::kIncrement;
   text += " " + (adds ? std::to_string(op.number) : Show(op.value));
   if (op.timestamp) text += fmt::format(" @{}", *op.timestamp);
   if (op.kind == Op::kPutExpiring) text += fmt::format(" ttl_us={}", op.number);
+  if (op.new_version) {
+    text += " after " + Text(op.new_version->read);
+    if (op.new_version->ttl) text += fmt::format(" ttl_us={}", op.new_version->ttl->count());
+  }
   return text;
 }
 

@@ -35,6 +35,8 @@ struct Op {
   int64_t number = 0;  // An operand, or microseconds to live.
   std::optional<Timestamp> timestamp;
   Versions versions;
+  std::optional<NewVersion> new_version;  // Of an increment or append.
+  bool takes_first = false;               // Of a delete of a column, in place of `versions`.
 
   bool IsDelete() const { return kind >= kDeleteColumn; }
   bool ReadsColumn() const { return kind == kIncrement || kind == kAppend; }

@@ -2,6 +2,7 @@
 #include "property/model.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace stele::property {
 namespace {
@@ -154,6 +155,9 @@ Code Model::CheckKind(const Op& op) const {
   if (op.kind == Op::kAdd) fits = !plain;
   if (op.kind == Op::kIncrement) fits = counter || (plain && newest_first);
   if (op.kind == Op::kAppend) fits = plain && newest_first;
+  if (op.new_version && op.new_version->ttl) {
+    fits = fits && plain && schema_.unit != TimeUnit::kRaw && op.new_version->ttl->count() > 0;
+  }
   return fits ? Code::kOk : Code::kInvalidArgument;
 }
 
@@ -174,6 +178,10 @@ Code Model::Translate(const Change& change, std::vector<Op>& ops) const {
       add_delete(op);
       continue;
     }
+    if (op.new_version) {
+      op.new_version->read =
+          InTableUnit(op.new_version->read, change.unit).value_or(TimeRange{1, 0});
+    }
     if (op.timestamp) {
       const Wide nanos = Wide{*op.timestamp} * CallerTick(change.unit);
       if (nanos % tick != 0 || nanos / tick < kMinTimestamp || nanos / tick > kMaxTimestamp) {
@@ -190,6 +198,28 @@ Code Model::Translate(const Change& change, std::vector<Op>& ops) const {
     ops.push_back(std::move(op));
   }
   return Code::kOk;
+}
+
+void Model::FindFirstVersions(const Change& change, std::vector<Op>& ops) {
+  const Wide coarser_by = std::max<int64_t>(CallerTick(change.unit) / TickNanos(schema_.unit), 1);
+  Cells cells = rows_[change.row];
+  std::map<ColumnName, size_t> taken;
+  for (Op& op : std::exchange(ops, {})) {
+    if (op.takes_first) {
+      const Family& family = *FamilyNamed(op.family);
+      const ColumnName name{family.id, op.qualifier};
+      std::vector<Timestamp> seen = Visible(family, cells[name]);
+      for (Timestamp& one : seen) one = static_cast<Timestamp>(Floor(one, coarser_by));
+      seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
+      const size_t rank = taken[name]++;
+      if (rank >= seen.size()) continue;
+      if (family.kind != FamilyKind::kCounter) {
+        const TimeRange time = TimeRange::At(seen[rank]);
+        op.versions = coarser_by == 1 ? time : InTableUnit(time, change.unit).value_or(time);
+      }
+    }
+    ops.push_back(std::move(op));
+  }
 }
 
 // A copy of a row, to which a mutation's translated operations are applied in turn.
@@ -268,12 +298,24 @@ class Model::Draft {
     Column& column = cells_[name];
     Timestamp timestamp = model_.AutomaticTimestamp();
     Version version{op.kind == Op::kIncrement ? BigEndian(0) : ""};
+    std::vector<Timestamp> visible = model_.Visible(family, column);
+    std::erase_if(visible, [&op](Timestamp one) {
+      return op.new_version && !op.new_version->read.Contains(one);
+    });
     if (produced_.contains(name)) {
       timestamp = produced_[name].timestamp;
       version = column[timestamp];
-    } else if (const auto visible = model_.Visible(family, column); !visible.empty()) {
-      timestamp = std::max(timestamp, visible.front());
-      version = column[visible.front()];
+    } else if (!visible.empty()) {
+      const Timestamp read = visible.front();
+      const bool is_new = op.new_version && family.kind == FamilyKind::kPlain;
+      timestamp = std::max(timestamp, is_new && read < kMaxTimestamp ? read + 1 : read);
+      version = column[read];
+      if (is_new && version.expiry_nanos) {
+        *version.expiry_nanos += model_.Nanos(timestamp) - model_.Nanos(read);
+      }
+    }
+    if (op.new_version && op.new_version->ttl) {
+      version.expiry_nanos = model_.Nanos(timestamp) + Wide{op.new_version->ttl->count()} * 1000;
     }
     if (op.kind == Op::kAppend) {
       version.value += op.value;
@@ -322,6 +364,7 @@ Answer Model::Do(const Apply& call) {
   if (change.row.empty() || change.ops.empty()) return {Code::kInvalidArgument};
   std::vector<Op> ops;
   if (const Code code = Translate(change, ops); code != Code::kOk) return {code};
+  FindFirstVersions(change, ops);
   Draft draft(*this, rows_[change.row], ops);
   for (const Op& op : ops) {
     if (const Code code = draft.Apply(op); code != Code::kOk) return {code};

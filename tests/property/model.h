@@ -100,6 +100,8 @@ class Model {
 
   // Checks what does not depend on the row's cells, and gives operations in the table's unit.
   Code Translate(const Change& change, std::vector<Op>& ops) const;
+  // Gives each delete of a first version its range, or drops it.
+  void FindFirstVersions(const Change& change, std::vector<Op>& ops);
   Code CheckKind(const Op& op) const;
 
   Code CheckSpec(const ScanSpec& spec) const;

@@ -80,13 +80,16 @@ Mutation MutationOf(const Change& change) {
         mutation.Add(op.family, op.qualifier, op.number, op.timestamp);
         break;
       case Op::kIncrement:
-        mutation.Increment(op.family, op.qualifier, op.number);
+        op.new_version ? mutation.Increment(op.family, op.qualifier, op.number, *op.new_version)
+                       : mutation.Increment(op.family, op.qualifier, op.number);
         break;
       case Op::kAppend:
-        mutation.Append(op.family, op.qualifier, op.value);
+        op.new_version ? mutation.Append(op.family, op.qualifier, op.value, *op.new_version)
+                       : mutation.Append(op.family, op.qualifier, op.value);
         break;
       case Op::kDeleteColumn:
-        mutation.DeleteColumn(op.family, op.qualifier, op.versions);
+        op.takes_first ? mutation.DeleteFirstVersion(op.family, op.qualifier)
+                       : mutation.DeleteColumn(op.family, op.qualifier, op.versions);
         break;
       case Op::kDeleteFamily:
         mutation.DeleteFamily(op.family, op.versions);
