@@ -7,11 +7,13 @@
 
 #include "hbasemodel/descriptor.h"
 #include "hbasemodel/names.h"
+#include "hbasemodel/nonces.h"
 #include "service/backing.h"
 
 namespace stele::hbase {
 
-// Thread-safe. Any call may block, and shows every change that was complete before it.
+// Thread-safe. Any call may block, and shows every change that was complete before it. A change
+// that comes again with the same nonce, at any node, succeeds and changes nothing more.
 class Tables {
  public:
   explicit Tables(const Backing& backing) : backing_(backing) {}
@@ -21,16 +23,22 @@ class Tables {
   Outcome Find(const TableName& name, std::shared_ptr<const TableCard>& card);
 
   Outcome Create(const TableName& name, const TableDescriptor& descriptor,
-                 const std::vector<std::string>& splits);
+                 const std::vector<std::string>& splits, Nonce nonce = {});
   // Calls `edit` again if someone else changes the table meanwhile.
-  Outcome Modify(const TableName& name, const std::function<Outcome(TableDescriptor&)>& edit);
-  Outcome Enable(const TableName& name);
-  Outcome Disable(const TableName& name);
+  Outcome Modify(const TableName& name, const std::function<Outcome(TableDescriptor&)>& edit,
+                 Nonce nonce = {});
+  Outcome Enable(const TableName& name, Nonce nonce = {});
+  Outcome Disable(const TableName& name, Nonce nonce = {});
   // These two need it disabled. A table that has been emptied is enabled.
   Outcome Delete(const TableName& name);
-  Outcome Truncate(const TableName& name, bool keep_splits);
+  Outcome Truncate(const TableName& name, bool keep_splits, Nonce nonce = {});
 
  private:
+  Outcome FindToChange(const TableName& name, std::shared_ptr<const TableCard>& card);
+  Outcome Alter(const TableName& name, Nonce nonce,
+                const std::function<Outcome(TableSchema&)>& edit);
+  Status MergeAll(TableId table);
+
   const Backing backing_;
 };
 
