@@ -1,1 +1,1 @@
-stele_layer(hbasemodel stele_service stele_hbasefilter)
+stele_layer(hbasemodel stele_service stele_hbasefilter OpenSSL::Crypto)

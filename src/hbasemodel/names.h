@@ -30,7 +30,7 @@ struct RegionName {
   std::string_view start;
   uint64_t id = 0;
 
-  // Refers to `text`, and does not check the hash.
+  // Refers to `text`, and does not check the hash, which may be absent. A replica's gives nothing.
   static std::optional<RegionName> Parse(std::string_view text);
 
   std::string Text() const;
