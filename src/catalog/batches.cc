@@ -19,6 +19,13 @@ RecordChange ChangeOf(std::span<TabletRecord* const> tablets, TabletChange chang
 
 }  // namespace
 
+Status CommitTablets(RecordStore& records, std::span<TabletRecord> tablets, TabletChange change) {
+  std::vector<TabletRecord*> all;
+  all.reserve(tablets.size());
+  for (TabletRecord& tablet : tablets) all.push_back(&tablet);
+  return CommitTablets(records, all, change);
+}
+
 Status CommitTablets(RecordStore& records, std::span<TabletRecord* const> tablets,
                      TabletChange change) {
   while (!tablets.empty()) {

@@ -117,9 +117,7 @@ Status CheckPeer(Catalog& catalog, const NodeRecord& peer, const NodeRecord& own
   STELE_ASSIGN_OR_RETURN(const auto later, catalog.Get(NodeKey(peer.id)));
   if (!later) return {};
   if (later->revision == peer.revision) {
-    CatalogTransaction eviction = Removal(peer.id);
-    eviction.expected.emplace_back(later->key, later->revision);
-    Status evicted = catalog.Commit(eviction).status();
+    Status evicted = catalog.Commit(Eviction(peer)).status();
     if (evicted.code() != Code::kConflict) return evicted;
   }
   return Fail(Code::kFailedPrecondition,

@@ -59,14 +59,12 @@ Status Handover::Commit(const ClusterHost::Acquired& acquired, NodeId target) {
   STELE_RETURN_IF_ERROR(seat_.runtime.failures.Reach(FailurePoint::kMoveStopped));
 
   std::vector<TabletRecord> records(acquired.routes.size());
-  std::vector<TabletRecord*> changed;
   for (size_t i = 0; i < records.size(); ++i) {
     STELE_ASSIGN_OR_RETURN(records[i], LastRecord((*acquired.claim)[i].table, acquired.routes[i]));
     records[i].owner = target;
     records[i].placed_nanos = seat_.runtime.clock.WallNanos();
-    changed.push_back(&records[i]);
   }
-  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, changed, TabletChange::kPut));
+  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, records, TabletChange::kPut));
   return seat_.runtime.failures.Reach(FailurePoint::kMoveCommitted);
 }
 

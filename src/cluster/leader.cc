@@ -65,9 +65,7 @@ Status Leader::EvictSilentNodes() {
     }
   });
   for (const NodeRecord& node : silent) {
-    CatalogTransaction eviction = Removal(node.id);
-    eviction.expected.emplace_back(NodeKey(node.id), node.revision);
-    const Status evicted = seat_.catalog.Commit(eviction).status();
+    const Status evicted = seat_.catalog.Commit(Eviction(node)).status();
     if (evicted.code() == Code::kConflict) continue;
     STELE_RETURN_IF_ERROR(evicted);
     seat_.runtime.warn(
@@ -130,10 +128,7 @@ Status Leader::Place(const LoadView& view, std::span<const Step> placements) {
       if (record.made_nanos == 0) record.made_nanos = now_nanos;
     }
   });
-  std::vector<TabletRecord*> changed;
-  changed.reserve(records.size());
-  for (TabletRecord& record : records) changed.push_back(&record);
-  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, changed, TabletChange::kPut));
+  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, records, TabletChange::kPut));
   return seat_.CatchUp();
 }
 

@@ -34,6 +34,12 @@ CatalogTransaction Removal(NodeId node) {
   return {.deletes = {NodeKey(node), FenceKey(node), DrainKey(node)}};
 }
 
+CatalogTransaction Eviction(const NodeRecord& silent) {
+  CatalogTransaction eviction = Removal(silent.id);
+  eviction.expected.emplace_back(NodeKey(silent.id), silent.revision);
+  return eviction;
+}
+
 std::string EncodeCluster(const ClusterRecord& cluster) {
   pb::Cluster out;
   out.set_id(cluster.id);

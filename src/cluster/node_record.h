@@ -73,6 +73,8 @@ std::string DrainKey(NodeId node);
 uint64_t IdInKey(std::string_view key, size_t offset);
 // Takes a node out of the cluster, so that no commit of its own can follow.
 CatalogTransaction Removal(NodeId node);
+// The same, unless it has renewed its lease since `silent` was read.
+CatalogTransaction Eviction(const NodeRecord& silent);
 
 std::string EncodeCluster(const ClusterRecord& cluster);
 std::string EncodeNode(const NodeRecord& node);

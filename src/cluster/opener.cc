@@ -217,10 +217,7 @@ Status Opener::AlignDeadTable(TableId table, std::span<const TabletId> ids, Owne
                       table);
   }
   Close(table, ids);
-  std::vector<TabletRecord*> dropped;
-  dropped.reserve(owned.records.size());
-  for (TabletRecord& record : owned.records) dropped.push_back(&record);
-  return CommitTablets(seat_.records, dropped, TabletChange::kDelete);
+  return CommitTablets(seat_.records, owned.records, TabletChange::kDelete);
 }
 
 // One that is being written to is stopped for no other's flush. The rest share commits.

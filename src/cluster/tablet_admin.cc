@@ -26,7 +26,7 @@ struct Place {
   NodeId owner = 0;
 };
 
-bool IsPassing(const Status& status) {
+bool IsWorthRepeating(const Status& status) {
   const Code code = status.code();
   return code == Code::kConflict || code == Code::kUnavailable || code == Code::kOutcomeUnknown ||
          code == Code::kDeadlineExceeded || code == Code::kOverloaded;
@@ -39,7 +39,7 @@ Status Persist(Seat& seat, const std::function<Status()>& attempt) {
   std::minstd_rand random(static_cast<std::minstd_rand::result_type>(seat.id));
   for (unsigned failures = 0;; ++failures) {
     Status status = attempt();
-    if (!IsPassing(status)) return status;
+    if (!IsWorthRepeating(status)) return status;
     if (seat.Now() >= deadline || !seat.lease.Pause(BackOff(std::min(failures, 6U), random))) {
       if (status.code() != Code::kConflict) return status;
       return {Code::kUnavailable, std::string(status.message())};
@@ -110,7 +110,7 @@ Status OrderEach(Seat& seat, TableId table, Kind kind, std::vector<KeyRange>& ra
   ranges.clear();
   for (size_t i = 0; i < places.size(); ++i) {
     if (outcomes[i].ok()) continue;
-    if (!IsPassing(outcomes[i])) return outcomes[i];
+    if (!IsWorthRepeating(outcomes[i])) return outcomes[i];
     ranges.push_back(places[i].rows);
   }
   return ranges.size() < places.size() ? Status() : outcomes.front();

@@ -75,10 +75,7 @@ Status Tidier::Bury(const TableRecord& table) {
       }
     }
   });
-  std::vector<TabletRecord*> all;
-  all.reserve(orphans.size());
-  for (TabletRecord& tablet : orphans) all.push_back(&tablet);
-  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, all, TabletChange::kDelete));
+  STELE_RETURN_IF_ERROR(CommitTablets(seat_.records, orphans, TabletChange::kDelete));
   if (has_others) return {};
   RecordChange change;
   change.Delete(table);

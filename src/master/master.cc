@@ -194,10 +194,7 @@ Status Master::CreateInStages(const Path& path, TableRecord table,
   STELE_ASSIGN_OR_RETURN(table.revision, records_.Commit(begin));
   table.staged_by = 0;
 
-  std::vector<TabletRecord*> all;
-  all.reserve(tablets.size());
-  for (TabletRecord& tablet : tablets) all.push_back(&tablet);
-  Status status = CommitTablets(records_, all, TabletChange::kPut);
+  Status status = CommitTablets(records_, tablets, TabletChange::kPut);
   if (status.ok()) {
     status = Transact(records_, [&](RecordChange& change) {
       change.Put(NameRecord{.path = path, .table = table.id});
