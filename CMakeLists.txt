@@ -11,7 +11,7 @@ include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
 foreach(layer base model store sharedstore log cellfile catalog etcd objectlog service router sieve
-              hbasefilter tablet node balance master engine cluster rpc client)
+              hbasefilter tablet node balance master engine cluster net rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 

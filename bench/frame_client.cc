@@ -16,12 +16,12 @@ FrameClient::FrameClient(uint16_t loopback_port, std::string_view table_path)
   Queue(rpc::Op::kHello, rpc::kNoCall, rpc::Hello{.client = 1, .connection = 1});
   Send();
   Receive();
-  inbox_.Pop();
+  inbox_.PopFrame();
 
   Queue(rpc::Op::kFindTable, next_call_id_++, table_path);
   Send();
   table_ = rpc::Decoder(Receive().payload()).Read<TableId>();
-  inbox_.Pop();
+  inbox_.PopFrame();
 }
 
 FrameClient::~FrameClient() { close(socket_); }
@@ -46,7 +46,7 @@ void FrameClient::Read(std::span<const Key> keys, Tally& tally) {
     RowAccess::SetNames(row, names_);
     RowAccess::Borrow(row, keys[index], cells, /*partial=*/false);
     TallyRow(row, tally);
-    inbox_.Pop();
+    inbox_.PopFrame();
   }
 }
 
@@ -69,7 +69,7 @@ rpc::Frame FrameClient::Receive() {
       reply->status().OrThrow();
       return *reply;
     }
-    const std::span<char> room = inbox_.Room();
+    const std::span<char> room = inbox_.Room(inbox_.claimed_bytes());
     const ssize_t got = Check(recv(socket_, room.data(), room.size(), 0), "recv");
     if (got == 0) throw std::runtime_error("the server hung up");
     inbox_.Received(got);

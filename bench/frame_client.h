@@ -10,7 +10,7 @@
 #include "base/buffer.h"
 #include "dataset.h"
 #include "model/row_access.h"
-#include "rpc/frame_buffers.h"
+#include "rpc/inbox.h"
 
 namespace stele::bench {
 
@@ -29,7 +29,7 @@ class FrameClient {
   template <typename... Values>
   void Queue(rpc::Op op, uint64_t call_id, const Values&... body);
   void Send();
-  // Waits for the next reply, which lasts until inbox_.Pop().
+  // Waits for the next reply, which lasts until inbox_.PopFrame().
   rpc::Frame Receive();
 
   int socket_;

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "cluster/member.h"
-#include "rpc/address.h"
+#include "net/address.h"
 
 namespace stele::cli {
 
@@ -18,7 +18,7 @@ struct NodeSettings {
   std::string store;
   std::optional<std::string> log_store;
   // Without it, the address that the node listens on. Port 0 stands for the port that it does.
-  std::optional<rpc::Address> advertise;
+  std::optional<net::Address> advertise;
   std::optional<std::string> cache_directory;
   std::optional<uint64_t> disk_cache_bytes;
   Duration drain_timeout = std::chrono::minutes(2);

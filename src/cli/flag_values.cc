@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/errors.h"
+#include "rpc/protocol.h"
 
 namespace stele::cli {
 namespace {
@@ -71,9 +72,9 @@ Result<TimesOfDay> ParseTimesOfDay(std::string_view text) {
   return Invalid("{} is not two times of day, such as 22:30-05:00", Quoted(text));
 }
 
-Result<rpc::Address> ParseAdvertised(std::string_view text) {
-  STELE_ASSIGN_OR_RETURN(const auto addresses, rpc::ParseAddresses(text));
-  rpc::Address address = addresses.front();
+Result<net::Address> ParseAdvertised(std::string_view text) {
+  STELE_ASSIGN_OR_RETURN(const auto addresses, net::ParseAddresses(text, rpc::kDefaultPort));
+  net::Address address = addresses.front();
   if (addresses.size() > 1 || IsWildcard(address.host)) {
     return Invalid("{} is not one address that others can reach", Quoted(text));
   }

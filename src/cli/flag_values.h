@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/clock.h"
-#include "rpc/address.h"
+#include "net/address.h"
 #include "stele/status.h"
 
 namespace stele::cli {
@@ -23,7 +23,7 @@ struct TimesOfDay {
 Result<TimesOfDay> ParseTimesOfDay(std::string_view text);
 
 // One HOST[:PORT] that is no wildcard. Its port is 0 if it names none.
-Result<rpc::Address> ParseAdvertised(std::string_view text);
+Result<net::Address> ParseAdvertised(std::string_view text);
 // Whether listening on `host` would mean every interface. Looks no name up.
 bool IsWildcard(const std::string& host);
 

@@ -16,7 +16,7 @@
 #include "cli/flag_values.h"
 #include "cli/shell.h"
 #include "hql/text.h"
-#include "rpc/address.h"
+#include "net/address.h"
 
 namespace stele::cli {
 namespace {
@@ -54,7 +54,7 @@ CLI::Validator Decimal() {
 // `off` leaves `port` empty.
 void AddPort(CLI::App& command, const char* name, std::optional<uint16_t>& port, const char* help) {
   const auto parse = [name, &port](const std::string& text) {
-    port = rpc::ParsePort(text);
+    port = net::ParsePort(text);
     if (!port && text != "off") {
       throw CLI::ValidationError(name, Quoted(text) + " is neither a port from 0 to 65535 nor off");
     }
@@ -119,7 +119,7 @@ std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& setti
           ->type_name("URL"),
       AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
                 ParseAdvertised,
-                [&settings](const rpc::Address& address) { settings.advertise = address; })
+                [&settings](const net::Address& address) { settings.advertise = address; })
           ->type_name("HOST[:PORT]"),
       duration("--lease", member.lease, 200ms, 5min,
                "A node this silent loses its tablets (default 2s)"),

@@ -84,7 +84,7 @@ void AnnounceReady(const std::optional<std::string>& address) {
 
 std::string AdvertisedAddress(const NodeSettings& settings, const rpc::Server& server) {
   if (!settings.advertise) return server.address();
-  rpc::Address address = *settings.advertise;
+  net::Address address = *settings.advertise;
   if (address.port == 0) address.port = server.port();
   return address.ToString();
 }

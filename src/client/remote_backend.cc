@@ -8,6 +8,7 @@
 #include "client/remote_scan.h"
 #include "client/remote_table.h"
 #include "client/routing_backend.h"
+#include "rpc/protocol.h"
 #include "stele/database.h"
 
 namespace stele {
@@ -83,7 +84,7 @@ class RemoteBackend final : public Backend {
 
 Result<Database> Connect(std::string_view address, const ConnectOptions& options) {
   STELE_ASSIGN_OR_RETURN(const Duration timeout, CheckTimeout(options.timeout));
-  STELE_ASSIGN_OR_RETURN(const auto addresses, rpc::ParseAddresses(address));
+  STELE_ASSIGN_OR_RETURN(const auto addresses, net::ParseAddresses(address, rpc::kDefaultPort));
   std::random_device entropy;
   const uint64_t client = std::uniform_int_distribution<uint64_t>(1)(entropy);
   STELE_ASSIGN_OR_RETURN(auto channel, rpc::Channel::Open(addresses, client, timeout));

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "rpc/protocol.h"
+
 namespace stele {
 namespace {
 
@@ -14,7 +16,7 @@ constexpr size_t kMaxNamedTables = 4096;
 
 Status RemotePeer::MakeChannel() {
   if (channel_ != nullptr) return {};
-  const auto addresses = rpc::ParseAddresses(address_);
+  const auto addresses = net::ParseAddresses(address_, rpc::kDefaultPort);
   auto made = addresses.ok() ? rpc::Channel::ToNode(addresses->front(), pin_) : addresses.status();
   if (!made.ok()) {
     return Fail(Code::kUnavailable, "cannot connect to {}: {}", address_, made.status().message());

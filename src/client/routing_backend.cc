@@ -127,11 +127,11 @@ class RoutingBackend final : public Backend {
 }  // namespace
 
 std::shared_ptr<Backend> NewRoutingBackend(rpc::Channel& first,
-                                           const std::vector<rpc::Address>& addresses,
+                                           const std::vector<net::Address>& addresses,
                                            uint64_t client, Duration timeout) {
   std::vector<std::string> nodes;
   nodes.reserve(addresses.size());
-  for (const rpc::Address& address : addresses) nodes.push_back(address.ToString());
+  for (const net::Address& address : addresses) nodes.push_back(address.ToString());
   // A client that was given one address then outlives that node. It can do without.
   const auto run = [&first](rpc::Call& call) { return first.Run(call); };
   if (const auto cluster = NewRemoteAdmin(run, std::min(timeout, kDescribeTimeout))->Describe();

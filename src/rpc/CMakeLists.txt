@@ -1,2 +1,2 @@
-stele_layer(rpc stele_service)
+stele_layer(rpc stele_service stele_net)
 target_compile_definitions(stele_rpc PRIVATE ASIO_NO_DEPRECATED)

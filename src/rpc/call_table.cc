@@ -48,7 +48,7 @@ void CallTable::Add(Call& call, Instant now) {
   next_tick_ = std::min(next_tick_, now + call.timeout);
 }
 
-void CallTable::Send(Outbox& outbox, Instant now) {
+void CallTable::Send(net::Outbox& outbox, Instant now) {
   for (; !ready_.empty() && outbox.size() < kOutboxBytes; ready_.pop_front()) {
     const auto found = entries_.find(ready_.front());
     if (found == entries_.end()) continue;

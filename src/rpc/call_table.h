@@ -7,8 +7,9 @@
 #include <map>
 #include <random>
 
+#include "net/buffers.h"
 #include "rpc/call.h"
-#include "rpc/frame_buffers.h"
+#include "rpc/protocol.h"
 
 namespace stele::rpc {
 
@@ -33,7 +34,7 @@ class CallTable {
   bool empty() const { return entries_.empty(); }
   bool HasReady() const { return !ready_.empty(); }
   // Moves ready calls to `outbox` until it is well filled.
-  void Send(Outbox& outbox, Instant now);
+  void Send(net::Outbox& outbox, Instant now);
   void Receive(Buffer reply, Instant now);
 
   // The connection broke, or could not be made, after `bytes_sent` bytes of its outbox had left.

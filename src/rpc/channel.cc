@@ -19,9 +19,10 @@
 
 #include "base/back_off.h"
 #include "base/errors.h"
+#include "net/sockets.h"
 #include "rpc/call_table.h"
 #include "rpc/codec.h"
-#include "rpc/sockets.h"
+#include "rpc/inbox.h"
 
 namespace stele::rpc {
 namespace {
@@ -42,7 +43,7 @@ Instant Now() { return std::chrono::steady_clock::now(); }
 size_t CostOf(const Call& call) { return call.request.size() + 1024; }
 
 struct LinkOptions {
-  std::vector<Address> addresses;
+  std::vector<net::Address> addresses;
   uint64_t client = 0;
   Duration connect_time{};
   bool to_node = false;  // As Channel::ToNode makes it.
@@ -146,7 +147,7 @@ class Link {
     connect_timer_.async_wait(WhileCurrent([this] {
       if (state_ != State::kOpen) Disconnect("no answer", Ending::kSilence);
     }));
-    const Address& address = addresses_[next_address_];
+    const net::Address& address = addresses_[next_address_];
     resolver_.async_resolve(
         address.host, std::to_string(address.port), tcp::resolver::numeric_service,
         WhileCurrent([this](const tcp::resolver::results_type& endpoints) {
@@ -156,7 +157,7 @@ class Link {
   }
 
   void Greet() {
-    if (const std::error_code error = Configure(socket_)) return Disconnect(error.message());
+    if (const std::error_code error = net::Configure(socket_)) return Disconnect(error.message());
     state_ = State::kGreeting;
     Buffer hello = NewRequest(Op::kHello, to_node_ ? kPulseFlag | kHostedFlag : kPulseFlag);
     Encoder{hello}(Hello{.client = client_, .connection = connection_});
@@ -168,7 +169,7 @@ class Link {
 
   void Send() {
     if (outbox_.empty()) return;
-    if (const std::error_code error = SendSome(socket_, outbox_))
+    if (const std::error_code error = net::SendSome(socket_, outbox_))
       return Disconnect(error.message());
     if (outbox_.empty()) return;
     sending_ = true;
@@ -179,7 +180,7 @@ class Link {
   }
 
   void Receive() {
-    const std::span<char> room = inbox_.Room();
+    const std::span<char> room = inbox_.Room(inbox_.claimed_bytes());
     socket_.async_read_some(asio::buffer(room.data(), room.size()),
                             WhileCurrent([this](size_t count) { Received(count); }));
   }
@@ -193,7 +194,7 @@ class Link {
       if (!reply.has_value()) return Receive();
       if (state_ == State::kOpen && reply->call_id() != kNoCall) {
         failures_ = 0;
-        calls_.Receive(inbox_.Take(), now);
+        calls_.Receive(inbox_.TakeFrame(), now);
         continue;
       }
       if (reply->call_id() != kNoCall) break;
@@ -204,7 +205,7 @@ class Link {
       if (const Status checked = CheckHello(Decoder(reply->payload())); !checked.ok()) {
         return Disconnect(checked.message());
       }
-      inbox_.Pop();
+      inbox_.PopFrame();
       state_ = State::kOpen;
       ever_opened_ = true;
       was_silent_ = false;
@@ -249,7 +250,7 @@ class Link {
     resolver_.cancel();
     calls_.Disconnected(error_, ending == Ending::kLastWord ? 0 : outbox_.total_sent(), Now());
     inbox_ = Inbox();
-    outbox_ = Outbox();
+    outbox_ = net::Outbox();
 
     if (!tried_all || to_node_) return;
     if (!ever_opened_) calls_.FailAll(error_);
@@ -259,7 +260,7 @@ class Link {
     connect_timer_.async_wait(WhileCurrent([this] { state_ = State::kClosed; }));
   }
 
-  const std::vector<Address> addresses_;
+  const std::vector<net::Address> addresses_;
   const uint64_t client_;
   const bool to_node_;
   const std::shared_ptr<ClusterPin> pin_;
@@ -282,7 +283,7 @@ class Link {
   bool in_grace_ = false;
 
   Inbox inbox_;
-  Outbox outbox_;
+  net::Outbox outbox_;
   bool sending_ = false;
   tcp::resolver resolver_;
   tcp::socket socket_;
@@ -442,7 +443,7 @@ Result<std::unique_ptr<Channel>> NewChannel(LinkOptions options) {
 
 }  // namespace
 
-Result<std::unique_ptr<Channel>> Channel::Open(std::vector<Address> addresses, uint64_t client,
+Result<std::unique_ptr<Channel>> Channel::Open(std::vector<net::Address> addresses, uint64_t client,
                                                Duration timeout) {
   const Duration connect_time = std::min(kMaxConnectTime, timeout / std::ssize(addresses));
   STELE_ASSIGN_OR_RETURN(auto channel, NewChannel({std::move(addresses), client, connect_time}));
@@ -452,7 +453,8 @@ Result<std::unique_ptr<Channel>> Channel::Open(std::vector<Address> addresses, u
   return channel;
 }
 
-Result<std::unique_ptr<Channel>> Channel::ToNode(Address address, std::shared_ptr<ClusterPin> pin) {
+Result<std::unique_ptr<Channel>> Channel::ToNode(net::Address address,
+                                                 std::shared_ptr<ClusterPin> pin) {
   return NewChannel({.addresses = {std::move(address)},
                      .connect_time = kMaxSilence,
                      .to_node = true,

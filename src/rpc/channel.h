@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "rpc/address.h"
+#include "net/address.h"
 #include "rpc/call.h"
 #include "rpc/cluster_pin.h"
 
@@ -18,10 +18,11 @@ class Channel {
  public:
   // Tries each address once. `client` is the id in this client's write tokens. Each call is retried
   // within its timeout where that is safe.
-  static Result<std::unique_ptr<Channel>> Open(std::vector<Address> addresses, uint64_t client,
+  static Result<std::unique_ptr<Channel>> Open(std::vector<net::Address> addresses, uint64_t client,
                                                Duration timeout);
   // For a node's own tablets. It connects when there is a call, and sends each call only once.
-  static Result<std::unique_ptr<Channel>> ToNode(Address address, std::shared_ptr<ClusterPin> pin);
+  static Result<std::unique_ptr<Channel>> ToNode(net::Address address,
+                                                 std::shared_ptr<ClusterPin> pin);
   // One from Open waits for the calls from Start, except those of scans. The rest are cancelled.
   virtual ~Channel() = default;
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "rpc/codec.h"
-#include "rpc/frame_buffers.h"
+#include "rpc/inbox.h"
 #include "service/service.h"
 
 namespace stele::rpc {

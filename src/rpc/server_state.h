@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/executor.h"
-#include "rpc/budget.h"
+#include "net/budget.h"
 #include "rpc/server.h"
 #include "rpc/write_gate.h"
 
@@ -22,7 +22,7 @@ struct Lane {
         readers("stele-read", options.peer == nullptr ? 16 : 64) {}
 
   DataService& data;
-  Budget budget;
+  net::Budget budget;
   std::atomic<size_t> scans = 0;
   // One pool for each reason to wait, so that writes held back for memory do not delay reads.
   ThreadPool readers;

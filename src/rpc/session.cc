@@ -9,9 +9,8 @@
 namespace stele::rpc {
 namespace {
 
-// What one connection may hold, normally and when the server's budget has run out.
+// What one connection may hold.
 constexpr size_t kConnectionBytes = size_t{8} << 20;
-constexpr size_t kTrickleBytes = size_t{32} << 10;
 
 // Even a tiny call counts for something, which bounds the number of calls too.
 size_t CostOf(const Frame& request) { return std::max<size_t>(request.size(), 4096); }
@@ -21,12 +20,11 @@ bool IsRead(Op op) { return op == Op::kGet || op == Op::kScanOpen || op == Op::k
 }  // namespace
 
 Session::Session(ServerState& server, ReadHandlers& reads, std::function<void()> wake)
-    : server_(server),
+    : net::Session(server.routed.budget),
+      server_(server),
       lane_(&server.routed),
       reads_(reads),
       wake_(std::move(wake)),
-      inbox_lease_(lane_->budget),
-      unsent_lease_(lane_->budget),
       scans_(server.options, *lane_) {
   // Waiting for the hello would let silent peers use up the process's descriptors.
   if (const size_t limit = server_.options.max_connections; ++server_.connections > limit) {
@@ -59,16 +57,7 @@ void Session::Advance() {
 
 bool Session::Saturated() const {
   const size_t held = outbox_.size() + away_bytes_ + reads_away_ * expected_reply_bytes_;
-  return held >= kTrickleBytes && (held >= kConnectionBytes || lane_->budget.exhausted());
-}
-
-bool Session::MayReceive() {
-  const size_t window = inbox_.NextWindow();
-  return window <= Inbox::kSharedBytes || inbox_lease_.TryGrow(window);
-}
-
-void Session::Drain() {
-  if (state_ == State::kServing) state_ = State::kDraining;
+  return IsTooMuch(held, kConnectionBytes, lane_->budget);
 }
 
 void Session::Stop() {
@@ -76,8 +65,9 @@ void Session::Stop() {
   Drain();
 }
 
-// The server speaks unasked because a ping could be stuck behind requests that it is not reading.
-bool Session::Pulse() {
+bool Session::Sweep(Instant now) {
+  scans_.RemoveIdle(now);
+  // The server pulses unasked because a ping could be stuck behind requests that it is not reading.
   const bool is_awaited = !idle() || !inbox_.empty();
   if (!wants_pulses_ || !is_awaited || !outbox_.empty() || state_ == State::kDropped) return false;
   EndReply(outbox_.buffer(), BeginReply(outbox_.buffer(), kPulse), {});
@@ -85,9 +75,8 @@ bool Session::Pulse() {
 }
 
 void Session::Drop() {
-  state_ = State::kDropped;
+  net::Session::Drop();
   scans_.Clear();
-  inbox_lease_.Resize(0);
 }
 
 void Session::Refuse(uint64_t call_id, const Status& error) {
@@ -137,7 +126,7 @@ void Session::Serve(const Frame& request) {
   if (!greeted() || !in.ok()) [[unlikely]]
     Drain();
   EndReply(out, start, status);
-  inbox_.Pop();
+  inbox_.PopFrame();
   inbox_lease_.Resize(0);
 }
 
@@ -193,7 +182,7 @@ Status Session::ServeAtOnce(const Frame& request, Decoder& in) {
 }
 
 void Session::SendAway() {
-  const auto call = away_.insert(away_.end(), Call{inbox_.Take(), inbox_lease_.Release()});
+  const auto call = away_.insert(away_.end(), Call{inbox_.TakeFrame(), inbox_lease_.Release()});
   const Frame request = call->frame();
   call->lease.Resize(CostOf(request));
   away_bytes_ += CostOf(request);

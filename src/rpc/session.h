@@ -1,7 +1,6 @@
-// The server's side of one connection, apart from its socket: requests in, replies out.
+// The server's side of one connection of the native protocol.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,58 +10,37 @@
 #include <string>
 #include <vector>
 
-#include "rpc/frame_buffers.h"
+#include "net/session.h"
 #include "rpc/handlers.h"
+#include "rpc/inbox.h"
 #include "rpc/scan_table.h"
 #include "rpc/server_state.h"
 
 namespace stele::rpc {
 
-// For one network thread, on which it never waits. A call that would is moved to a worker, and a
-// write is left to the log; either is then "away". REQUIRES, to destroy it: idle().
-class Session {
+// A call that would wait is moved to a worker, and a write is left to the log.
+class Session final : public net::Session {
  public:
-  enum class State : uint8_t {
-    kServing,
-    kDraining,  // Takes no more requests. Close the socket once all replies are out.
-    kDropped,   // Close the socket now.
-  };
-
   // `reads` belong to this thread. `wake` is called on any thread, and must have Advance called.
   Session(ServerState& server, ReadHandlers& reads, std::function<void()> wake);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session() { --server_.connections; }
+  ~Session() override { --server_.connections; }
 
-  // Serves the requests in the inbox until Saturated, and adds finished calls to the outbox.
-  void Advance();
-  // Whether it holds so much that it must not take another request yet.
-  bool Saturated() const;
-  // Claims the memory for inbox().Room(). If this is false, ask again shortly.
-  bool MayReceive();
+  void Advance() override;
+  bool Sweep(Instant now) override;
+  void Stop() override;
+  void Drop() override;
+  bool Saturated() const override;
 
-  // Accounts for the replies that the socket has not taken.
-  void CountUnsent() { unsent_lease_.Resize(outbox_.size()); }
-  // Call it every kPulsePeriod. Returns whether it added a pulse to the outbox.
-  bool Pulse();
-
-  void Drain();
-  // Drains because the server is stopping.
-  void Stop();
-  void Drop();
-
-  Inbox& inbox() { return inbox_; }
-  Outbox& outbox() { return outbox_; }
-  ScanTable& scans() { return scans_; }
-  State state() const { return state_; }
-  bool greeted() const { return write_gate_ != nullptr; }
-  bool idle() const { return away_.empty(); }
+  Inbox& inbox() override { return inbox_; }
+  size_t frame_bytes() const override { return inbox_.claimed_bytes(); }
+  bool is_owed_bytes() const override { return !greeted() || !inbox_.empty(); }
+  bool idle() const override { return away_.empty(); }
 
  private:
   // While it is away, only the thread that runs it touches it.
   struct Call {
     Buffer request;
-    Lease lease;
+    net::Lease lease;
     Buffer reply;
     Status status;
     bool malformed = false;
@@ -78,6 +56,7 @@ class Session {
   Status Greet(const Frame& request);
   Status ServeAtOnce(const Frame& request, Decoder& in);
   void Refuse(uint64_t call_id, const Status& error);
+  bool greeted() const { return write_gate_ != nullptr; }
   bool hosted() const { return lane_ == &server_.hosted; }
   ReadHandler& reads() { return hosted() ? reads_.hosted : reads_.routed; }
   ThreadPool& PoolFor(const Frame& request);
@@ -95,16 +74,12 @@ class Session {
   Lane* lane_;  // The hello chooses it.
   ReadHandlers& reads_;
   const std::function<void()> wake_;
-  std::atomic<State> state_ = State::kServing;
 
   Hello peer_;
   bool wants_pulses_ = false;
   bool owes_last_word_ = false;
   std::shared_ptr<WriteGate> write_gate_;
   Inbox inbox_;
-  Lease inbox_lease_;
-  Outbox outbox_;
-  Lease unsent_lease_;
   ScanTable scans_;
 
   std::list<Call> away_;

@@ -2,7 +2,8 @@
 #include <thread>
 
 #include "base/errors.h"
-#include "rpc/address.h"
+#include "net/address.h"
+#include "rpc/protocol.h"
 #include "rpc/served_fake.h"
 
 namespace stele::test {
@@ -40,7 +41,8 @@ RawSocket Welcome(const RawSocket& listener) {
 TEST(Address, ParsesHostsAndPorts) {
   const auto parsed = [](std::string_view text) {
     std::string all;
-    for (const auto& address : *rpc::ParseAddresses(text)) all += address.ToString() + " ";
+    for (const auto& address : *net::ParseAddresses(text, rpc::kDefaultPort))
+      all += address.ToString() + " ";
     return all;
   };
   EXPECT_EQ(parsed("db1"), "db1:7400 ");
@@ -49,7 +51,8 @@ TEST(Address, ParsesHostsAndPorts) {
   EXPECT_EQ(parsed("::1,[::1],[::1]:9"), "[::1]:7400 [::1]:7400 [::1]:9 ");
   for (const char* bad : {"", "a,", ":1", "a:", "a:0", "a:65536", "a:-1", "a:1x", "a b", "[::1",
                           "http://a:1", "http://a"}) {
-    EXPECT_ERROR(rpc::ParseAddresses(bad), Code::kInvalidArgument, "HOST[:PORT]") << bad;
+    EXPECT_ERROR(net::ParseAddresses(bad, rpc::kDefaultPort), Code::kInvalidArgument, "HOST[:PORT]")
+        << bad;
   }
 }
 

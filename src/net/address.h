@@ -8,7 +8,7 @@
 
 #include "stele/status.h"
 
-namespace stele::rpc {
+namespace stele::net {
 
 struct Address {
   std::string host;
@@ -20,6 +20,6 @@ struct Address {
 // Takes a decimal number from 0 to 65535.
 std::optional<uint16_t> ParsePort(std::string_view text);
 // Takes HOST[:PORT], or several with commas between. An IPv6 address needs brackets before a port.
-Result<std::vector<Address>> ParseAddresses(std::string_view text);
+Result<std::vector<Address>> ParseAddresses(std::string_view text, uint16_t default_port);
 
-}  // namespace stele::rpc
+}  // namespace stele::net

@@ -1,19 +1,18 @@
-#include "rpc/address.h"
+#include "net/address.h"
 
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
 #include "base/errors.h"
-#include "rpc/protocol.h"
 
-namespace stele::rpc {
+namespace stele::net {
 namespace {
 
-std::optional<Address> ParseAddress(std::string_view text) {
+std::optional<Address> ParseAddress(std::string_view text, uint16_t default_port) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   std::string_view host = text;
-  std::optional<uint16_t> port = kDefaultPort;
+  std::optional<uint16_t> port = default_port;
   if (std::ranges::count(text, ':') == 1 || text.find("]:") != std::string_view::npos) {
     host = text.substr(0, text.rfind(':'));
     port = ParsePort(text.substr(host.size() + 1));
@@ -40,11 +39,11 @@ std::optional<uint16_t> ParsePort(std::string_view text) {
   return port;
 }
 
-Result<std::vector<Address>> ParseAddresses(std::string_view text) {
+Result<std::vector<Address>> ParseAddresses(std::string_view text, uint16_t default_port) {
   std::vector<Address> addresses;
   for (size_t start = 0; start <= text.size();) {
     const std::string_view item = text.substr(start, text.find(',', start) - start);
-    std::optional<Address> address = ParseAddress(item);
+    std::optional<Address> address = ParseAddress(item, default_port);
     if (!address) return Invalid("{} is not an address of the form HOST[:PORT]", Quoted(item));
     addresses.push_back(std::move(*address));
     start += item.size() + 1;
@@ -52,4 +51,4 @@ Result<std::vector<Address>> ParseAddresses(std::string_view text) {
   return addresses;
 }
 
-}  // namespace stele::rpc
+}  // namespace stele::net

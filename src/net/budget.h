@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace stele::rpc {
+namespace stele::net {
 
 // Thread-safe.
 class Budget {
@@ -67,4 +67,4 @@ class Lease {
   bool overdraws_ = false;
 };
 
-}  // namespace stele::rpc
+}  // namespace stele::net

@@ -1,10 +1,10 @@
-#include "rpc/frame_buffers.h"
+#include "net/buffers.h"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-namespace stele::rpc {
+namespace stele::net {
 namespace {
 
 void DropFront(Buffer& bytes, size_t count) {
@@ -15,26 +15,26 @@ void DropFront(Buffer& bytes, size_t count) {
 
 }  // namespace
 
-Buffer Inbox::Take() {
+Buffer Inbox::Take(size_t frame_bytes) {
   Buffer frame;
   if (window_ > kSharedBytes) {
     frame = std::move(bytes_);
     *this = Inbox();
   } else {
-    frame.Append(unread().substr(0, claimed_bytes()));
-    Pop();
+    frame.Append(unread().substr(0, frame_bytes));
+    Pop(frame_bytes);
   }
   return frame;
 }
 
-size_t Inbox::NextWindow() const {
+size_t Inbox::NextWindow(size_t frame_bytes) const {
   constexpr size_t kGrowth = 8;
   if (unread().size() < window_) return window_;
-  return std::min(claimed_bytes(), window_ * kGrowth);
+  return std::min(frame_bytes, window_ * kGrowth);
 }
 
-std::span<char> Inbox::Room() {
-  window_ = NextWindow();
+std::span<char> Inbox::Room(size_t frame_bytes) {
+  window_ = NextWindow(frame_bytes);
   DropFront(bytes_, std::exchange(start_, 0));
   const size_t count = window_ - bytes_.size();
   return {bytes_.Room(count), count};
@@ -60,4 +60,4 @@ void Outbox::Sent(size_t count) {
   }
 }
 
-}  // namespace stele::rpc
+}  // namespace stele::net

@@ -6,9 +6,9 @@
 #include <asio/ip/tcp.hpp>
 #include <system_error>
 
-#include "rpc/frame_buffers.h"
+#include "net/buffers.h"
 
-namespace stele::rpc {
+namespace stele::net {
 
 // Keep-alive probes find a peer that vanished while no timeout was running, within 30 seconds.
 inline std::error_code Configure(asio::ip::tcp::socket& socket) {
@@ -36,4 +36,4 @@ inline std::error_code SendSome(asio::ip::tcp::socket& socket, Outbox& outbox) {
   return error == asio::error::would_block ? std::error_code() : error;
 }
 
-}  // namespace stele::rpc
+}  // namespace stele::net

@@ -1,0 +1,2 @@
+stele_layer(net stele_base)
+target_compile_definitions(stele_net PRIVATE ASIO_NO_DEPRECATED)

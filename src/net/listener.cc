@@ -1,0 +1,298 @@
+#include "net/listener.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <new>
+#include <thread>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "base/errors.h"
+#include "net/sockets.h"
+
+namespace stele::net {
+namespace {
+
+using asio::ip::tcp;
+using namespace std::chrono_literals;
+
+constexpr Duration kMemoryPollDelay = 2ms;
+constexpr Duration kAcceptRetryDelay = 50ms;
+// How long a server that is stopping waits for its peers to take their replies.
+constexpr Duration kStopGrace = 2s;
+
+class Connection;
+
+// One network thread, and the connections dealt to it. Only that thread touches them.
+class Loop {
+ public:
+  Loop(const Protocol& protocol, size_t index);
+  // Returns when its connections have ended.
+  ~Loop();
+
+  asio::io_context& io() { return io_; }
+  void Adopt(tcp::socket socket);
+  void Forget(const std::shared_ptr<Connection>& connection);
+  // Thread-safe.
+  void Stop();
+
+ private:
+  void ScheduleSweep();
+  std::vector<std::shared_ptr<Connection>> Connections() const {
+    return {connections_.begin(), connections_.end()};
+  }
+
+  const Protocol& protocol_;
+  const size_t index_;
+  asio::io_context io_{1};
+  asio::steady_timer sweep_timer_{io_};  // Pending until the loop may end.
+  std::unordered_set<std::shared_ptr<Connection>> connections_;
+  Instant close_all_at_ = Instant::max();
+  std::thread thread_;
+};
+
+// Its loop owns it until the socket is closed and no call is away.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(const Protocol& protocol, Loop& loop, size_t thread, tcp::socket socket)
+      : protocol_(protocol),
+        loop_(loop),
+        socket_(std::move(socket)),
+        memory_timer_(loop.io()),
+        session_(protocol.new_session(thread, [this] { AdvanceSoon(); })) {}
+
+  // Does all that can be done now: serves what has arrived, sends the replies in one write, and
+  // asks for more.
+  void Advance() {
+    try {
+      session_->Advance();
+      if (session_->state() != Session::State::kDropped) Send();
+      if (session_->state() == Session::State::kServing) Receive();
+    } catch (const std::bad_alloc&) {
+      protocol_.warn("out of memory: dropping a connection");
+      session_->Drop();
+    }
+    if (session_->state() == Session::State::kServing) return;
+    if (session_->idle() && session_->outbox().empty()) session_->Drop();
+    if (session_->state() != Session::State::kDropped) return;
+    std::error_code ignored;
+    socket_.close(ignored);
+    if (session_->idle()) loop_.Forget(shared_from_this());
+  }
+
+  void Stop() {
+    session_->Stop();
+    Advance();
+  }
+
+  // `impatient` drops a peer at once if it has replies to take.
+  void Sweep(Instant now, bool impatient) {
+    const bool owes_bytes = receiving_ && session_->is_owed_bytes();
+    if (std::exchange(progressed_, false) || !(sending_ || owes_bytes)) last_progress_ = now;
+    if (now - last_progress_ > protocol_.stall_timeout || (impatient && sending_)) {
+      session_->Drop();
+      Advance();
+    } else if (session_->Sweep(now)) {
+      Advance();
+      progressed_ = false;  // What that sent is not the peer's doing.
+    }
+  }
+
+ private:
+  // Thread-safe.
+  void AdvanceSoon() {
+    asio::post(loop_.io(), [weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->Advance();
+    });
+  }
+
+  // A handler for a wait, during which `waiting` is true.
+  auto AdvanceAfter(bool& waiting) {
+    waiting = true;
+    return [self = shared_from_this(), &waiting](std::error_code /*error*/) {
+      waiting = false;
+      self->Advance();
+    };
+  }
+
+  void Send() {
+    Outbox& outbox = session_->outbox();
+    if (!outbox.empty() && !sending_) {
+      if (SendSome(socket_, outbox)) return session_->Drop();
+      progressed_ = true;
+      if (!outbox.empty()) socket_.async_wait(tcp::socket::wait_write, AdvanceAfter(sending_));
+    }
+    session_->CountUnsent();
+  }
+
+  void Receive() {
+    if (receiving_ || awaiting_memory_ || session_->Saturated()) return;
+    Inbox& inbox = session_->inbox();
+    const size_t frame_bytes = session_->frame_bytes();
+    // Other connections get a turn before the rest of what this one has sent.
+    if (frame_bytes != 0 && frame_bytes <= inbox.unread().size()) return AdvanceSoon();
+    if (!session_->MayReceive()) {
+      memory_timer_.expires_after(kMemoryPollDelay);
+      return memory_timer_.async_wait(AdvanceAfter(awaiting_memory_));
+    }
+    const std::span<char> room = inbox.Room(frame_bytes);
+    receiving_ = true;
+    socket_.async_read_some(asio::buffer(room.data(), room.size()),
+                            [self = shared_from_this()](std::error_code error, size_t count) {
+                              self->Received(error, count);
+                            });
+  }
+
+  void Received(std::error_code error, size_t count) {
+    receiving_ = false;
+    progressed_ = true;
+    session_->inbox().Received(count);
+    if (error == asio::error::eof) {
+      session_->Drain();
+    } else if (error) {
+      session_->Drop();
+    }
+    Advance();
+  }
+
+  const Protocol& protocol_;
+  Loop& loop_;
+  tcp::socket socket_;
+  asio::steady_timer memory_timer_;
+  const std::unique_ptr<Session> session_;
+  bool receiving_ = false;
+  bool sending_ = false;
+  bool awaiting_memory_ = false;
+  bool progressed_ = true;  // Since the last sweep. A flag spares each request a clock reading.
+  Instant last_progress_;
+};
+
+Loop::Loop(const Protocol& protocol, size_t index) : protocol_(protocol), index_(index) {
+  ScheduleSweep();
+  thread_ = std::thread([this] {
+    pthread_setname_np(pthread_self(), "stele-network");
+    io_.run();
+  });
+}
+
+Loop::~Loop() {
+  Stop();
+  thread_.join();
+}
+
+void Loop::Adopt(tcp::socket socket) {
+  if (Configure(socket)) return;
+  const auto connection = std::make_shared<Connection>(protocol_, *this, index_, std::move(socket));
+  connections_.insert(connection);
+  connection->Advance();
+}
+
+void Loop::Forget(const std::shared_ptr<Connection>& connection) {
+  connections_.erase(connection);
+  if (connections_.empty() && close_all_at_ != Instant::max()) sweep_timer_.cancel();
+}
+
+void Loop::Stop() {
+  asio::post(io_, [this] {
+    close_all_at_ = std::min(close_all_at_, std::chrono::steady_clock::now() + kStopGrace);
+    for (const auto& connection : Connections()) connection->Stop();
+    sweep_timer_.cancel();
+  });
+}
+
+void Loop::ScheduleSweep() {
+  sweep_timer_.expires_after(std::min(protocol_.sweep_period, protocol_.stall_timeout / 4));
+  sweep_timer_.async_wait([this](std::error_code /*error*/) {
+    const Instant now = std::chrono::steady_clock::now();
+    for (const auto& connection : Connections()) connection->Sweep(now, now >= close_all_at_);
+    if (index_ == 0) protocol_.sweep();
+    if (!connections_.empty() || close_all_at_ == Instant::max()) ScheduleSweep();
+  });
+}
+
+class AsioListener final : public Listener {
+ public:
+  // Throws std::system_error.
+  AsioListener(const std::string& host, uint16_t port)
+      : acceptor_(accept_io_, *tcp::resolver(accept_io_)
+                                   .resolve(host, std::to_string(port), tcp::resolver::passive)
+                                   .begin()),
+        endpoint_(acceptor_.local_endpoint()) {}
+
+  ~AsioListener() override {
+    asio::post(accept_io_, [this] {
+      std::error_code ignored;
+      acceptor_.close(ignored);
+      retry_timer_.cancel();
+    });
+    if (accept_thread_.joinable()) accept_thread_.join();
+    for (const auto& loop : loops_) loop->Stop();
+  }
+
+  Status Serve(Protocol protocol) override {
+    protocol_ = std::move(protocol);
+    try {
+      while (loops_.size() < protocol_.threads) {
+        loops_.push_back(std::make_unique<Loop>(protocol_, loops_.size()));
+      }
+      Accept();
+      accept_thread_ = std::thread([this] { accept_io_.run(); });
+    } catch (const std::system_error& error) {
+      return Fail(Code::kUnavailable, "cannot start a network thread: {}", error.code().message());
+    }
+    return {};
+  }
+
+  Address address() const override { return {endpoint_.address().to_string(), endpoint_.port()}; }
+
+ private:
+  void Accept() {
+    if (!acceptor_.is_open()) return;
+    Loop& loop = *loops_[accepted_++ % loops_.size()];
+    acceptor_.async_accept(loop.io(), [this, &loop](std::error_code error, tcp::socket socket) {
+      if (error) return AcceptLater(error);
+      failing_ = false;
+      asio::post(loop.io(),
+                 [&loop, socket = std::move(socket)]() mutable { loop.Adopt(std::move(socket)); });
+      Accept();
+    });
+  }
+
+  // Running out of file descriptors passes, and trying again at once would spin.
+  void AcceptLater(std::error_code error) {
+    if (!acceptor_.is_open()) return;
+    if (!std::exchange(failing_, true)) {
+      protocol_.warn("cannot accept a connection: " + error.message());
+    }
+    retry_timer_.expires_after(kAcceptRetryDelay);
+    retry_timer_.async_wait([this](std::error_code /*error*/) { Accept(); });
+  }
+
+  Protocol protocol_;
+  std::vector<std::unique_ptr<Loop>> loops_;
+  asio::io_context accept_io_{1};
+  tcp::acceptor acceptor_;
+  const tcp::endpoint endpoint_;
+  asio::steady_timer retry_timer_{accept_io_};
+  size_t accepted_ = 0;
+  bool failing_ = false;
+  std::thread accept_thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Listener>> Listener::Bind(const std::string& host, uint16_t port) {
+  try {
+    return std::make_unique<AsioListener>(host, port);
+  } catch (const std::system_error& error) {
+    return Fail(Code::kUnavailable, "cannot listen on {} port {}: {}", Quoted(host), port,
+                error.code().message());
+  }
+}
+
+}  // namespace stele::net

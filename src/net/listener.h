@@ -1,0 +1,45 @@
+// A TCP port, and the threads that move bytes between its connections and their sessions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "net/address.h"
+#include "net/session.h"
+#include "stele/status.h"
+
+namespace stele::net {
+
+// Its functions are called on every network thread, and must not wait.
+struct Protocol {
+  size_t threads = 1;  // At least 1.
+  // For a connection of the thread with that index. The session calls `wake`, on any thread, to
+  // have its Advance called.
+  std::function<std::unique_ptr<Session>(size_t thread, std::function<void()> wake)> new_session;
+
+  Duration sweep_period{};
+  std::function<void()> sweep = [] {};  // On one of the threads.
+  // For a peer that does not greet, finish a frame or take its replies.
+  Duration stall_timeout{};
+  std::function<void(std::string_view)> warn;
+};
+
+class Listener {
+ public:
+  // Port 0 picks a free one. Connections wait until Serve.
+  static Result<std::unique_ptr<Listener>> Bind(const std::string& host, uint16_t port);
+  // Stops taking requests, and waits for the calls that are away and briefly for their replies to
+  // be taken.
+  virtual ~Listener() = default;
+
+  // Starts the threads. Call it once.
+  virtual Status Serve(Protocol protocol) = 0;
+  // Its host is a number.
+  virtual Address address() const = 0;
+};
+
+}  // namespace stele::net
