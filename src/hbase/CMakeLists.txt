@@ -1,1 +1,1 @@
-stele_layer(hbase stele_hbasemodel)
+stele_layer(hbase stele_hbasemodel stele_net)
