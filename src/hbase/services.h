@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <string_view>
 
 #include "hbase/call.h"
 #include "hbase/site.h"
@@ -22,8 +23,13 @@ struct ClientService {
 };
 
 ClientService NewClientService(const Site& site, const ScannerLimits& limits);
-// ClientMetaService.
+
+inline constexpr std::string_view kRegistryService = "ClientMetaService";
+// Its one method answers the preamble `Regist`.
+inline constexpr std::string_view kPreambleService = "ConnectionRegistryService";
+// Those two.
 Methods RegistryMethods(const Site& site);
+
 // MasterService and AdminService.
 Methods AdminMethods(const Site& site);
 

@@ -1,0 +1,81 @@
+#include "hbase/server.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <utility>
+#include <vector>
+
+#include "base/errors.h"
+#include "hbase/session.h"
+#include "net/listener.h"
+
+namespace stele::hbase {
+namespace {
+
+net::Address Advertised(const ServerOptions& options, net::Address bound) {
+  if (!options.advertised_host.empty()) return {options.advertised_host, bound.port};
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if ((bound.host == "0.0.0.0" || bound.host == "::") &&
+      gethostname(name.data(), name.size() - 1) == 0) {
+    bound.host = name.data();
+  }
+  return bound;
+}
+
+class RpcServer final : public Server {
+ public:
+  RpcServer(const Backing& backing, const ServerOptions& options,
+            std::unique_ptr<net::Listener> listener)
+      : address_(Advertised(options, listener->address())),
+        site_(backing, address_.host, address_.port),
+        state_(options),
+        threads_(std::max<size_t>(options.network_threads, 1)),
+        listener_(std::move(listener)) {}
+
+  Status Serve() {
+    ClientService client = NewClientService(site_, state_.options.scanners);
+    Offer(std::move(client.methods));
+    Offer(RegistryMethods(site_));
+    Offer(AdminMethods(site_));
+    return listener_->Serve({
+        .threads = threads_.size(),
+        .new_session =
+            [this](size_t thread, std::function<void()> wake) {
+              return std::make_unique<Session>(state_, threads_[thread], std::move(wake));
+            },
+        .sweep_period = std::chrono::seconds(1),
+        .sweep = std::move(client.sweep),
+        .stall_timeout = state_.options.stall_timeout,
+        .warn = state_.options.warn,
+    });
+  }
+
+  std::string address() const override { return address_.ToString(); }
+  uint16_t port() const override { return address_.port; }
+
+ private:
+  void Offer(Methods methods) {
+    for (Method& method : methods) state_.services[method.service].push_back(std::move(method));
+  }
+
+  const net::Address address_;
+  const Site site_;
+  ServerState state_;
+  std::vector<ThreadState> threads_;
+  std::unique_ptr<net::Listener> listener_;  // Stops first.
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::Start(const Backing& backing,
+                                              const ServerOptions& options) {
+  STELE_ASSIGN_OR_RETURN(auto listener, net::Listener::Bind(options.host, options.port));
+  auto server = std::make_unique<RpcServer>(backing, options, std::move(listener));
+  STELE_RETURN_IF_ERROR(server->Serve());
+  return server;
+}
+
+}  // namespace stele::hbase
