@@ -107,18 +107,24 @@ await minio answers "$minio_port" /minio/health/cluster
 
 variables=("AWS_ENDPOINT_URL=http://127.0.0.1:$minio_port" AWS_ACCESS_KEY_ID=demokey
   AWS_SECRET_ACCESS_KEY=demosecret)
-serve=("$stele" serve --etcd "127.0.0.1:$etcd_port/stele" --store s3://stele/demo)
+serve=("$stele" serve --etcd "127.0.0.1:$etcd_port/stele" --store s3://stele/demo
+  --hbase-port 0 --thrift-port 0)
 for number in 1 2 3; do
   start "node$number" "${variables[@]}" "${serve[@]}" --port $((first + number - 1))
 done
 for number in 1 2 3; do await "node$number" is_ready "node$number"; done
 
 nodes=127.0.0.1:$first,127.0.0.1:$((first + 1)),127.0.0.1:$((first + 2))
+hbase=$(sed -n 's/.*bootstrap.servers=//p' "$folder"/node[123].log | paste -sd,)
 echo "ready: etcd, MinIO and three nodes, with their data and logs in $folder
 
 Use it:
   $stele shell --connect $nodes
   $stele status --connect $nodes
+From HBase's clients:
+  hbase.client.registry.impl=org.apache.hadoop.hbase.client.RpcConnectionRegistry
+  hbase.client.bootstrap.servers=$hbase
+  $(grep -o 'happybase.*' "$folder/node2.log")
 Lose a node:
   kill -9 ${pids[node1]}
 Start it again:

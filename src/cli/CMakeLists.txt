@@ -15,5 +15,6 @@ if(NOT STELE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(stele PRIVATE -Wl,--no-as-needed ${MIMALLOC})
 endif()
-target_link_libraries(stele PRIVATE stele_hql stele_client stele_cluster stele_etcd
+target_link_libraries(stele PRIVATE stele_hql stele_client stele_cluster stele_etcd stele_hbase
+                                    stele_hbasethrift
                                     CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit)

@@ -60,12 +60,12 @@ class RealNode final : public ClusterNode {
     return {};
   }
 
-  Status Join(const std::string& address) override {
+  Status Join(const std::string& address, const std::string& hbase_address) override {
     for (const auto& store : impatient_stores_) {
       Status status = ReadObject(*store, kMarkName).status();
       if (status.code() == Code::kUnavailable) return status;
     }
-    STELE_RETURN_IF_ERROR(member_->Join(address));
+    STELE_RETURN_IF_ERROR(member_->Join(address, hbase_address));
     STELE_ASSIGN_OR_RETURN(std::string id, member_->ClusterId());
     network_->SetCluster(std::move(id));
     return {};

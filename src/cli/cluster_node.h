@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "cluster/member.h"
-#include "net/address.h"
 
 namespace stele::cli {
 
@@ -17,8 +16,6 @@ struct NodeSettings {
   std::string etcd;
   std::string store;
   std::optional<std::string> log_store;
-  // Without it, the address that the node listens on. Port 0 stands for the port that it does.
-  std::optional<net::Address> advertise;
   std::optional<std::string> cache_directory;
   std::optional<uint64_t> disk_cache_bytes;
   Duration drain_timeout = std::chrono::minutes(2);
@@ -36,7 +33,7 @@ class ClusterNode {
   virtual ~ClusterNode() = default;
 
   // As Member::Join, but it tells within seconds of a store that is out of reach.
-  virtual Status Join(const std::string& address) = 0;
+  virtual Status Join(const std::string& address, const std::string& hbase_address) = 0;
   virtual Member& member() = 0;
   virtual FailurePoints& failures() = 0;
 };

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cli/cluster_node.h"
-#include "rpc/server.h"
+#include "cli/ports.h"
 #include "stele/database.h"
 
 namespace stele::cli {
@@ -25,11 +25,9 @@ struct Target {
   }
 };
 
-// These run until SIGINT or SIGTERM. The server's buffers come out of the engine's `memory_bytes`.
-// Without `native`, that protocol is off.
-void ServeDirectory(const std::string& directory, Options options,
-                    std::optional<rpc::ServerOptions> native);
-void ServeCluster(NodeSettings settings, rpc::ServerOptions native);
+// These run until SIGINT or SIGTERM. The ports' buffers come out of the engine's `memory_bytes`.
+void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings);
+void ServeCluster(NodeSettings node_settings, const PortSettings& settings);
 
 void ListTablets(const Target& target, const std::string& table, bool json);
 int Check(const Target& target, bool json);

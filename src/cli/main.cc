@@ -32,8 +32,7 @@ struct Arguments {
   std::string table;
   std::string row;
   std::string node;
-  rpc::ServerOptions server{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
-  std::optional<uint16_t> port = rpc::kDefaultPort;
+  PortSettings ports{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
   NodeSettings cluster;
 };
 
@@ -51,11 +50,10 @@ CLI::Validator Decimal() {
           ""};
 }
 
-// `off` leaves `port` empty.
-void AddPort(CLI::App& command, const char* name, std::optional<uint16_t>& port, const char* help) {
-  const auto parse = [name, &port](const std::string& text) {
-    port = net::ParsePort(text);
-    if (!port && text != "off") {
+void AddPort(CLI::App& command, const char* name, PortFlag& flag, const char* help) {
+  const auto parse = [name, &flag](const std::string& text) {
+    flag = {net::ParsePort(text), true};
+    if (!flag.port && text != "off") {
       throw CLI::ValidationError(name, Quoted(text) + " is neither a port from 0 to 65535 nor off");
     }
   };
@@ -117,10 +115,6 @@ std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& setti
           ->type_name("URL"),
       serve.add_option("--log-store", settings.log_store, "For the logs (default: --store)")
           ->type_name("URL"),
-      AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
-                ParseAdvertised,
-                [&settings](const net::Address& address) { settings.advertise = address; })
-          ->type_name("HOST[:PORT]"),
       duration("--lease", member.lease, 200ms, 5min,
                "A node this silent loses its tablets (default 2s)"),
       serve
@@ -162,12 +156,17 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
   CLI::Option* etcd =
       where.add_option("--etcd", arguments.cluster.etcd, "Join or found the cluster in this etcd")
           ->type_name("HOST[:PORT],...[/PREFIX]");
-  serve.add_option("--host", arguments.server.host, "Listen on this address (default 127.0.0.1)")
+  serve.add_option("--host", arguments.ports.host, "Listen on this address (default 127.0.0.1)")
       ->type_name("HOST");
-  AddPort(serve, "--port", arguments.port,
-          "The native protocol; 0 picks a free port (default 7400)");
+  PortSettings& ports = arguments.ports;
+  AddPort(serve, "--port", ports.native, "The native protocol; 0 picks a free port (default 7400)");
+  AddPort(serve, "--hbase-port", ports.hbase, "For HBase's Java client (default 16020)");
+  AddPort(serve, "--thrift-port", ports.thrift, "For HBase's Thrift clients (default 9090)");
+  AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
+            ParseAdvertised, [&ports](const net::Address& address) { ports.advertise = address; })
+      ->type_name("HOST[:PORT]");
   serve
-      .add_option("--threads", arguments.server.network_threads,
+      .add_option("--threads", arguments.ports.network_threads,
                   "Network threads (default: one per core)")
       ->transform(Decimal())
       ->check(CLI::Range(1, 1024).description(""))
@@ -178,15 +177,14 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
 }
 
 void Serve(Arguments arguments) {
-  arguments.server.port = arguments.port.value_or(0);
   if (arguments.target.directory) {
-    return ServeDirectory(*arguments.target.directory, arguments.target.options,
-                          arguments.port ? std::optional(arguments.server) : std::nullopt);
+    return ServeDirectory(*arguments.target.directory, arguments.target.options, arguments.ports);
   }
   if (arguments.cluster.store.empty()) throw Error(Invalid("--etcd requires --store"));
-  if (!arguments.port) throw Error(Invalid("--port cannot be off: other nodes call it"));
+  if (!arguments.ports.native.port)
+    throw Error(Invalid("--port cannot be off: other nodes call it"));
   arguments.cluster.member.engine = arguments.target.options;
-  ServeCluster(arguments.cluster, arguments.server);
+  ServeCluster(arguments.cluster, arguments.ports);
 }
 
 // Returns --data.

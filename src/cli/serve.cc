@@ -1,5 +1,4 @@
 #include <fmt/chrono.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -28,29 +27,6 @@ void Log(std::string_view message) {
   std::fputs(line.c_str(), stderr);
 }
 
-// Leaves the engine its minimum, even if the two shares then add up to a little more.
-void ShareMemory(Options& engine, rpc::ServerOptions& server) {
-  constexpr uint64_t kMiB = uint64_t{1} << 20;
-  constexpr uint64_t kEngineMinimum = 16 * kMiB;
-  const uint64_t total = engine.memory_bytes;
-  server.memory_bytes = std::min(total / 16, 256 * kMiB);
-  server.max_scans = std::clamp<uint64_t>(total / (4 * kMiB), 64, 4096);
-  engine.memory_bytes = std::max(total - server.memory_bytes, std::min(total, kEngineMinimum));
-}
-
-// The other half is for the engine, which cannot flush without a descriptor.
-void ShareDescriptors(rpc::ServerOptions& server) {
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  server.max_connections = std::min<size_t>(server.max_connections, files.rlim_cur / 2);
-}
-
-void Prepare(Options& engine, rpc::ServerOptions& server) {
-  ShareMemory(engine, server);
-  ShareDescriptors(server);
-  server.warn = Log;
-}
-
 // For a unit of Type=notify. A name that starts with '@' is abstract.
 void TellSystemd() {
   const char* variable = std::getenv("NOTIFY_SOCKET");
@@ -68,33 +44,22 @@ void TellSystemd() {
   if (sender >= 0) close(sender);
 }
 
-void AnnounceReady(const std::optional<std::string>& address) {
-  std::string banner =
-      fmt::format("ready on {}, process {}\n", address.value_or("no port"), getpid());
-  if (address) {
-    banner += fmt::format(
-        "  shell  stele shell --connect '{0}'\n"
-        "  C++    stele::Connect(\"{0}\")\n",
-        *address);
-  }
+void AnnounceReady(const Ports& ports) {
+  const std::string address = ports.native_address();
+  const std::string banner =
+      fmt::format("ready on {}, process {}\n{}", address.empty() ? "no port" : address, getpid(),
+                  ports.Instructions());
   std::fputs(banner.c_str(), stdout);
   std::fflush(stdout);
   TellSystemd();
 }
 
-std::string AdvertisedAddress(const NodeSettings& settings, const rpc::Server& server) {
-  if (!settings.advertise) return server.address();
-  net::Address address = *settings.advertise;
-  if (address.port == 0) address.port = server.port();
-  return address.ToString();
-}
-
 // False if the signal came first.
-bool Join(ClusterNode& node, const std::string& address, const StopSignal& stop) {
+bool Join(ClusterNode& node, const Ports& ports, const StopSignal& stop) {
   auto pause = 100ms;
   Instant next_complaint;
   while (true) {
-    const Status status = node.Join(address);
+    const Status status = node.Join(ports.native_address(), ports.hbase_address());
     if (status.ok()) return true;
     if (status.code() != Code::kUnavailable) throw Error(status);
     if (const Instant now = std::chrono::steady_clock::now(); now >= next_complaint) {
@@ -108,37 +73,33 @@ bool Join(ClusterNode& node, const std::string& address, const StopSignal& stop)
 
 }  // namespace
 
-void ServeDirectory(const std::string& directory, Options options,
-                    std::optional<rpc::ServerOptions> native) {
+void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings) {
   const StopSignal stop(Log);
-  if (native) Prepare(options, *native);
-  const auto opened = Directory::Open(directory, options, Log).value();
+  std::unique_ptr<Directory> opened;  // Outlives the ports.
+  Ports ports(settings, options.memory_bytes, Log);
+  opened = Directory::Open(directory, options, Log).value();
   Engine& engine = opened->engine();
-  std::unique_ptr<rpc::Server> server;
-  if (native) {
-    server = rpc::Server::Start(engine.data(), engine, opened->failures(), *native).value();
-  }
-  AnnounceReady(server ? std::optional(server->address()) : std::nullopt);
+  ports.Open({engine.data(), engine.data(), engine, engine.atlas()}, opened->failures(), nullptr);
+  AnnounceReady(ports);
   stop.Wait();
 }
 
-void ServeCluster(NodeSettings settings, rpc::ServerOptions native) {
-  if (!settings.advertise && IsWildcard(native.host)) {
+void ServeCluster(NodeSettings node_settings, const PortSettings& settings) {
+  if (!settings.advertise && IsWildcard(settings.host)) {
     throw Error(Invalid("--host {} is no address that others can reach: give one with --advertise",
-                        Quoted(native.host)));
+                        Quoted(settings.host)));
   }
   const StopSignal stop(Log);
-  Prepare(settings.member.engine, native);
-  const auto node = ClusterNode::Open(settings, Log).value();
+  std::unique_ptr<ClusterNode> node;  // Outlives the ports.
+  Ports ports(settings, node_settings.member.engine.memory_bytes, Log);
+  node = ClusterNode::Open(node_settings, Log).value();
   Member& member = node->member();
-  native.peer = &member;
-  const auto server = rpc::Server::Start(member.routed(), member, node->failures(), native).value();
-  const std::string address = AdvertisedAddress(settings, *server);
-  if (!Join(*node, address, stop)) return;
-  AnnounceReady(address);
+  ports.Open({member.routed(), member.hosted(), member, member.atlas()}, node->failures(), &member);
+  if (!Join(*node, ports, stop)) return;
+  AnnounceReady(ports);
   stop.Wait();
-  // The server still runs, for the tablets that have not gone yet and for routing to the rest.
-  member.Leave(settings.drain_timeout)
+  // The ports are still open, for the tablets that have not gone yet and for routing to the rest.
+  member.Leave(node_settings.drain_timeout)
       .WithContext("not every tablet was handed over, so the rest will be recovered from the log")
       .OrThrow();
 }

@@ -177,7 +177,7 @@ class Node:
         self.log_path.touch()
         self.port = steady_port()
         self.direct_address = f"127.0.0.1:{self.port}"
-        self.flags = {"--port": self.port, **flags}
+        self.flags = {"--port": self.port, "--hbase-port": 0, "--thrift-port": 0, **flags}
         self.environment = {"HOME": str(folder), **environment}
         self.process = None
         self.paused = False

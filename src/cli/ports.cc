@@ -1,0 +1,118 @@
+#include "cli/ports.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace stele::cli {
+namespace {
+
+// So that a second server on one host needs no flag but --port, a port that nobody chose gives way
+// to a free one if it is taken, or if the native one is to be any that is free.
+template <typename Server, typename Options>
+std::unique_ptr<Server> StartBeside(const Backing& backing, const PortFlag& native,
+                                    const PortFlag& flag, std::string_view name, Options options) {
+  if (!flag.port) return nullptr;
+  options.port = !flag.is_given && native.port == 0 ? 0 : *flag.port;
+  auto server = Server::Start(backing, options);
+  if (!server.ok() && !flag.is_given) {
+    options.warn(fmt::format("{}, so {} is a free one", server.status().message(), name));
+    options.port = 0;
+    server = Server::Start(backing, options);
+  }
+  if (!server.ok()) throw Error(server.status().WithContext(name));
+  return std::move(*server);
+}
+
+}  // namespace
+
+Ports::Ports(PortSettings settings, uint64_t& memory_bytes, Warn warn)
+    : settings_(std::move(settings)), warn_(std::move(warn)) {
+  constexpr uint64_t kMiB = uint64_t{1} << 20;
+  constexpr uint64_t kEngineMinimum = 16 * kMiB;
+  const auto is_open = [](const PortFlag& flag) { return flag.port.has_value(); };
+  const auto open = static_cast<uint64_t>(std::ranges::count_if(
+      std::initializer_list<PortFlag>{settings_.native, settings_.hbase, settings_.thrift},
+      is_open));
+  memory_bytes_ = std::min(memory_bytes / 32, 256 * kMiB);
+  max_scans_ = std::clamp<uint64_t>(memory_bytes / (4 * kMiB), 64, 4096);
+  // The engine keeps its minimum, even if the shares then add up to a little more.
+  memory_bytes =
+      std::max(memory_bytes - open * memory_bytes_, std::min(memory_bytes, kEngineMinimum));
+  // The other half is for the engine, which cannot flush without a descriptor.
+  if (rlimit files{}; open > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    max_connections_ = std::min<size_t>(max_connections_, files.rlim_cur / 2 / open);
+  }
+}
+
+void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer) {
+  if (settings_.native.port) {
+    native_ = rpc::Server::Start(backing.routed, backing.admin, failures,
+                                 {.host = settings_.host,
+                                  .port = *settings_.native.port,
+                                  .network_threads = settings_.network_threads,
+                                  .peer = peer,
+                                  .memory_bytes = memory_bytes_,
+                                  .max_connections = max_connections_,
+                                  .max_scans = max_scans_,
+                                  .warn = warn_})
+                  .value();
+  }
+  hbase_ = StartBeside<hbase::Server>(
+      backing, settings_.native, settings_.hbase, "--hbase-port",
+      hbase::ServerOptions{.host = settings_.host,
+                           .advertised_host = settings_.advertise ? settings_.advertise->host : "",
+                           .network_threads = settings_.network_threads,
+                           .memory_bytes = memory_bytes_,
+                           .max_connections = max_connections_,
+                           .scanners = {.max_scanners = max_scans_},
+                           .warn = warn_});
+  thrift_ = StartBeside<hbasethrift::Server>(
+      backing, settings_.native, settings_.thrift, "--thrift-port",
+      hbasethrift::ServerOptions{.host = settings_.host,
+                                 .memory_bytes = memory_bytes_,
+                                 .max_connections = max_connections_,
+                                 .max_scanners = max_scans_,
+                                 .warn = warn_});
+}
+
+net::Address Ports::Advertised(const std::string& address) const {
+  net::Address own = net::ParseAddresses(address, 0).value().front();
+  if (settings_.advertise) own.host = settings_.advertise->host;
+  return own;
+}
+
+std::string Ports::native_address() const {
+  if (native_ == nullptr) return "";
+  const bool is_whole = settings_.advertise && settings_.advertise->port != 0;
+  return (is_whole ? *settings_.advertise : Advertised(native_->address())).ToString();
+}
+
+std::string Ports::hbase_address() const { return hbase_ == nullptr ? "" : hbase_->address(); }
+
+std::string Ports::Instructions() const {
+  std::string lines;
+  if (native_ != nullptr) {
+    lines += fmt::format(
+        "  shell   stele shell --connect '{0}'\n"
+        "  C++     stele::Connect(\"{0}\")\n",
+        native_address());
+  }
+  if (hbase_ != nullptr) {
+    lines += fmt::format(
+        "  HBase   "
+        "hbase.client.registry.impl=org.apache.hadoop.hbase.client.RpcConnectionRegistry\n"
+        "          hbase.client.bootstrap.servers={}\n",
+        hbase_address());
+  }
+  if (thrift_ != nullptr) {
+    const net::Address address = Advertised(thrift_->address());
+    lines +=
+        fmt::format("  Python  happybase.Connection(\"{}\", {})\n", address.host, address.port);
+  }
+  return lines;
+}
+
+}  // namespace stele::cli

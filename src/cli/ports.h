@@ -1,0 +1,67 @@
+// The ports of `stele serve`, one for each kind of client.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hbase/server.h"
+#include "hbasethrift/server.h"
+#include "net/address.h"
+#include "rpc/server.h"
+#include "service/backing.h"
+
+namespace stele::cli {
+
+struct PortFlag {
+  std::optional<uint16_t> port;  // Nothing if it is off.
+  bool is_given = false;
+};
+
+struct PortSettings {
+  std::string host = "127.0.0.1";
+  // What clients are told to dial, if not `host`. Its port is the native one, unless that is 0.
+  std::optional<net::Address> advertise;
+  size_t network_threads = 1;
+  PortFlag native{rpc::kDefaultPort};
+  PortFlag hbase{hbase::kDefaultPort};
+  PortFlag thrift{hbasethrift::kDefaultPort};
+};
+
+// These throw Error.
+class Ports {
+ public:
+  using Warn = std::function<void(std::string_view)>;
+
+  // Takes the ports' buffers out of `memory_bytes`.
+  Ports(PortSettings settings, uint64_t& memory_bytes, Warn warn);
+
+  // `peer` is null if embedded. All the arguments must outlive this object.
+  void Open(const Backing& backing, FailurePoints& failures, Peer* peer);
+
+  // As advertised. Empty if the port is off.
+  std::string native_address() const;
+  std::string hbase_address() const;
+  // Lines to paste into each client.
+  std::string Instructions() const;
+
+ private:
+  net::Address Advertised(const std::string& address) const;
+
+  const PortSettings settings_;
+  const Warn warn_;
+  // For each port.
+  size_t memory_bytes_ = 0;
+  size_t max_connections_ = 4096;
+  size_t max_scans_ = 0;
+
+  std::unique_ptr<rpc::Server> native_;
+  std::unique_ptr<hbase::Server> hbase_;
+  std::unique_ptr<hbasethrift::Server> thrift_;
+};
+
+}  // namespace stele::cli
