@@ -17,6 +17,7 @@ To put proxies between, or to share servers among clusters, assemble the parts:
 import json
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -300,6 +301,11 @@ class Cluster:
     def addresses(self, nodes=None):
         """For --connect. By default, of the nodes that are awake."""
         return ",".join(node.direct_address for node in nodes or self.awake())
+
+    def hbase_addresses(self):
+        """For hbase.client.bootstrap.servers: those of the nodes that are awake."""
+        banners = "".join((node.folder / "output").read_text() for node in self.awake())
+        return ",".join(re.findall(r"bootstrap\.servers=(\S+)", banners))
 
     def node_at(self, address):
         return next(node for node in self.nodes if node.address == address)
