@@ -28,6 +28,7 @@ std::string_view JavaClass(Exception exception) {
     case kRequestTooBig:             return STELE_HBASE "exceptions.RequestTooBigException";
     case kUnknownProtocol:           return STELE_HBASE "exceptions.UnknownProtocolException";
     case kUnknownRegion:             return STELE_HBASE "UnknownRegionException";
+    case kMergeRegion:               return STELE_HBASE "exceptions.MergeRegionException";
     case kTableNotFound:             return STELE_HBASE "TableNotFoundException";
     case kTableExists:               return STELE_HBASE "TableExistsException";
     case kTableNotEnabled:           return STELE_HBASE "TableNotEnabledException";

@@ -32,6 +32,7 @@ enum class Exception : uint8_t {
   kRequestTooBig,
   kUnknownProtocol,
   kUnknownRegion,
+  kMergeRegion,
   kTableNotFound,
   kTableExists,
   kTableNotEnabled,

@@ -143,18 +143,22 @@ Outcome Tables::Truncate(const TableName& name, bool keep_splits, Nonce nonce) {
   STELE_RETURN_IF_THROWN(FindToChange(name, card));
   if (!IsRepeat(nonce, card->schema.attributes)) {
     if (!IsDisabled(card->schema)) return NotDisabled(name);
-    // With the token, an attempt that a retry has overtaken cannot delete what was written since.
-    const KeyRange all;
-    const Result<WriteReply> reply = backing_.routed.Write(
-        {}, {.table = card->id, .delete_rows = &all, .token = nonce, .is_retry = true});
-    STELE_RETURN_IF_THROWN(OfTable(name, reply.status()));
-    for (const RowOutcome& outcome : reply->outcomes) STELE_RETURN_IF_ERROR(outcome.status);
+    STELE_RETURN_IF_THROWN(OfTable(name, DeleteRows(card->id, {}, nonce)));
     if (!keep_splits) STELE_RETURN_IF_THROWN(OfTable(name, MergeAll(card->id)));
   }
   return Alter(name, nonce, [](TableSchema& schema) {
     SetDisabled(false, schema);
     return Outcome();
   });
+}
+
+// With the token, an attempt that a retry has overtaken cannot delete what was written since.
+Status Tables::DeleteRows(TableId table, const KeyRange& rows, Nonce nonce) {
+  const WriteRequest request{
+      .table = table, .delete_rows = &rows, .token = OrNew(nonce), .is_retry = true};
+  STELE_ASSIGN_OR_RETURN(const WriteReply reply, backing_.routed.Write({}, request));
+  for (const RowOutcome& outcome : reply.outcomes) STELE_RETURN_IF_ERROR(outcome.status);
+  return {};
 }
 
 // In pairs, round after round, so that no tablet's files are handed on more than log(n) times.

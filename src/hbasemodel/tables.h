@@ -13,7 +13,8 @@
 namespace stele::hbase {
 
 // Thread-safe. Any call may block, and shows every change that was complete before it. A change
-// that comes again with the same nonce, at any node, succeeds and changes nothing more.
+// that comes again with the same nonce, at any node, succeeds and changes nothing more, but
+// for Delete, which leaves nowhere to keep one.
 class Tables {
  public:
   explicit Tables(const Backing& backing) : backing_(backing) {}
@@ -32,6 +33,7 @@ class Tables {
   // These two need it disabled. A table that has been emptied is enabled.
   Outcome Delete(const TableName& name);
   Outcome Truncate(const TableName& name, bool keep_splits, Nonce nonce = {});
+  Status DeleteRows(TableId table, const KeyRange& rows, Nonce nonce);
 
  private:
   Outcome FindToChange(const TableName& name, std::shared_ptr<const TableCard>& card);

@@ -1,0 +1,101 @@
+// What the methods of MasterService and AdminService share.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hbase/admin.pb.h"
+#include "hbase/call.h"
+#include "hbase/compactions.h"
+#include "hbase/procedures.h"
+#include "hbase/site.h"
+#include "hbasemodel/namespaces.h"
+#include "hbasemodel/tables.h"
+
+namespace stele::hbase {
+
+inline constexpr std::string_view kMasterService = "MasterService";
+inline constexpr std::string_view kAdminService = "AdminService";
+
+// Each message that is just a yes or a no.
+using Flag = pb::admin::SetBalancerRunningRequest;
+
+// Thread-safe.
+struct AdminDesk {
+  explicit AdminDesk(const Site& served) : site(served) {}
+
+  int64_t NowMillis() { return clock.WallNanos() / 1'000'000; }
+  // Fails too if the table is disabled.
+  Outcome FindEnabled(const TableName& name, std::shared_ptr<const TableCard>& card);
+
+  const Site& site;
+  AdminService& admin = site.backing().admin;
+  Atlas& atlas = site.backing().atlas;
+  SystemClock clock;
+  Tables tables{site.backing()};
+  Namespaces namespaces{admin};
+  Compactions compactions{admin, clock};
+  std::atomic<bool> is_balancer_on = true;
+  std::mutex flushes_mutex;
+  std::map<std::string, uint64_t> flushes;  // The procedure of each ExecProcedure, by table.
+  // Last, since its work uses the others.
+  Procedures procedures;
+};
+
+// Collects methods, each of which keeps the desk alive.
+class AdminMethodList {
+ public:
+  explicit AdminMethodList(const Site& site) : desk_(std::make_shared<AdminDesk>(site)) {}
+
+  template <typename Request, typename Response>
+  void Add(std::string_view service, std::string_view name,
+           Outcome (*serve)(AdminDesk&, const Request&, Response&)) {
+    Add(service, name, false,
+        Unary<Request, Response>([desk = desk_, serve](const Request& request, Response& response) {
+          return serve(*desk, request, response);
+        }));
+  }
+
+  // A method of MasterService that is answered with the id of a procedure.
+  template <typename Request>
+  void AddProcedure(std::string_view name, Outcome (*work)(AdminDesk&, const Request&, Nonce)) {
+    Add(kMasterService, name, false, [desk = desk_, work](Call& call) {
+      Request request;
+      if (Outcome parsed = call.Parse(request); !parsed.ok()) return call.Finish(std::move(parsed));
+      const Nonce nonce =
+          request.nonce() == 0 ? Nonce() : Nonce{request.nonce_group(), request.nonce()};
+      Start(*desk, call, nonce, [&own = *desk, work, request = std::move(request), nonce] {
+        return work(own, request, nonce);
+      });
+    });
+  }
+
+  // A method that ignores its request and never waits.
+  void AddConstant(std::string_view service, std::string_view name,
+                   const google::protobuf::MessageLite& response);
+  void AddRefusal(std::string_view service, std::string_view name, const Outcome& refusal);
+
+  Methods Take() { return std::move(methods_); }
+
+ private:
+  static void Start(AdminDesk& desk, Call& call, Nonce nonce, std::function<Outcome()> work);
+  void Add(std::string_view service, std::string_view name, bool is_hasty,
+           std::function<void(Call&)> handler);
+
+  const std::shared_ptr<AdminDesk> desk_;
+  Methods methods_;
+};
+
+void AddTableMethods(AdminMethodList& methods);
+void AddListingMethods(AdminMethodList& methods);
+void AddNamespaceMethods(AdminMethodList& methods);
+void AddRegionMethods(AdminMethodList& methods);
+void AddUpkeepMethods(AdminMethodList& methods);
+void AddClusterMethods(AdminMethodList& methods);
+
+}  // namespace stele::hbase

@@ -1,0 +1,182 @@
+// Splitting, merging, emptying and moving regions.
+#include <algorithm>
+
+#include "base/errors.h"
+#include "hbase/admin_codec.h"
+#include "hbase/admin_desk.h"
+#include "hbasemodel/settings.h"
+
+namespace stele::hbase {
+namespace {
+
+using namespace pb::admin;
+
+constexpr size_t kMaxSampledRows = 256;
+
+Outcome FindRegion(AdminDesk& desk, const pb::RegionSpecifier& name, Region& region) {
+  Result<Region> found = desk.site.FindRegion(name);
+  if (found.status().code() == Code::kNotFound) {
+    return {Exception::kUnknownRegion, std::string(found.status().message())};
+  }
+  STELE_ASSIGN_OR_RETURN(region, std::move(found));
+  if (IsDisabled(region.card->schema)) return {Exception::kTableNotEnabled, region.table.Text()};
+  return {};
+}
+
+Outcome FindRegion(AdminDesk& desk, const pb::RegionInfo& info, Region& region) {
+  TableName table;
+  STELE_RETURN_IF_THROWN(Decode(info.table_name(), table));
+  pb::RegionSpecifier name;
+  name.set_value(RegionName{table.Text(), info.start_key(), info.region_id()}.Text());
+  return FindRegion(desk, name, region);
+}
+
+Status CheckAllowed(const Region& region, const std::string& key) {
+  if (FlagOf(DescriptorOf(region.card->schema).Settings(), key, true)) return {};
+  return Invalid("table {} has {} set to false", region.table.Text(), key);
+}
+
+// Keeps every `stride`th key, and doubles the stride whenever they get too many.
+Result<std::string> MiddleRow(DataService& data, const Region& region) {
+  const ScanSpec spec{
+      .ranges = {region.place.rows}, .cells_per_family = 1, .keys_only = true, .fill_cache = false};
+  STELE_ASSIGN_OR_RETURN(const auto stream, data.Scan(region.card->id, spec, ScanMode::kRows));
+  std::vector<std::string> samples;
+  uint64_t rows = 0;
+  uint64_t stride = 1;
+  for (RowBatch batch; !batch.last;) {
+    STELE_RETURN_IF_ERROR(stream->Next({.priority = Priority::kBulk}, batch));
+    for (const RowBatch::Item& row : batch.rows) {
+      if (row.partial || rows++ % stride != 0) continue;
+      samples.emplace_back(row.key);
+      if (samples.size() < kMaxSampledRows) continue;
+      for (size_t i = 1; i < samples.size() / 2; ++i) samples[i] = std::move(samples[2 * i]);
+      samples.resize(samples.size() / 2);
+      stride *= 2;
+    }
+  }
+  if (samples.size() < 2) return Invalid("a region with under two rows has no middle to split at");
+  return std::move(samples[samples.size() / 2]);
+}
+
+// Whether the split has been made already, as by an attempt whose answer was lost.
+bool StartsRegion(AdminDesk& desk, const pb::TableName& table, const std::string& row) {
+  TableName name;
+  std::shared_ptr<const TableCard> card;
+  if (row.empty() || !Decode(table, name).ok() || !desk.tables.Find(name, card).ok()) return false;
+  const auto places = desk.atlas.Tablets(card->id, row, false, 1);
+  return places.ok() && !places->empty() && places->front().rows.start == row;
+}
+
+Outcome SplitRegion(AdminDesk& desk, const SplitTableRegionRequest& request, Nonce /*nonce*/) {
+  std::string row = request.split_row();
+  Region region;
+  if (Outcome found = FindRegion(desk, request.region_info(), region); !found.ok()) {
+    const bool is_gone = found.exception() == Exception::kUnknownRegion;
+    return is_gone && StartsRegion(desk, request.region_info().table_name(), row) ? Outcome()
+                                                                                  : found;
+  }
+  STELE_RETURN_IF_ERROR(CheckAllowed(region, "SPLIT_ENABLED"));
+  if (row.empty()) {
+    STELE_ASSIGN_OR_RETURN(row, MiddleRow(desk.site.backing().routed, region));
+  }
+  if (row == region.place.rows.start || !region.place.rows.Contains(row)) {
+    return Invalid("row {} is not inside region {}", Quoted(row), Quoted(region.Name()));
+  }
+  return desk.admin.Split(region.card->id, row);
+}
+
+Outcome MergeTableRegions(AdminDesk& desk, const MergeTableRegionsRequest& request,
+                          Nonce /*nonce*/) {
+  std::vector<Region> regions;
+  for (const pb::RegionSpecifier& name : request.region()) {
+    STELE_RETURN_IF_THROWN(FindRegion(desk, name, regions.emplace_back()));
+    const auto is_same = [&regions](const Region& other) {
+      return other.place.tablet == regions.back().place.tablet;
+    };
+    if (std::ranges::count_if(regions, is_same) > 1) {
+      return {Exception::kMergeRegion, "a region cannot merge with itself"};
+    }
+    if (regions.back().card->id != regions.front().card->id) {
+      return {Exception::kMergeRegion, "regions of different tables cannot merge"};
+    }
+  }
+  if (regions.size() < 2) return {Exception::kMergeRegion, "a merge takes two regions or more"};
+  STELE_RETURN_IF_ERROR(CheckAllowed(regions.front(), "MERGE_ENABLED"));
+  std::ranges::sort(regions, {}, [](const Region& region) { return region.place.rows.start; });
+  for (size_t i = 1; i < regions.size(); ++i) {
+    if (regions[i - 1].place.rows.end == regions[i].place.rows.start) continue;
+    if (request.forcible()) return Unsupported("merging regions that are not adjacent");
+    return {Exception::kMergeRegion, "the regions are not adjacent"};
+  }
+  for (size_t i = 1; i < regions.size(); ++i) {
+    STELE_RETURN_IF_ERROR(desk.admin.Merge(regions[i].card->id, regions[i].place.rows.start));
+  }
+  return {};
+}
+
+Outcome TruncateRegion(AdminDesk& desk, const TruncateRegionRequest& request, Nonce nonce) {
+  Region region;
+  STELE_RETURN_IF_THROWN(FindRegion(desk, request.region_info(), region));
+  return desk.tables.DeleteRows(region.card->id, region.place.rows, nonce);
+}
+
+// A name with an old start code still finds the node that now has its address.
+Result<NodeCard> FindNode(AdminDesk& desk, const pb::ServerName& wanted) {
+  STELE_ASSIGN_OR_RETURN(const std::vector<NodeCard> nodes, desk.atlas.Nodes());
+  for (const NodeCard& node : nodes) {
+    const std::optional<pb::ServerName> name = desk.site.NameOf(node);
+    if (name && name->port() == wanted.port() &&
+        UpperCase(name->host_name()) == UpperCase(wanted.host_name())) {
+      return node;
+    }
+  }
+  return Invalid("no server is at {}, port {}", Quoted(wanted.host_name()), wanted.port());
+}
+
+// Another node that takes tablets if there is one, and else the owner.
+Result<NodeId> AnyOtherNode(AdminDesk& desk, const Region& region) {
+  STELE_ASSIGN_OR_RETURN(ClusterInfo cluster, desk.admin.Describe());
+  std::erase_if(cluster.nodes, [&region](const NodeInfo& node) {
+    return node.id == region.place.owner.id || node.state != NodeState::kServing;
+  });
+  if (cluster.nodes.empty()) return region.place.owner.id;
+  return std::ranges::min(cluster.nodes, {}, &NodeInfo::tablets).id;
+}
+
+Outcome MoveRegion(AdminDesk& desk, const MoveRegionRequest& request, pb::Empty& /*response*/) {
+  Region region;
+  STELE_RETURN_IF_THROWN(FindRegion(desk, request.region(), region));
+  NodeId target = region.place.owner.id;
+  if (request.has_dest_server_name()) {
+    STELE_ASSIGN_OR_RETURN(const NodeCard node, FindNode(desk, request.dest_server_name()));
+    target = node.id;
+  } else if (!desk.site.backing().is_embedded()) {
+    STELE_ASSIGN_OR_RETURN(target, AnyOtherNode(desk, region));
+  }
+  if (target == region.place.owner.id) return {};
+  return desk.admin.Move(region.card->id, region.place.rows.start, std::to_string(target));
+}
+
+template <bool kDrained>
+Outcome Drain(AdminDesk& desk, const ListDecommissionedRegionServersResponse& request,
+              pb::Empty& /*response*/) {
+  for (const pb::ServerName& name : request.server_name()) {
+    STELE_ASSIGN_OR_RETURN(const NodeCard node, FindNode(desk, name));
+    STELE_RETURN_IF_ERROR(desk.admin.Drain(std::to_string(node.id), kDrained));
+  }
+  return {};
+}
+
+}  // namespace
+
+void AddRegionMethods(AdminMethodList& methods) {
+  methods.AddProcedure("SplitRegion", SplitRegion);
+  methods.AddProcedure("MergeTableRegions", MergeTableRegions);
+  methods.AddProcedure("TruncateRegion", TruncateRegion);
+  methods.Add(kMasterService, "MoveRegion", MoveRegion);
+  methods.Add(kMasterService, "DecommissionRegionServers", Drain<true>);
+  methods.Add(kMasterService, "RecommissionRegionServer", Drain<false>);
+}
+
+}  // namespace stele::hbase

@@ -1,0 +1,48 @@
+// Major compactions, which clients ask for region by region and do not wait for.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "base/executor.h"
+#include "service/service.h"
+
+namespace stele::hbase {
+
+// Compacts one whole table at a time, once the requests for its regions have stopped coming.
+// Thread-safe. Destroying it waits for the one that has begun, and drops the rest.
+class Compactions {
+ public:
+  struct State {
+    bool is_busy = false;
+    int64_t finished_millis = 0;  // When the last one asked of this node succeeded, or 0.
+  };
+
+  Compactions(AdminService& admin, Clock& clock) : admin_(admin), clock_(clock) {}
+
+  void Request(TableId table);
+  State StateOf(TableId table);
+  // How the table's last compaction failed, if it did. Each failure is told once.
+  Status TakeFailure(TableId table);
+
+ private:
+  struct Entry {
+    State state;
+    uint64_t requests = 0;
+    Status failure;
+  };
+
+  // Compacts, unless there have been more than `requests` by then. REQUIRES: mutex_ held.
+  void Schedule(TableId table, uint64_t requests);
+  void CompactIfQuiet(TableId table, uint64_t requests);
+
+  AdminService& admin_;
+  Clock& clock_;
+  std::mutex mutex_;
+  std::map<TableId, Entry> tables_;
+  ThreadPool pool_{"stele-major", 1};
+  TaskScope tasks_;
+};
+
+}  // namespace stele::hbase
