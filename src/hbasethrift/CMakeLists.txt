@@ -1,1 +1,1 @@
-stele_layer(hbasethrift stele_hbasemodel stele_thriftapi)
+stele_layer(hbasethrift stele_hbasemodel stele_net stele_thriftapi)

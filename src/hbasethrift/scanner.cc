@@ -1,0 +1,106 @@
+#include "hbasethrift/scanner.h"
+
+#include <limits>
+
+#include "hbasefilter/filter_text.h"
+#include "hbasethrift/arguments.h"
+#include "hbasethrift/errors.h"
+#include "hbasethrift/reads.h"
+
+namespace stele::hbasethrift {
+namespace {
+
+// A reply ends with the result that takes it past this.
+constexpr size_t kFullReplyBytes = size_t{64} << 20;
+
+// The scan begins with `start` and ends short of `stop`, unless they are the same.
+KeyRange RangeOf(const std::string& start, const std::string& stop, bool reversed) {
+  if (!start.empty()) CheckRow(start);
+  if (!stop.empty()) CheckRow(stop);
+  if (!start.empty() && start == stop) return KeyRange::Only(start);
+  if (!reversed) return {start, stop};
+  return {stop.empty() ? "" : KeyRange::After(stop), start.empty() ? "" : KeyRange::After(start)};
+}
+
+}  // namespace
+
+Scanner::Scanner(const Backing& backing, std::string_view table, const thriftapi::TScan& scan,
+                 const thriftapi::Attributes& attributes)
+    : table_(backing, table),
+      is_sorted_(scan.sortColumns),
+      cells_per_result_(scan.batchSize > 0 ? scan.batchSize : std::numeric_limits<size_t>::max()) {
+  hbase::Query query =
+      NewQuery(table_, scan.columns, scan.__isset.timestamp ? scan.timestamp : kLatest, attributes);
+  query.reversed = scan.reversed;
+  query.cache_blocks = !scan.__isset.cacheBlocks || scan.cacheBlocks;
+  std::string filter;
+  if (scan.__isset.filterString) {
+    Result<std::string> parsed = hbasefilter::ParseFilterText(scan.filterString);
+    if (parsed.status().code() == Code::kInvalidArgument) {
+      throw BadArgument(parsed.status().message());
+    }
+    filter = Checked(std::move(parsed));
+  }
+  query.filter = filter;
+  spec_ = SpecOf(table_, std::move(query));
+  spec_.ranges = {RangeOf(scan.startRow, scan.stopRow, scan.reversed)};
+  spec_.partial_rows = scan.batchSize > 0;
+}
+
+std::vector<thriftapi::TRowResult> Scanner::Next(int32_t count, const std::atomic<bool>& stopping) {
+  if (count < 0) throw BadArgument("the number of rows is negative");
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  // Nothing is lost by this one.
+  if (stream_ != nullptr) table_.CheckStillEnabled();
+  try {
+    return Collect(count, stopping);
+  } catch (...) {
+    failure_ = std::current_exception();
+    stream_.reset();
+    throw;
+  }
+}
+
+std::vector<thriftapi::TRowResult> Scanner::Collect(size_t count,
+                                                    const std::atomic<bool>& stopping) {
+  std::vector<thriftapi::TRowResult> results;
+  size_t bytes = 0;
+  while (results.size() < count && bytes < kFullReplyBytes && FindCell(stopping)) {
+    thriftapi::TRowResult& result = results.emplace_back();
+    bytes += StartResult(row_.key(), is_sorted_, result);
+    for (size_t cells = 0; cells < cells_per_result_; ++cells, ++cell_) {
+      if (cell_ == row_.end() &&
+          !(row_.partial() && FindCell(stopping) && row_.key() == result.row)) {
+        break;
+      }
+      bytes += AddToResult(*cell_, result);
+    }
+  }
+  return results;
+}
+
+bool Scanner::FindCell(const std::atomic<bool>& stopping) {
+  while (cell_ == row_.end()) {
+    if (next_item_ < batch_.rows.size()) {
+      const RowBatch::Item& item = batch_.rows[next_item_++];
+      RowAccess::SetNames(row_, batch_.names);
+      RowAccess::Borrow(row_, item.key, item.cells, item.partial);
+      cell_ = row_.begin();
+    } else if (batch_.last) {
+      stream_.reset();
+      return false;
+    } else {
+      if (stopping) Throw({hbase::Exception::kIo, "the server is stopping"});
+      next_item_ = 0;
+      if (stream_ == nullptr) {
+        stream_ = table_.Scan(spec_, batch_);
+      } else {
+        Check(stream_->Next({}, batch_));
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace stele::hbasethrift

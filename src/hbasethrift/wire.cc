@@ -1,0 +1,174 @@
+#include "hbasethrift/wire.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "stele/limits.h"
+
+namespace stele::hbasethrift {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kFrameHeaderBytes = 4;
+constexpr uint8_t kBinaryMark = 0x80;
+constexpr uint8_t kCompactMark = 0x82;
+
+constexpr size_t kFirstBufferBytes = size_t{16} << 10;
+// A request no larger never waits for the budget, and a buffer no larger is kept for the next.
+constexpr size_t kSmallBytes = size_t{64} << 10;
+constexpr size_t kBytesPerElement = 96;
+// A peer that moves less than this within the timeout has stalled.
+constexpr size_t kProgressBytes = size_t{16} << 10;
+// What the timeout becomes when the server is stopping.
+constexpr auto kStopGrace = 2000ms;
+
+bool IsMark(uint8_t byte) { return byte == kBinaryMark || byte == kCompactMark; }
+
+[[noreturn]] void RefuseSize() {
+  throw Violation(fmt::format("a request is over the limit of {} bytes", kMaxRequestBytes));
+}
+
+}  // namespace
+
+Wire::Wire(int socket, Duration stall_timeout, Budget& budget, const std::atomic<bool>& stopping)
+    : socket_(socket), stall_timeout_(stall_timeout), stopping_(stopping), share_(budget) {
+  getConfiguration()->setMaxMessageSize(kMaxRequestBytes);
+  resetConsumedMessageSize();
+  Reallocate(kFirstBufferBytes);
+}
+
+Encoding Wire::BeginRequest() {
+  while (begin_ == end_) {
+    const ssize_t got = recv(socket_, input_.get(), capacity_, 0);
+    if (got == 0 || (got < 0 && errno != EINTR)) throw Hangup();
+    begin_ = 0;
+    end_ = std::max<ssize_t>(got, 0);
+  }
+  if (stopping_) throw Hangup();
+  is_framed_ = false;
+  allowed_bytes_ = kMaxRequestBytes;
+  elements_ = uncharged_bytes_ = moved_bytes_ = 0;
+  waited_ = {};
+
+  const auto peek = [this](size_t offset) {
+    Await(offset + 1);
+    return static_cast<uint8_t>(input_[begin_ + offset]);
+  };
+  if (!IsMark(peek(0))) {
+    Await(kFrameHeaderBytes);
+    uint32_t size = 0;
+    std::memcpy(&size, &input_[begin_], sizeof(size));
+    size = ntohl(size);
+    if (size > kMaxRequestBytes) RefuseSize();
+    if (size == 0) throw Violation("a frame is empty");
+    is_framed_ = IsMark(peek(kFrameHeaderBytes)) || peek(kFrameHeaderBytes) == 0;
+    if (is_framed_) {
+      begin_ += kFrameHeaderBytes;
+      allowed_bytes_ = size;
+    }
+  }
+  output_.assign(is_framed_ ? kFrameHeaderBytes : 0, '\0');
+  return peek(0) == kCompactMark ? Encoding::kCompact : Encoding::kBinary;
+}
+
+void Wire::EndRequest() const {
+  if (is_framed_ && allowed_bytes_ > 0) throw Violation("a frame is longer than its request");
+}
+
+void Wire::SendReply() {
+  if (capacity_ > kSmallBytes && end_ - begin_ <= kSmallBytes) Reallocate(kSmallBytes);
+  share_.Release();
+  if (is_framed_) {
+    const uint32_t size = htonl(static_cast<uint32_t>(output_.size() - kFrameHeaderBytes));
+    std::memcpy(output_.data(), &size, sizeof(size));
+  }
+  waited_ = {};
+  for (std::string_view rest = output_; !rest.empty();) {
+    const ssize_t sent = send(socket_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent >= 0) {
+      rest.remove_prefix(sent);
+      NoteProgress(sent);
+    } else if (errno == EAGAIN) {
+      AwaitSocket(POLLOUT);
+    } else if (errno != EINTR) {
+      throw Hangup();
+    }
+  }
+  if (output_.capacity() > kSmallBytes) std::string().swap(output_);
+}
+
+void Wire::AwaitElements(uint32_t count) {
+  elements_ += count;
+  if (elements_ > kMaxElements) {
+    throw Violation(fmt::format("a request is over the limit of {} elements", kMaxElements));
+  }
+  Await(count);
+  Charge(count * kBytesPerElement);
+}
+
+void Wire::Receive(size_t bytes) {
+  if (bytes > allowed_bytes_) {
+    if (is_framed_) throw Violation("a request is longer than its frame");
+    RefuseSize();
+  }
+  while (end_ - begin_ < bytes) {
+    if (end_ == capacity_) {
+      const size_t unread = end_ - begin_;
+      Reallocate(std::max(kSmallBytes, std::min(2 * unread, bytes)));
+    }
+    const ssize_t got = recv(socket_, &input_[end_], capacity_ - end_, MSG_DONTWAIT);
+    if (got > 0) {
+      end_ += got;
+      NoteProgress(got);
+      Charge(got);
+    } else if (got < 0 && errno == EAGAIN) {
+      AwaitSocket(POLLIN);
+    } else if (got == 0 || errno != EINTR) {
+      throw Hangup();
+    }
+  }
+}
+
+void Wire::Reallocate(size_t capacity) {
+  auto input = std::make_unique_for_overwrite<char[]>(capacity);
+  std::copy(input_.get() + begin_, input_.get() + end_, input.get());
+  input_ = std::move(input);
+  capacity_ = capacity;
+  end_ -= std::exchange(begin_, 0);
+}
+
+void Wire::Charge(size_t bytes) {
+  uncharged_bytes_ += bytes;
+  if (uncharged_bytes_ > kSmallBytes) share_.Take(std::exchange(uncharged_bytes_, 0));
+}
+
+void Wire::NoteProgress(size_t bytes) {
+  moved_bytes_ += bytes;
+  if (moved_bytes_ < kProgressBytes || stopping_) return;
+  moved_bytes_ = 0;
+  waited_ = {};
+}
+
+void Wire::AwaitSocket(short event) {
+  const Duration left = (stopping_ ? kStopGrace : stall_timeout_) - waited_;
+  if (left <= Duration::zero()) {
+    if (stopping_) throw Hangup();
+    throw Violation(event == POLLIN ? "it stalled in the middle of a request"
+                                    : "it did not take its reply");
+  }
+  // In slices, so as to notice that the server is stopping.
+  const auto slice = std::min(std::chrono::ceil<std::chrono::milliseconds>(left), kStopGrace);
+  pollfd wanted{.fd = socket_, .events = event};
+  const Instant start = std::chrono::steady_clock::now();
+  poll(&wanted, 1, static_cast<int>(slice.count()));
+  waited_ += std::chrono::steady_clock::now() - start;
+}
+
+}  // namespace stele::hbasethrift
