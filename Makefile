@@ -69,7 +69,7 @@ test-full:
 	@$(MAKE) --no-print-directory test-asan test-tsan
 
 bench: rocksdb
-	@scripts/install-packages.sh build bench
+	@scripts/install-packages.sh build test bench
 	@$(call configure,build,-DSTELE_BENCH=ON -DSTELE_ROCKSDB=$(ROCKSDB))
 	@ninja -C build stele benchmarks
 	@$(PYTHON) bench/run.py $(BENCH_ARGS)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 MIB = 1 << 20
 ROW_BYTES = 1000  # Of values.
@@ -60,11 +61,11 @@ class Child:
 
 
 @contextmanager
-def start(*words: object, server: bool = False) -> Iterator[Child]:
+def start(*words: object, server: bool = False, log: IO[str] | None = None) -> Iterator[Child]:
     """At the end, a server is told to stop, and any other child stops as its input closes."""
     command = [str(word) for word in words]
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0
     ) as process:
         try:
             yield Child(process, shlex.join(command))

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import engines
 import server
+import ycsb
+import ycsb_report
 from harness import Plan, machine, progress
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-PARTS = [*engines.SETTINGS, "network", "memory"]
+PARTS = [*engines.SETTINGS, "network", "memory", "ycsb"]
 
 
 def main() -> None:
@@ -25,6 +27,7 @@ def main() -> None:
     add("--smoke", action="store_true", help="a tiny run that only shows that all of it works")
     add("--keep", action="store_true", help="keep the data for runs that name no load")
     add("--data", type=Path, default=BUILD / "bench/data", help="a folder on the disk to measure")
+    ycsb.add_options(parser)
     args = parser.parse_args()
     if args.smoke:
         args.scale, args.seconds, args.rounds = 0.002, 0.1, 1
@@ -34,7 +37,9 @@ def main() -> None:
     if min(args.scale, args.seconds, args.rounds) <= 0:
         parser.error("--scale, --seconds and --rounds must be positive")
     plan = Plan(BUILD, args.data, args.scale, args.seconds, args.rounds, args.keep)
-    plan.data.mkdir(parents=True, exist_ok=True)
+    ycsb_settings = ycsb.settings_of(parser, args, plan)
+    for folder in (plan.data, BUILD / "bench"):
+        folder.mkdir(parents=True, exist_ok=True)
 
     results: dict[str, object] = {}
     sections = [machine()]
@@ -46,6 +51,10 @@ def main() -> None:
         elif part == "memory":
             results[part] = load = server.measure_memory(plan)
             sections.append(server.report_memory(load))
+        elif part == "ycsb":
+            results[part] = subjects = ycsb.measure(plan, ycsb_settings)
+            sections.append(ycsb_report.report(subjects))
+            ycsb_report.plot(subjects, BUILD / "bench/ycsb.svg")
         else:
             results[part] = samples = engines.measure(plan, part, args.engine, workloads)
             sections.append(engines.report(plan, part, samples))

@@ -13,7 +13,7 @@ declare -A groups=(
   [test]="etcd-client etcd-server libgmock-dev libgtest-dev maven openjdk-17-jdk-headless
           python3-pexpect python3-pytest"
   [cluster]="etcd-server"
-  [bench]="python3"
+  [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
 )
 
