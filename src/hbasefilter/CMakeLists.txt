@@ -1,1 +1,1 @@
-stele_layer(hbasefilter stele_sieve)
+stele_layer(hbasefilter stele_sieve OpenSSL::Crypto PkgConfig::pcre2)

@@ -36,4 +36,9 @@ TimeRange HalfOpen(int64_t from, int64_t to);
 // one, and a query with no columns and no filter costs no allocation.
 Outcome ToScanSpec(Query query, const TableSchema& schema, ScanSpec& spec);
 
+// HBase's hasFilterRow, of a Query::filter. With such a filter HBase never cuts a row into parts.
+bool WantsWholeRows(std::string_view filter);
+// For a scan that sets `batch`, which HBase's server refuses with such a filter.
+Outcome CheckBatch(std::string_view filter);
+
 }  // namespace stele::hbase

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "cellfile/bloom.h"
+#include "hbasefilter/dialect.h"
 #include "stele/limits.h"
 
 namespace stele {
@@ -12,7 +13,10 @@ namespace {
 // With more probes than this, one is likely to pass by chance.
 constexpr size_t kMaxColumnProbes = 32;
 
-Result<std::unique_ptr<Sieve>> NewSieve(const SieveProgram& /*program*/, bool /*reversed*/) {
+Result<std::unique_ptr<Sieve>> NewSieve(const SieveProgram& program, bool reversed) {
+  if (program.dialect == SieveProgram::Dialect::kHBase) {
+    return hbasefilter::NewSieve(program.bytes, reversed);
+  }
   return Fail(Code::kUnimplemented, "there is no such dialect of filters");
 }
 
