@@ -15,6 +15,9 @@
 
 namespace stele::hbase {
 
+// Which threads a call waits on, so that one kind cannot starve another.
+enum class Pool : uint8_t { kReads, kWrites, kLookups, kAdmin };
+
 // It lasts, with all that it refers to, until Finish.
 class Call {
  public:
@@ -23,6 +26,8 @@ class Call {
   std::string_view request_cells;
   // The connection named a codec, so cells may go in `response_cells`.
   bool has_codec = false;
+  // At first its method's. A handler may change it just before it ends in kWouldBlock.
+  Pool pool = Pool::kAdmin;
 
   // These two are empty at first.
   Buffer response;
@@ -39,9 +44,6 @@ class Call {
  protected:
   ~Call() = default;
 };
-
-// Which threads a call waits on, so that one kind cannot starve another.
-enum class Pool : uint8_t { kReads, kWrites, kLookups, kAdmin };
 
 struct Method {
   std::string_view service;  // As a connection's header names it.

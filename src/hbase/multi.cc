@@ -199,8 +199,14 @@ class Multi {
   Outcome Start() {
     STELE_RETURN_IF_THROWN(call_.Parse(*request_));
     STELE_RETURN_IF_THROWN(Survey());
-    if (!call_.context.may_block && (writes_ > 1 || gets_ > kMaxHastyGets)) return WouldBlock();
-    if (gets_ > 0) STELE_RETURN_IF_THROWN(ReadGets());
+    const bool is_hasty = !call_.context.may_block;
+    if (is_hasty && writes_ > 1) return WouldBlock();
+    if (gets_ > 0) {
+      Outcome read = is_hasty && gets_ > kMaxHastyGets ? WouldBlock() : ReadGets();
+      // Gets alone must not wait behind writes that are being held back.
+      if (read.would_block() && writes_ == 0) call_.pool = Pool::kReads;
+      if (!read.ok()) return read;
+    }
     if (writes_ > 0) STELE_RETURN_IF_THROWN(StartWrites());
     reply_->Release();
     return {};

@@ -27,7 +27,6 @@ class SessionCall final : public Call {
   Session* session = nullptr;
   const Method* method = nullptr;
   uint32_t id = 0;
-  Pool pool = Pool::kAdmin;
   Buffer frame;                     // What `request` and `request_cells` refer to.
   std::optional<net::Lease> lease;  // For a frame that had a buffer of its own.
   Outcome outcome;

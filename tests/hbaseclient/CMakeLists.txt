@@ -1,0 +1,1 @@
+stele_test(hbaseclient stele_hbase stele_engine stele_test_support)
