@@ -20,7 +20,6 @@ Outcome ToSpec(const Read& read, bool reversed, const TableSchema& schema, ScanS
   for (const pb::NameBytesPair& attribute : read.attribute()) {
     STELE_RETURN_IF_THROWN(CheckAttribute(attribute));
   }
-  if (read.max_versions() == 0) return Invalid("a read must ask for at least one version");
   Query query{.max_versions = read.max_versions(),
               .filter = read.filter(),
               .store_offset = read.store_offset(),

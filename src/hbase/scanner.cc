@@ -8,7 +8,7 @@
 #include "hbase/client_calls.h"
 #include "hbase/meta.h"
 #include "hbase/read_terms.h"
-#include "hbasefilter/dialect.h"
+#include "hbasemodel/query.h"
 
 namespace stele::hbase {
 namespace {
@@ -31,12 +31,6 @@ KeyRange RowsOf(MetaBounds bounds, bool reversed) {
   if (!bounds.start.empty() && !bounds.includes_start) bounds.start += '\0';
   if (!bounds.stop.empty() && bounds.includes_stop) bounds.stop += '\0';
   return {std::move(bounds.start), std::move(bounds.stop)};
-}
-
-bool JudgesWholeRows(const ScanSpec& spec) {
-  if (!spec.sieve) return false;
-  const auto sieve = hbasefilter::NewSieve(spec.sieve.bytes, spec.reversed);
-  return sieve.ok() && ((*sieve)->traits().vetoes_rows || (*sieve)->traits().revises_rows);
 }
 
 // A limit as Java reads it: none unless it is above zero.
@@ -112,13 +106,14 @@ Outcome Scanner::Open(const Site& site, const pb::ScanRequest& request, bool may
   STELE_RETURN_IF_THROWN(ToSpec(scan, table_->schema, spec));
 
   cells_per_result_ = LimitOf(scan.batch_size());
+  if (cells_per_result_ != SIZE_MAX) STELE_RETURN_IF_THROWN(CheckBatch(scan.filter()));
   bytes_per_page_ = kFullReplyBytes;
   if (scan.max_result_size() > 0) {
     bytes_per_page_ = std::min<uint64_t>(bytes_per_page_, scan.max_result_size());
   }
   rows_left_ = LimitOf(request.limit_of_rows());
   // Any other client joins the parts before its application sees them.
-  keeps_rows_whole_ = scan.allow_partial_results() && JudgesWholeRows(spec);
+  keeps_rows_whole_ = scan.allow_partial_results() && WantsWholeRows(scan.filter());
   wants_cursor_ = scan.need_cursor_result();
   has_filter_ = !scan.filter().empty();
   batch_.rows.reserve(kUsualBatchRows);
