@@ -30,6 +30,7 @@ add_subdirectory(src/hbasemodel)
 add_subdirectory(src/hbase)
 add_subdirectory(src/thriftapi)
 add_subdirectory(src/hbasethrift)
+add_subdirectory(src/importer)
 add_subdirectory(src/cli)
 
 if(STELE_TESTS)

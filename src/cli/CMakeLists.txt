@@ -6,7 +6,7 @@ add_executable(stele ${sources})
 set_target_properties(stele PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(stele PRIVATE ${STELE_WARNINGS})
 # These are not worth the optimiser's time.
-set_source_files_properties(main.cc report_text.cc reports.cc status.cc
+set_source_files_properties(import.cc import_report.cc main.cc report_text.cc reports.cc status.cc
                             PROPERTIES COMPILE_OPTIONS -Og)
 
 # The allocator comes first, and is kept though nothing names it, so that it replaces malloc.
@@ -15,6 +15,6 @@ if(NOT STELE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(stele PRIVATE -Wl,--no-as-needed ${MIMALLOC})
 endif()
-target_link_libraries(stele PRIVATE stele_hql stele_client stele_cluster stele_etcd stele_hbase
+target_link_libraries(stele PRIVATE stele_importer stele_hql stele_client stele_cluster stele_etcd stele_hbase
                                     stele_hbasethrift
                                     CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit)

@@ -14,6 +14,7 @@
 #include "base/errors.h"
 #include "cli/commands.h"
 #include "cli/flag_values.h"
+#include "cli/import.h"
 #include "cli/shell.h"
 #include "hql/text.h"
 #include "net/address.h"
@@ -34,6 +35,7 @@ struct Arguments {
   std::string node;
   PortSettings ports{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
   NodeSettings cluster;
+  ImportSettings import;
 };
 
 // CLI11 alone would read "-1" and overlong numbers as the greatest one, and "010" as eight.
@@ -271,6 +273,40 @@ void AddOperations(CLI::App& app, Arguments& given, int& exit_status) {
   }
 }
 
+void AddImport(CLI::App& app, Arguments& given, int& exit_status) {
+  CLI::App& command =
+      *app.add_subcommand("import", "Copy tables from a live HBase, or verify them");
+  ImportSettings& settings = given.import;
+  command.add_option("source", settings.sources, "hbase://HOST[:PORT]/[NS:]TABLE; * is any text")
+      ->type_name("")
+      ->required();
+  CLI::Option* data = AddTarget(command, given.target);
+  command.add_option("--table", settings.table, "The target (default: the source's name)")
+      ->type_name("PATH");
+  command.add_option("--threads", settings.threads, "Regions to read at once (default 8)")
+      ->transform(Decimal())
+      ->check(CLI::Range(1, 256).description(""))
+      ->type_name("N");
+  AddParsed(command, "--since", "Copy only cells this new: ISO 8601, or ms since 1970", ParseSince,
+            [&settings](std::chrono::milliseconds since) { settings.since = since; })
+      ->type_name("TIME");
+  CLI::Option* verify =
+      command.add_flag("--verify", settings.verify, "Compare instead, or after --since");
+  command.add_flag("--repair", settings.repair, "Make rows that differ match the source")
+      ->needs(verify);
+  command.add_flag("--json", settings.json, "Print JSON");
+  command.add_flag("--framed", settings.framed, "The gateway's transport is framed")
+      ->group("HBase");
+  command.add_flag("--compact", settings.compact, "Its protocol is compact")->group("HBase");
+  command
+      .add_option("--min-versions", settings.min_versions, "MIN_VERSIONS of families with a TTL")
+      ->allow_extra_args(false)
+      ->type_name("[FAMILY=]N")
+      ->group("HBase");
+  for (CLI::Option* option : AddEngineOptions(command, given.target.options)) option->needs(data);
+  command.callback([&] { exit_status = Import(given.target, given.import); });
+}
+
 int Run(int argc, char** argv) {
   CLI::App app("Stele: sorted, sparse, versioned tables.", "stele");
   app.set_version_flag("--version", "stele " STELE_VERSION);
@@ -287,6 +323,7 @@ int Run(int argc, char** argv) {
   CLI::Option* data = AddTarget(shell, given.target);
   for (CLI::Option* option : AddEngineOptions(shell, given.target.options)) option->needs(data);
   CLI::App& serve = AddServe(app, given);
+  AddImport(app, given, exit_status);
   AddOperations(app, given, exit_status);
 
   try {

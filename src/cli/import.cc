@@ -1,0 +1,111 @@
+#include "cli/import.h"
+
+#include <cctz/time_zone.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "base/errors.h"
+#include "cli/import_report.h"
+#include "hbasemodel/names.h"
+#include "importer/hbase_source.h"
+#include "model/schema_rules.h"
+
+namespace stele::cli {
+namespace {
+
+using importer::Transfer;
+
+template <typename Number>
+std::optional<Number> ParseCount(std::string_view text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || number < 0) return std::nullopt;
+  return number;
+}
+
+Result<importer::HBaseOptions> HBaseOptionsOf(const Target& target,
+                                              const ImportSettings& settings) {
+  importer::HBaseOptions options{settings.framed, settings.compact, target.options.timeout};
+  for (const std::string& text : settings.min_versions) {
+    const size_t equals = text.rfind('=');
+    const bool names_family = equals != std::string::npos;
+    const auto count = ParseCount<int32_t>(names_family ? text.substr(equals + 1) : text);
+    if (!count) return Invalid("--min-versions: {} is not of the form [FAMILY=]N", Quoted(text));
+    options.min_versions[names_family ? text.substr(0, equals) : ""] = *count;
+  }
+  return options;
+}
+
+// Takes a path, or HBase's NS:TABLE.
+Result<std::string> PathOf(const std::string& table) {
+  const std::optional<hbase::TableName> name = hbase::TableName::Parse(table);
+  STELE_ASSIGN_OR_RETURN(const Path path, Path::OfTable(name ? name->Path() : table));
+  return path.text();
+}
+
+Result<std::vector<Transfer>> PlanTransfers(const Target& target, const ImportSettings& settings) {
+  STELE_ASSIGN_OR_RETURN(const importer::HBaseOptions options, HBaseOptionsOf(target, settings));
+  STELE_ASSIGN_OR_RETURN(const auto sources, importer::OpenHBase(settings.sources, options));
+  std::vector<Transfer> transfers;
+  std::map<std::string, const importer::Description*> by_path;
+  for (const std::shared_ptr<importer::Source>& source : sources) {
+    const importer::Description& description = source->description();
+    STELE_ASSIGN_OR_RETURN(std::string path, PathOf(settings.table.value_or(description.path)));
+    const auto [other, is_new] = by_path.emplace(path, &description);
+    if (is_new) {
+      transfers.push_back({source, std::move(path)});
+    } else if (other->second->identity != description.identity) {
+      return Invalid("tables {} and {} would both go to {}{}", other->second->name,
+                     description.name, Quoted(path),
+                     settings.table ? ": --table is for one table" : "");
+    }
+  }
+  return transfers;
+}
+
+}  // namespace
+
+Result<std::chrono::milliseconds> ParseSince(std::string_view text) {
+  if (const std::optional<int64_t> millis = ParseCount<int64_t>(text)) {
+    return std::chrono::milliseconds(*millis);
+  }
+  std::string spelled(text);
+  std::ranges::replace(spelled, ' ', 'T');
+  for (const char* format : {"%E4Y-%m-%dT%H:%M:%E*S%Ez", "%E4Y-%m-%dT%H:%M:%E*S",
+                             "%E4Y-%m-%dT%H:%M%Ez", "%E4Y-%m-%dT%H:%M", "%E4Y-%m-%d"}) {
+    // Milliseconds are rounded down, which copies more rather than less.
+    cctz::time_point<std::chrono::milliseconds> time;
+    if (cctz::parse(format, spelled, cctz::utc_time_zone(), &time)) {
+      return std::max(time.time_since_epoch(), std::chrono::milliseconds(0));
+    }
+  }
+  return Invalid("{} is neither a time such as 2026-03-01T12:00:00Z nor milliseconds since 1970",
+                 Quoted(text));
+}
+
+int Import(Target target, const ImportSettings& settings) {
+  // The source comes first, so that a mistake in naming it leaves no new directory.
+  const std::vector<Transfer> transfers = PlanTransfers(target, settings).value();
+  const bool copies = !settings.verify || settings.since;
+  target.options.create_if_missing = copies;
+  const Database db = target.Reach().value();
+
+  ImportReport report(transfers);
+  if (copies) {
+    report.RunCopy([&](std::span<importer::CopyReport> reports) {
+      const auto warn = [&report](const std::string& text) { report.Warn(text); };
+      return importer::Copy(db, transfers, {settings.threads, settings.since, warn}, reports);
+    });
+  }
+  if (settings.verify) {
+    report.RunVerify([&](std::span<importer::VerifyReport> reports) {
+      return importer::Verify(db, transfers, {settings.threads, settings.repair}, reports);
+    });
+  }
+  report.Print(settings.json);
+  return report.differs() ? kExitUnsound : 0;
+}
+
+}  // namespace stele::cli

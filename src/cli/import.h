@@ -1,0 +1,34 @@
+// `stele import`.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/commands.h"
+
+namespace stele::cli {
+
+struct ImportSettings {
+  std::vector<std::string> sources;
+  std::optional<std::string> table;
+  uint32_t threads = 8;
+  std::optional<std::chrono::milliseconds> since;
+  bool verify = false;
+  bool repair = false;
+  bool json = false;
+  // For HBase.
+  bool framed = false;
+  bool compact = false;
+  std::vector<std::string> min_versions;  // Each is [FAMILY=]N.
+};
+
+// Milliseconds since 1970, or ISO 8601, which is in UTC unless it has an offset.
+Result<std::chrono::milliseconds> ParseSince(std::string_view text);
+
+int Import(Target target, const ImportSettings& settings);
+
+}  // namespace stele::cli

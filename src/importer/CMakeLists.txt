@@ -1,0 +1,3 @@
+stele_layer(importer stele_client stele_net stele_hbasemodel stele_thriftapi)
+# An import waits for its source, so more optimisation would only lengthen the build.
+target_compile_options(stele_importer PRIVATE -Og)

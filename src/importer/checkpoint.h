@@ -1,0 +1,43 @@
+// What is left of an unfinished copy. It is an attribute of the target, so that it follows the
+// table to other machines and through renames, and goes when the table does.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "importer/target.h"
+
+namespace stele::importer {
+
+inline constexpr const char* kCheckpointAttribute = "stele.import";
+
+struct Checkpoint {
+  // A cell that was copied. A table keeps its attributes when it is emptied, but not these.
+  struct Witness {
+    std::string row;
+    Timestamp timestamp = 0;
+  };
+
+  std::string source;  // Its identity.
+  std::optional<std::chrono::milliseconds> since;
+  std::chrono::milliseconds began{};
+  std::vector<KeyRange> left;  // Ascending. All other rows are durable.
+  std::vector<Witness> witnesses;
+
+  // If the ranges are too long for an attribute, it says that more is left than is.
+  std::string Encode() const;
+  // Nothing if the table has none that can be read.
+  static std::optional<Checkpoint> Of(const TableSchema& schema);
+
+  // False if the table has lost what was copied.
+  Result<bool> IsBorneOut(const Target& target) const;
+};
+
+// Nothing removes it.
+Status SaveCheckpoint(const Database& db, const std::string& path, const Target& target,
+                      const std::optional<Checkpoint>& checkpoint);
+
+}  // namespace stele::importer

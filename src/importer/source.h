@@ -1,0 +1,49 @@
+// A table of versioned cells in another database, which may be written to while it is read.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stele/row.h"
+#include "stele/schema.h"
+#include "stele/status.h"
+
+namespace stele::importer {
+
+// A failure of either call ends the read, which returns it.
+class CellSink {
+ public:
+  virtual ~CellSink() = default;
+  // Cells come once each: by row, family name and qualifier, and then newest first.
+  virtual Status Add(std::string_view row, const Cell& cell) = 0;
+  // Every cell below `row` has been added, and no other. Called now and then.
+  virtual Status Reached(std::string_view /*row*/) { return {}; }
+};
+
+struct Description {
+  std::string name;                 // For messages.
+  std::string identity;             // The same from every machine, and through every address.
+  std::string path;                 // Where it goes by default.
+  TableSchema schema;               // For a new table. Its unit is that of the source's timestamps.
+  std::vector<std::string> splits;  // Ascending.
+  // For families whose retention is not fully known, the strictest that it could be. The schema
+  // then has the most lenient.
+  std::map<std::string, Retention> strictest;
+  // What a new table may lack, because the source does not show it.
+  std::vector<std::string> warnings;
+};
+
+// Thread-safe.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual const Description& description() const = 0;
+  // Gives `sink` every version in `rows` whose timestamp is `since` or later, in bounded memory. It
+  // gets over passing failures by itself.
+  virtual Status Read(const KeyRange& rows, Timestamp since, CellSink& sink) = 0;
+};
+
+}  // namespace stele::importer

@@ -1,0 +1,186 @@
+"""Copying: what arrives, whatever happens on the way."""
+
+import itertools
+import re
+import subprocess
+import threading
+import time
+
+import pytest
+from hbase_servers import FULL, STELE, Gateway
+from import_harness import Proxy, Target, run, url
+from store_servers import TIMEOUT_SECONDS
+
+
+def now():
+    return time.time_ns() // 10**6
+
+
+def test_every_version_and_region_arrives(tangle, real_gateway, target):
+    copy = target.copy(url(real_gateway, tangle.name))
+    assert target.cells(tangle.path) == tangle.cells
+    assert copy["created"] and copy["cells"] == len(tangle.cells)
+    assert copy["rows"] == len({cell[0] for cell in tangle.cells})
+    assert target.splits(tangle.path) == ["\\x00\\xff", "m", "\\xf0"]
+    schema = target.hql(f"SHOW CREATE TABLE '{tangle.path}'").decode()
+    assert re.findall(r"MAX_VERSIONS (\d+)", schema) == ["3", "1", "300"]
+    assert target.verify(url(real_gateway, tangle.name))["cells"] == len(tangle.cells)
+
+
+def test_several_tables_into_a_server(tangle, plain, real_gateway, stele):
+    target = Target("--connect", stele.native_address)
+    urls = [url(real_gateway, name) for name in (tangle.name[:-1] + "*", plain.name, tangle.name)]
+    result = run("import", *urls, *target.where)
+    assert result.returncode == 0, result.stderr
+    assert b"TTLs of single cells" in result.stderr
+    assert re.search(rb"--since \d{4}-\d\d-\d\dT[\d:.]+Z\n", result.stdout)
+    assert target.cells(tangle.path) == tangle.cells
+    assert target.cells(plain.name) == plain.cells
+
+
+def test_framed_compact_gateway(tangle, real_hbase, target, tmp_path):
+    with Gateway(tmp_path / "gateway", real_hbase.address, "framed", "compact") as gateway:
+        address = url(gateway, tangle.name)
+        assert "give --framed and --compact" in target.error(address)
+        target.copy(address, "--framed", "--compact", "--table", "other:name")
+    assert target.cells("other/name") == tangle.cells
+
+
+def test_big_cells_after_small_ones(source, real_gateway, target):
+    name = source.create("f,VERSIONS=5")
+    size = 10_000_000 if FULL else 2_200_000
+    cells = [(b"a%03d" % i, "f", b"", 1, b"small") for i in range(200)]
+    cells += [(b"b", "f", b"", t, b"%d" % t * size) for t in range(1, 5)]
+    source.put(name, cells)
+    target.copy(url(real_gateway, name))
+    assert target.cells(name) == cells
+
+
+def test_cut_connections(tangle, real_gateway, target):
+    passed, cuts = 0, 0
+
+    def cut_now_and_then(data):
+        nonlocal passed, cuts
+        passed += len(data)
+        if passed < 250_000:
+            return data
+        passed, cuts = 0, cuts + 1
+        return None
+
+    with Proxy(real_gateway, on_reply=cut_now_and_then) as proxy:
+        copy = target.copy(url(proxy, tangle.name), "--threads", 1)
+    assert cuts >= 3
+    assert target.cells(tangle.path) == tangle.cells and copy["cells"] == len(tangle.cells)
+
+
+def test_expired_scanners(tangle, real_gateway, target):
+    calls = itertools.count()
+
+    def forget_some(data):
+        # The scanner's id follows the call's sequence number and a field header.
+        if (at := data.find(b"scannerGetList")) < 0 or next(calls) % 7 != 3:
+            return data
+        return data[: at + 21] + b"\x7f\xff\xff\xff" + data[at + 25 :]
+
+    with Proxy(real_gateway, on_request=forget_some) as proxy:
+        copy = target.copy(url(proxy, tangle.name), "--threads", 1)
+    assert next(calls) > 14
+    assert target.cells(tangle.path) == tangle.cells and copy["cells"] == len(tangle.cells)
+
+
+def kill_midway(gateway, table, target):
+    """Kills an import of `plain` in its second region."""
+    reached, killed = threading.Event(), threading.Event()
+
+    def slow_then_stop(data):
+        if b"scannerOpenWithScan" in data:
+            time.sleep(0.06)  # Checkpoints go by the clock.
+            if re.search(rb"\0\0\0\x050[78]\d{3}\x0b\0\x02", data):
+                reached.set()
+                killed.wait(TIMEOUT_SECONDS)
+        return data
+
+    with Proxy(gateway, on_request=slow_then_stop) as proxy:
+        command = [STELE, "import", url(proxy, table), "--threads", "1", *target.where]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            stopped = reached.wait(TIMEOUT_SECONDS)
+            process.kill()
+        killed.set()
+    assert stopped
+
+
+def test_a_killed_import_goes_on(plain, real_gateway, target):
+    address = url(real_gateway, plain.name)
+    kill_midway(real_gateway, plain.name, target)
+    assert "first run it without --since" in target.error(address, "--since", now())
+
+    resumed_at = now()
+    report = target.load(address)
+    copy = report["tables"][0]["copy"]
+    assert copy["resumed"] and 4000 < copy["rows"] < 8000
+    assert target.cells(plain.name) == plain.cells
+    # The time to catch up from is that of the first attempt.
+    assert report["next_since"] < iso_time(resumed_at - 300_000)
+
+    again = target.copy(address)
+    assert not again["resumed"] and again["rows"] == len(plain.cells)
+
+
+def iso_time(millis):
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(millis // 1000)) + f".{millis % 1000:03}Z"
+
+
+def test_a_checkpoint_does_not_outlive_its_rows(plain, real_gateway, target):
+    kill_midway(real_gateway, plain.name, target)
+    rows = (cell[0].decode() for cell in target.cells(plain.name))
+    script = target.where[1].with_name("deletes.hql")
+    script.write_text("".join(f"DELETE * FROM {plain.name} WHERE ROW = '{r}';\n" for r in rows))
+    with script.open() as statements:
+        subprocess.run([STELE, "shell", *target.where], stdin=statements, check=True)
+    report = target.load(url(real_gateway, plain.name))
+    assert "starts over" in report["warnings"][0]
+    assert target.cells(plain.name) == plain.cells
+
+
+def test_since_copies_what_changed_and_spares_later_writes(source, real_gateway, target, tmp_path):
+    name = source.create("f,VERSIONS=3", "g,VERSIONS=1")
+    address = url(real_gateway, name)
+    old = [(b"%d" % i, f, q, 5, b"old") for i in range(10) for f in "fg" for q in (b"a", b"b")]
+    source.put(name, old)
+    since = target.load(address)["next_since"]
+
+    t = now()
+    changes = [(b"2", "f", b"a", t, b"1"), (b"2", "f", b"a", t + 1, b"2"), (b"x", "g", b"", t, b"")]
+    source.put(name, [*changes, (b"7", "g", b"a", t, b"source")])
+    later = (b"7", "g", b"a", t + 9, b"target")
+    target.put(name, [later], tmp_path / "cells")
+    copy = target.copy(address, "--since", since)
+    assert (copy["rows"], copy["cells"]) == (3, 4)
+    old.remove((b"7", "g", b"a", 5, b"old"))
+    assert target.cells(name) == sorted([*old, *changes, later])
+
+    for spelling in (t + 1, iso_time(t + 1), iso_time(t + 1 + 3_600_000)[:-1] + "+01:00"):
+        assert target.copy(address, "--since", spelling)["cells"] == 1
+
+
+@pytest.fixture(scope="module")
+def aged(source):
+    """Shows one cell that is past its TTL, and hides another."""
+    name = source.create("f,VERSIONS=3,MIN_VERSIONS=1,TTL=86400")
+    source.put(name, [(b"r", "f", b"", t, b"v") for t in (1, 2)] + [(b"s", "f", b"", now(), b"")])
+    assert len(source.cells(name)) == 2
+    return name
+
+
+def test_a_ttl_drops_nothing_that_the_source_shows(aged, source, real_gateway, target):
+    report = target.load(url(real_gateway, aged))
+    assert any("MIN_VERSIONS" in warning for warning in report["warnings"])
+    assert target.cells(aged) == source.cells(aged)
+
+
+def test_min_versions_that_are_given(aged, source, real_gateway, target, tmp_path):
+    address = url(real_gateway, aged)
+    assert "would discard" in target.error(address, "--min-versions", 0, "--table", "wrong")
+    target.copy(address, "--min-versions", "f=1")
+    target.put(aged, [(b"r", "f", b"", 1, b"expired")], tmp_path / "cells")
+    assert target.cells(aged) == source.cells(aged)
