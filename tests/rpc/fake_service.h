@@ -15,7 +15,7 @@ namespace stele::test {
 // A Get of "missing" finds nothing, one of a number finds a value of that many bytes, and any other
 // finds its key as the value. A scan finds the rows "r100" to "r199", of three cells each, seven
 // items to a batch. A call on a key that starts with "slow" has to block, as Compact does.
-class FakeService final : public DataService, public AdminService {
+class FakeService : public DataService, public AdminService {
  public:
   struct SeenWrite {
     WriteToken token;
