@@ -1,5 +1,6 @@
 // The names and descriptors of tables.
-#include <re2/re2.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 #include <algorithm>
 #include <optional>
@@ -8,6 +9,8 @@
 #include "hbase/admin_codec.h"
 #include "hbase/admin_desk.h"
 #include "hbase/meta.h"
+#include "hbasefilter/java_regex.h"
+#include "stele/limits.h"
 
 namespace stele::hbase {
 namespace {
@@ -36,14 +39,41 @@ Outcome ListCandidates(AdminDesk& desk, const Selection& selection, std::vector<
   return {};
 }
 
+template <typename Part>
+std::unique_ptr<Part, void (*)(Part*)> Own(Part* part, void (*release)(Part*)) {
+  return {part, release};
+}
+
+PCRE2_SPTR Units(const std::string& text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+
+// A table of the default namespace matches with or without "default:".
 Status KeepMatches(const std::string& regex, std::vector<TableName>& names) {
-  const RE2 pattern(regex, RE2::Quiet);
-  if (!pattern.ok()) return Invalid("cannot match names by {}: {}", Quoted(regex), pattern.error());
-  std::erase_if(names, [&pattern](const TableName& name) {
-    return !RE2::FullMatch(name.Text(), pattern) &&
-           !RE2::FullMatch(name.space + ":" + name.name, pattern);
+  constexpr uint32_t kMaxSteps = 1'000'000;
+  constexpr uint32_t kOptions = PCRE2_UTF | PCRE2_DOTALL | PCRE2_ANCHORED | PCRE2_ENDANCHORED;
+  const std::string label = "the regular expression " + Quoted(regex);
+  if (regex.size() > kMaxRegexBytes) return Invalid("{} is over {} bytes", label, kMaxRegexBytes);
+  const Result<std::string> pattern = hbasefilter::TranslateRegex(regex, 0);
+  STELE_RETURN_IF_ERROR(pattern.status().WithContext(label));
+  int error = 0;
+  PCRE2_SIZE offset = 0;
+  const auto code =
+      Own(pcre2_compile(Units(*pattern), pattern->size(), kOptions, &error, &offset, nullptr),
+          pcre2_code_free);
+  if (code == nullptr) return Invalid("Stele does not support {}", label);
+  const auto match = Own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const auto limits = Own(pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  pcre2_set_match_limit(limits.get(), kMaxSteps);
+  bool gave_up = false;
+  const auto matches = [&](const std::string& text) {
+    const int result =
+        pcre2_match(code.get(), Units(text), text.size(), 0, 0, match.get(), limits.get());
+    gave_up |= result < PCRE2_ERROR_NOMATCH;
+    return result >= 0;
+  };
+  std::erase_if(names, [&](const TableName& name) {
+    return gave_up || !(matches(name.Text()) || matches(name.space + ":" + name.name));
   });
-  return {};
+  return gave_up ? Invalid("{} takes too long", label) : Status();
 }
 
 // Tables that do not exist are left out.

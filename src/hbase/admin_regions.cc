@@ -90,7 +90,11 @@ Outcome MergeTableRegions(AdminDesk& desk, const MergeTableRegionsRequest& reque
                           Nonce /*nonce*/) {
   std::vector<Region> regions;
   for (const pb::RegionSpecifier& name : request.region()) {
-    STELE_RETURN_IF_THROWN(FindRegion(desk, name, regions.emplace_back()));
+    Outcome found = FindRegion(desk, name, regions.emplace_back());
+    if (found.exception() == Exception::kTableNotEnabled) {
+      return {Exception::kMergeRegion, fmt::format("table {} is disabled", found.message())};
+    }
+    if (!found.ok()) return found;
     const auto is_same = [&regions](const Region& other) {
       return other.place.tablet == regions.back().place.tablet;
     };

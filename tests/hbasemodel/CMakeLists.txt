@@ -1,0 +1,1 @@
+stele_test(hbasemodel stele_test_support stele_hbase stele_engine)
