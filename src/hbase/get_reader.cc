@@ -9,6 +9,7 @@
 #include "base/per_thread.h"
 #include "hbase/cell_block.h"
 #include "hbase/meta.h"
+#include "hbase/part_count.h"
 #include "hbase/read_terms.h"
 #include "hbase/reused.h"
 
@@ -76,6 +77,7 @@ Outcome GetReader::SetFor(const CardPtr& table, const EncodedGet& get) {
   terms.bytes = get.terms;
   terms.row.reset();
   terms.spec = {};
+  STELE_RETURN_IF_THROWN(CheckPartCount(get.terms, {pb::Get::kColumnFieldNumber}));
   const Reused<pb::Get> parsed(get.terms.size());
   if (!parsed->ParsePartialFromString(terms.bytes) || !parsed->IsInitialized()) {
     return Invalid("a Get is malformed, or lacks a required field");

@@ -15,6 +15,7 @@
 #include "hbase/addressee.h"
 #include "hbase/client_calls.h"
 #include "hbase/get_reader.h"
+#include "hbase/part_count.h"
 #include "hbase/reused.h"
 #include "hbase/row_change.h"
 
@@ -197,6 +198,10 @@ class Multi {
 
   // If this succeeds, the call is finished or will be. If not, nothing was written.
   Outcome Start() {
+    STELE_RETURN_IF_THROWN(CheckPartCount(
+        call_.request,
+        {pb::MultiRequest::kRegionActionFieldNumber, pb::RegionAction::kActionFieldNumber,
+         pb::Action::kMutationFieldNumber, pb::MutationProto::kColumnValueFieldNumber}));
     STELE_RETURN_IF_THROWN(call_.Parse(*request_));
     STELE_RETURN_IF_THROWN(Survey());
     const bool is_hasty = !call_.context.may_block;

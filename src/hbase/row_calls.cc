@@ -4,6 +4,7 @@
 #include "hbase/addressee.h"
 #include "hbase/client_calls.h"
 #include "hbase/get_reader.h"
+#include "hbase/part_count.h"
 #include "hbase/reused.h"
 #include "hbase/row_change.h"
 
@@ -47,6 +48,9 @@ void FinishMutate(Call& call, const Result<WriteReply>& reply, bool is_condition
 
 // If this succeeds, the call is finished or will be.
 Outcome StartMutate(const Site& site, Call& call) {
+  STELE_RETURN_IF_THROWN(CheckPartCount(
+      call.request,
+      {pb::MutateRequest::kMutationFieldNumber, pb::MutationProto::kColumnValueFieldNumber}));
   const Reused<pb::MutateRequest> request(call.request.size());
   STELE_RETURN_IF_THROWN(call.Parse(*request));
   CardPtr table;

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "hbase/client_calls.h"
+#include "hbase/part_count.h"
 #include "hbase/reused.h"
 #include "hbase/scanner_table.h"
 
@@ -16,6 +17,8 @@ class ScanCall {
       : site_(site), scanners_(scanners), call_(call), request_(call.request.size()) {}
 
   Outcome Run() {
+    STELE_RETURN_IF_THROWN(CheckPartCount(
+        call_.request, {pb::ScanRequest::kScanFieldNumber, pb::Scan::kColumnFieldNumber}));
     STELE_RETURN_IF_THROWN(call_.Parse(*request_));
     response_->Clear();
     Outcome outcome = request_->has_scanner_id() ? Continue(request_->scanner_id()) : Open();

@@ -8,6 +8,7 @@
 
 #include "engine/directory.h"
 #include "hbase/cell_block.h"
+#include "hbase/part_count.h"
 #include "hbase/services.h"
 #include "hbasemodel/descriptor.h"
 #include "support/scratch_directory.h"
@@ -305,6 +306,25 @@ TEST_F(ClientServiceTest, ADamagedCellBlockIsRefusedForGood) {
     const Outcome outcome = Ask("Mutate", request, damaged);
     EXPECT_TRUE(outcome.ok() || !outcome.is_retried()) << outcome.message();
   }
+}
+
+TEST_F(ClientServiceTest, ARequestOfTooManyPartsIsRefusedUnparsed) {
+  std::string empty_qualifiers;
+  for (size_t i = 0; i < kMaxParts; ++i) empty_qualifiers.append("\x12\x00", 2);
+  std::string terms = "\x12";  // A column.
+  PutString(terms, empty_qualifiers);
+  auto get = InRegion<pb::GetRequest>();
+  get.set_get(GetOf("a") + terms);
+  EXPECT_EQ(Ask("Get", get).exception(), Exception::kRequestTooBig);
+
+  // The same bytes as a value are one part.
+  auto put = InRegion<pb::MutateRequest>();
+  put.mutable_mutation()->set_mutate_type(pb::MutationProto::PUT);
+  put.mutable_mutation()->set_row("d");
+  auto& column = *put.mutable_mutation()->add_column_value();
+  column.set_family("f");
+  column.add_qualifier_value()->set_value(terms);
+  EXPECT_TRUE(Ask("Mutate", put).ok());
 }
 
 TEST_F(ClientServiceTest, NamesWhatItLacks) {
