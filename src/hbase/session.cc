@@ -15,8 +15,13 @@ namespace {
 constexpr size_t kConnectionBytes = size_t{32} << 20;
 // With this much unsent, it does not even run the reads that it has taken.
 constexpr size_t kBacklogBytes = size_t{128} << 20;
-// Clients give this priority or more to their reads of hbase:meta.
-constexpr int32_t kSystemPriority = 200;
+
+// Clients mark their reads of hbase:meta by a high priority.
+bool IsLookup(const pb::RequestHeader& header) {
+  constexpr int32_t kSystemPriority = 200;
+  return static_cast<int32_t>(header.priority()) >= kSystemPriority &&
+         !header.has_cell_block_meta();
+}
 
 // Even a tiny call counts for something, which bounds the number of calls too.
 size_t CostOf(const SessionCall& call) { return std::max<size_t>(call.frame.size(), 4096); }
@@ -89,7 +94,7 @@ bool Session::ReadRequest() {
   const std::optional<RequestBody> body = rest ? ParseRequestBody(header, *rest) : std::nullopt;
   if (!body) [[unlikely]]
     return HangUp("the frame of a request is malformed");
-  const Method* method = FindMethod(header.method_name());
+  const Method* method = FindMethod(header);
   if (method == nullptr) [[unlikely]] {
     RefuseMethod(header);
     inbox_.Pop(size);
@@ -99,9 +104,7 @@ bool Session::ReadRequest() {
 
   std::unique_ptr<SessionCall> call = NewCall(*method, header.call_id());
   if (header.timeout() != 0) call->context.timeout = std::chrono::milliseconds(header.timeout());
-  if (call->pool == Pool::kReads && static_cast<int32_t>(header.priority()) >= kSystemPriority) {
-    call->pool = Pool::kLookups;
-  }
+  if (call->pool == Pool::kReads && IsLookup(header)) call->pool = Pool::kLookups;
   if (size <= net::Inbox::kSharedBytes) {
     call->frame.Append(frame);
     inbox_.Pop(size);
@@ -136,9 +139,11 @@ bool Session::RefuseTooBig() {
   return true;
 }
 
-const Method* Session::FindMethod(std::string_view name) const {
-  if (!refusal_.ok()) return nullptr;
-  const auto found = std::ranges::find(*methods_, name, &Method::name);
+// A client retries a lookup for minutes whatever its error, so a refused codec is left for the call
+// that follows to report. The lookup is answered without one.
+const Method* Session::FindMethod(const pb::RequestHeader& header) const {
+  if (!refusal_.ok() && (methods_ == nullptr || !IsLookup(header))) return nullptr;
+  const auto found = std::ranges::find(*methods_, header.method_name(), &Method::name);
   return found == methods_->end() ? nullptr : &*found;
 }
 

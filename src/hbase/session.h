@@ -51,7 +51,7 @@ class Session final : public net::Session {
   bool RefuseTooBig();
   bool HangUp(std::string message);
 
-  const Method* FindMethod(std::string_view name) const;
+  const Method* FindMethod(const pb::RequestHeader& header) const;
   void RefuseMethod(const pb::RequestHeader& header);
   std::unique_ptr<SessionCall> NewCall(const Method& method, uint32_t id);
   void Dispatch(std::unique_ptr<SessionCall> call);
@@ -74,7 +74,7 @@ class Session final : public net::Session {
   std::string user_;
   const Methods* methods_ = nullptr;
   bool has_codec_ = false;
-  Outcome refusal_;  // If it is not ok, the answer to every request.
+  Outcome refusal_;  // If it is not ok, the answer to all but lookups.
 
   size_t calls_away_ = 0;
   size_t away_bytes_ = 0;

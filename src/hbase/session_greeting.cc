@@ -79,7 +79,6 @@ bool Session::ReadHeader() {
   }
 
   user_ = header.user_info().effective_user();
-  has_codec_ = header.has_cell_block_codec_class();
   const auto service = server_.services.find(header.service_name());
   if (service == server_.services.end()) {
     refusal_ = Unsupported(fmt::format("the service {}", Quoted(header.service_name())));
@@ -88,6 +87,7 @@ bool Session::ReadHeader() {
   methods_ = &service->second;
   // The registry has no cells, and a client retries its every error for minutes.
   if (service->first != kRegistryService) refusal_ = CheckCellFormat(header);
+  has_codec_ = header.has_cell_block_codec_class() && refusal_.ok();
   return true;
 }
 
