@@ -11,7 +11,7 @@ declare -A groups=(
            libxxhash-dev libzstd-dev nlohmann-json3-dev thrift-compiler uuid-dev zlib1g-dev"
   [demo]="python3 unicode-data"
   [test]="etcd-client etcd-server libgmock-dev libgtest-dev maven openjdk-17-jdk-headless
-          python3-pexpect python3-pytest"
+          python3-pexpect python3-pip python3-pytest"
   [cluster]="etcd-server"
   [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"

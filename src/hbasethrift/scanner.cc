@@ -50,13 +50,12 @@ Scanner::Scanner(const Backing& backing, std::string_view table, const thriftapi
 std::vector<thriftapi::TRowResult> Scanner::Next(int32_t count, const std::atomic<bool>& stopping) {
   if (count < 0) throw BadArgument("the number of rows is negative");
   const std::lock_guard lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
-  // Nothing is lost by this one.
-  if (stream_ != nullptr) table_.CheckStillEnabled();
+  if (has_failed_) Throw({hbase::Exception::kScannerReset, "the scan has failed: open another"});
+  table_.CheckStillEnabled();
   try {
     return Collect(count, stopping);
   } catch (...) {
-    failure_ = std::current_exception();
+    has_failed_ = true;
     stream_.reset();
     throw;
   }

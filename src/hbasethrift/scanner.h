@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -20,7 +19,7 @@ class Scanner {
           const thriftapi::Attributes& attributes);
 
   // Fewer than `count` only at the end, or if they are very large. A failure loses rows, so every
-  // later call repeats it. Fails if it has to read on once `stopping` is set.
+  // later call fails too. Fails if it has to read on once `stopping` is set.
   std::vector<thriftapi::TRowResult> Next(int32_t count, const std::atomic<bool>& stopping);
 
  private:
@@ -33,7 +32,7 @@ class Scanner {
   ScanSpec spec_;
   const bool is_sorted_;
   const size_t cells_per_result_;
-  std::exception_ptr failure_;
+  bool has_failed_ = false;
 
   std::unique_ptr<RowStream> stream_;
   RowBatch batch_;

@@ -1,0 +1,1 @@
+stele_test(thrift stele_hbasethrift stele_engine)
