@@ -6,12 +6,14 @@
 #include "hbasethrift/arguments.h"
 #include "hbasethrift/errors.h"
 #include "hbasethrift/reads.h"
+#include "service/request_rules.h"
 
 namespace stele::hbasethrift {
 namespace {
 
 // A reply ends with the result that takes it past this.
 constexpr size_t kFullReplyBytes = size_t{64} << 20;
+constexpr int kMaxRestarts = 10;
 
 // The scan begins with `start` and ends short of `stop`, unless they are the same.
 KeyRange RangeOf(const std::string& start, const std::string& stop, bool reversed) {
@@ -82,24 +84,47 @@ std::vector<thriftapi::TRowResult> Scanner::Collect(size_t count,
 bool Scanner::FindCell(const std::atomic<bool>& stopping) {
   while (cell_ == row_.end()) {
     if (next_item_ < batch_.rows.size()) {
-      const RowBatch::Item& item = batch_.rows[next_item_++];
-      RowAccess::SetNames(row_, batch_.names);
-      RowAccess::Borrow(row_, item.key, item.cells, item.partial);
-      cell_ = row_.begin();
+      Enter(batch_.rows[next_item_++]);
     } else if (batch_.last) {
       stream_.reset();
       return false;
     } else {
       if (stopping) Throw({hbase::Exception::kIo, "the server is stopping"});
-      next_item_ = 0;
-      if (stream_ == nullptr) {
-        stream_ = table_.Scan(spec_, batch_);
-      } else {
-        Check(stream_->Next({}, batch_));
-      }
+      Fetch();
     }
   }
   return true;
+}
+
+void Scanner::Enter(const RowBatch::Item& item) {
+  RowAccess::SetNames(row_, batch_.names);
+  RowAccess::Borrow(row_, item.key, item.cells, item.partial);
+  cell_ = row_.begin();
+  if (restarts_ > 0 && unfinished_ && item.key == unfinished_->row) {
+    using Name = std::pair<std::string_view, std::string_view>;
+    const Name last(unfinished_->family, unfinished_->qualifier);
+    while (cell_ != row_.end() && Name(cell_->family, cell_->qualifier) <= last) ++cell_;
+    if (cell_ == row_.end() && item.partial) return;
+  }
+  restarts_ = 0;
+  unfinished_.reset();
+  if (!item.partial) return;
+  Cell last;
+  for (const Cell& cell : row_) last = cell;
+  unfinished_ = {std::string(item.key), std::string(last.family), std::string(last.qualifier)};
+}
+
+// The router goes on after a failover by itself, except inside a row, whose rest would be from
+// another instant. HBase's clients accept that: they read the row again and drop what they have.
+void Scanner::Fetch() {
+  next_item_ = 0;
+  if (stream_ != nullptr) {
+    const Status status = stream_->Next({}, batch_);
+    if (!IsPassing(status) || !unfinished_ || ++restarts_ > kMaxRestarts) return Check(status);
+    KeyRange& rows = spec_.ranges.front();
+    spec_.reversed ? rows.end = KeyRange::After(unfinished_->row) : rows.start = unfinished_->row;
+  }
+  stream_ = table_.Scan(spec_, batch_);
 }
 
 }  // namespace stele::hbasethrift

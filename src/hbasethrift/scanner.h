@@ -3,6 +3,8 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,9 +25,17 @@ class Scanner {
   std::vector<thriftapi::TRowResult> Next(int32_t count, const std::atomic<bool>& stopping);
 
  private:
+  struct Place {
+    std::string row;
+    std::string family;
+    std::string qualifier;
+  };
+
   std::vector<thriftapi::TRowResult> Collect(size_t count, const std::atomic<bool>& stopping);
   // Makes sure that there is a cell at cell_, unless the scan has ended.
   bool FindCell(const std::atomic<bool>& stopping);
+  void Enter(const RowBatch::Item& item);
+  void Fetch();
 
   std::mutex mutex_;
   Table table_;
@@ -39,6 +49,8 @@ class Scanner {
   size_t next_item_ = 0;
   Row row_;  // Borrows the item before next_item_.
   Row::Iterator cell_;
+  std::optional<Place> unfinished_;  // The last cell read, if its row goes on.
+  int restarts_ = 0;                 // Of that row, since a cell was last new.
 };
 
 }  // namespace stele::hbasethrift

@@ -7,6 +7,7 @@
 #include "hbasethrift/errors.h"
 #include "hbasethrift/reads.h"
 #include "hbasethrift/table.h"
+#include "model/time_scale.h"
 
 namespace stele::hbasethrift {
 namespace {
@@ -205,8 +206,12 @@ std::vector<thriftapi::TCell> Append(const Backing& backing, const thriftapi::TA
   }
   const WriteReply reply = Apply(table, mutation);
 
+  const TimeScale scale(table.schema().unit, hbase::ClientUnit(table.schema()));
   std::vector<Cell> produced;
-  for (const Cell& cell : ProducedBy(reply)) produced.push_back(cell);
+  for (Cell cell : ProducedBy(reply)) {
+    cell.timestamp = Checked(scale.FromTable(cell.timestamp));
+    produced.push_back(cell);
+  }
   std::ranges::stable_sort(produced, {}, &Cell::family);
   std::vector<thriftapi::TCell> cells(produced.size());
   std::ranges::transform(produced, cells.begin(), CellOf);

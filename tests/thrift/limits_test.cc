@@ -152,7 +152,8 @@ TEST_F(ThriftLimits, AnIdleScannerExpires) {
 
 TEST_F(ThriftLimits, AScannersReplyIsCutShortWhenItIsLarge) {
   Client client = Start({});
-  for (const char* row : {"a", "b", "c"}) client.Put(row, 33 * kMiB);
+  for (const char* row : {"a", "b"}) client.Put(row, 33 * kMiB);
+  client.Put("c", 1);
   const int32_t scanner = client.OpenScanner();
   EXPECT_EQ(client.Next(scanner, 10), 2);
   EXPECT_EQ(client.Next(scanner, 10), 1);

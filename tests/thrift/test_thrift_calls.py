@@ -74,8 +74,10 @@ def test_the_service_has_happybases_field_numbers():
         return ours == theirs
 
     theirs = library("Hbase_thrift").Hbase
-    assert len(theirs.thrift_services) > 40
-    for name in [call + end for call in theirs.thrift_services for end in ("_args", "_result")]:
+    # HBase 2 dropped this one, and happybase does not use it.
+    calls = set(theirs.thrift_services) - {"getRowOrBefore"}
+    assert len(calls) > 40
+    for name in [call + end for call in calls for end in ("_args", "_result")]:
         assert includes(shape(getattr(api().Hbase, name)), shape(getattr(theirs, name))), name
 
 

@@ -38,8 +38,20 @@ def test_any_node_serves_every_row_through_a_failover(tmp_path):
             assert len({region["port"] for region in table.regions()}) == 2
             assert second.table("t").counter_inc(b"300", b"f:n") == 1
 
+            wide = [b"f:w%04d" % number for number in range(3000)]
+            table.put(b"200", dict.fromkeys(wide, b"v" * 5000))
+            # These two will be in the middle of the wide row.
+            cut = [
+                table.scan(b"200", stop, batch_size=1, scan_batching=7, reverse=stop < b"200")
+                for stop in (b"202", b"198")
+            ]
+            beginnings = [next(each) for each in cut]
+
             scan = table.scan(batch_size=10, columns=[b"f:q"])
             seen = [next(scan) for _ in range(110)]
             nodes[1].kill()
             assert seen + list(scan) == [(key, {b"f:q": key * 5000}) for key in keys]
             assert table.counter_inc(b"300", b"f:n") == 2
+            for beginning, rest, after in zip(beginnings, cut, (b"201", b"199"), strict=True):
+                names = [(key, name) for key, cells in (beginning, *rest) for name in cells]
+                assert names == [(b"200", name) for name in (b"f:q", *wide)] + [(after, b"f:q")]

@@ -31,7 +31,7 @@ FILTERS = [
 # HBase does not take these together with scan_batching.
 ROW_FILTERS = [
     "PageFilter(3)",
-    "SingleColumnValueFilter('g', 'a', >, 'binary:1', true, true)",
+    "SingleColumnValueFilter('g', 'a', >, 'binary:1')",
     "SKIP ValueFilter(!=, 'binary:1')",
     "WHILE RowFilter(!=, 'regexstring:^c')",
 ]
@@ -207,7 +207,7 @@ def test_errors_have_the_same_types_and_name_the_same_exceptions(sides):
     calls = [
         lambda s: missing(s).row(b"r"),
         lambda s: missing(s).families(),
-        lambda s: missing(s).put(b"r", {b"f:q": b"v"}),
+        lambda s: s.client.deleteAllRow(b"missing", b"r", {}),
         lambda s: missing(s).counter_inc(b"r", b"f:q"),
         lambda s: list(missing(s).scan()),
         lambda s: s.connection.is_table_enabled("missing"),
