@@ -38,6 +38,7 @@ class FakeAtlas final : public Atlas, public test::FakeService {
   Result<std::vector<ListingEntry>> List(std::string_view /*path*/) override {
     ++listings;
     std::vector<ListingEntry> entries;
+    entries.reserve(tables.size());
     for (const Table& table : tables) entries.push_back({table.name});
     return entries;
   }
@@ -79,7 +80,7 @@ class FakeAtlas final : public Atlas, public test::FakeService {
 class MetaTest : public testing::Test {
  protected:
   std::unique_ptr<RowStream> Open(const MetaBounds& bounds, const ScanSpec& spec) {
-    return std::move(ScanMeta(site_, bounds, spec).value());
+    return ScanMeta(site_, bounds, spec).value();
   }
 
   // Appends one batch to `rows`, and returns whether more follow.
