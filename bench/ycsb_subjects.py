@@ -183,10 +183,9 @@ def embedded(folder: Path) -> Iterator[Subject]:
 
 @contextmanager
 def clustered(folder: Path) -> Iterator[Subject]:
-    port = servers.steady_port()
     flags = {"--memory": STELE_MEMORY, "--cache-size": f"{CACHE_MIB}M", "--threads": None}
     # The cores are saturated on purpose, and that must not pass for a dead node.
-    flags |= {"--hbase-port": str(port), "--thrift-port": "off", "--lease": "30s"}
+    flags["--lease"] = "30s"
     with (
         running_hdfs(folder / "hdfs") as hdfs,
         servers.Etcd(folder / "etcd") as etcd,
@@ -195,7 +194,7 @@ def clustered(folder: Path) -> Iterator[Subject]:
         (node,) = cluster.add_nodes(1)
         yield Subject(
             {"Stele": node.process, **hdfs.processes, "etcd": etcd.processes[0]},
-            hbase_client(f"127.0.0.1:{port}"),
+            hbase_client(cluster.hbase_addresses()),
             values_in_cache,
             hdfs.syncs,
         )
