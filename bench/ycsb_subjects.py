@@ -170,15 +170,16 @@ def hbase(folder: Path) -> Iterator[Subject]:
         )
 
 
-def values_in_cache(_memory: Sample, rows: int) -> float:
-    return min(rows * ROW_BYTES, CACHE_MIB * MIB)
+def in_page_heap(memory: Sample, rows: int) -> float:
+    """Only the PageHeap asks for huge pages. If the kernel has none, the values alone count."""
+    return memory["advised_huge"] or min(rows * ROW_BYTES, CACHE_MIB * MIB)
 
 
 @contextmanager
 def embedded(folder: Path) -> Iterator[Subject]:
     flags = ["--memory", STELE_MEMORY, "--cache-size", f"{CACHE_MIB}M"]
     with hbase_servers.Stele(folder / "stele", *flags) as server:
-        yield Subject({"Stele": server.process}, hbase_client(server.address), values_in_cache)
+        yield Subject({"Stele": server.process}, hbase_client(server.address), in_page_heap)
 
 
 @contextmanager
@@ -195,7 +196,7 @@ def clustered(folder: Path) -> Iterator[Subject]:
         yield Subject(
             {"Stele": node.process, **hdfs.processes, "etcd": etcd.processes[0]},
             hbase_client(cluster.hbase_addresses()),
-            values_in_cache,
+            in_page_heap,
             hdfs.syncs,
         )
 

@@ -20,6 +20,8 @@ def jvm_flags(heap_mib: int, collector: str) -> list[str]:
         f"-XX:+Use{collector}GC",
         "-XX:+AlwaysPreTouch",
         "-XX:-UseDynamicNumberOfCompilerThreads",
+        # Or else Netty takes a stack trace for one buffer in 128.
+        "-Dorg.apache.hbase.thirdparty.io.netty.leakDetection.level=disabled",
     ]
 
 
@@ -52,5 +54,8 @@ def memory_of(process: Process) -> Sample:
         usage["free_heap"] = (int(heap[1]) << 20) - live
         usage["byte_arrays"] = int(re.findall(r"(\d+) +\[B ", histogram)[0])
     # The proportional size counts once what several processes share, such as the JVM's own code.
-    rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
-    return usage | {"resident": int(rollup.partition("Pss:")[2].split()[0]) * 1024}
+    smaps = Path(f"/proc/{process.pid}/smaps").read_text()
+    mappings = re.findall(r"(?ms)^Pss: +(\d+).*?^VmFlags:(.*?)$", smaps)
+    usage["resident"] = sum(int(kib) << 10 for kib, _ in mappings)
+    usage["advised_huge"] = sum(int(kib) << 10 for kib, flags in mappings if "hg" in flags.split())
+    return usage
