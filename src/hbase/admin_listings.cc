@@ -90,7 +90,7 @@ Outcome Select(AdminDesk& desk, const Selection& selection,
     }
     const auto card = desk.atlas.Card(name.Path(), true);
     if (card.status().code() == Code::kNotFound) continue;
-    STELE_RETURN_IF_ERROR(card.status());
+    if (!card.ok()) return card.status();
     if (selection.is_enabled != IsDisabled((*card)->schema)) take(name, (*card)->schema);
   }
   return {};

@@ -1,1 +1,1 @@
-stele_test(hbasemodel stele_test_support stele_hbase stele_engine)
+stele_test(hbasemodel stele_test_support stele_hbasemodel stele_engine)
