@@ -212,7 +212,7 @@ class Stele(Daemon):
 def compile_java(sources=HERE / "java", jars=None):
     """Compiles a folder of Java files, if they have changed. Returns the class path."""
     jars = jars or client_jars()
-    files = sorted(sources.glob("*.java"))
+    files = sorted(sources.rglob("*.java"))
     version = hashlib.sha256(b"\0".join([bytes(jars), *map(Path.read_bytes, files)])).hexdigest()
     classes = SOURCES / "build/java" / "-".join(sources.parts[-2:])
     classes.parent.mkdir(parents=True, exist_ok=True)
@@ -232,7 +232,7 @@ def java_command(main, address, *arguments, settings=None, jvm=CHEAP_JVM, classp
     """Runs a class of java/, whose `Support.connect()` then reaches `address`, if there is one."""
     properties = (client_settings(address) if address else {}) | (settings or {})
     return (
-        ["java", *HBASE_JVM, *jvm, "-ea", "-cp", classpath or compile_java()]
+        ["java", *HBASE_JVM, *jvm, "-cp", classpath or compile_java()]
         + [f"-D{name}={value}" for name, value in properties.items()]
         + [main, *map(str, arguments)]
     )

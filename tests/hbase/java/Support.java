@@ -9,6 +9,7 @@ import org.apache.hadoop.hbase.HBaseConfiguration;
 import org.apache.hadoop.hbase.client.AsyncConnection;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.ConnectionFactory;
+import org.apache.hadoop.hbase.client.RpcConnectionRegistry;
 import org.apache.hadoop.hbase.util.Bytes;
 
 /** What the test programs share: connecting, asserting, and running named checks. */
@@ -51,6 +52,8 @@ final class Support {
   /** The client's defaults, with the system properties whose names start with "hbase.". */
   static Configuration configuration() {
     Configuration configuration = HBaseConfiguration.create();
+    // Even with no address given: the default is to look for a ZooKeeper that is not the test's.
+    configuration.set("hbase.client.registry.impl", RpcConnectionRegistry.class.getName());
     for (String name : System.getProperties().stringPropertyNames()) {
       if (name.startsWith("hbase.")) {
         configuration.set(name, System.getProperty(name));
