@@ -97,7 +97,7 @@ class GetQueue {
     if (count == 0) return {};
     if (!may_block_ && reply_.cell_bytes() > kHastyReplyBytes) return WouldBlock();
     at_once_ = GetReader::kMaxRows;
-    const Outcome together = reader_.Read(std::span(keys_).first(count));
+    Outcome together = reader_.Read(std::span(keys_).first(count));
     if (together.would_block()) return together;
     for (size_t i = 0; i < count; ++i) {
       Outcome outcome;

@@ -68,9 +68,7 @@ size_t Yield::Fill(const Row& produced, Buffer* block, pb::Result& result) const
     cell.timestamp = *scale.FromTable(cell.timestamp);
     cells.push_back(cell);
   }
-  if (!std::ranges::is_sorted(cells, {}, &Cell::family)) {
-    std::ranges::stable_sort(cells, {}, &Cell::family);
-  }
+  std::ranges::sort(cells, {}, [](const Cell& c) { return std::pair(c.family, c.qualifier); });
   return FillResult(produced.key(), cells, block, result);
 }
 
