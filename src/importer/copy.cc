@@ -67,7 +67,7 @@ class TableCopy {
   const CopyOptions& options_;
   CopyReport& report_;
   const Instant began_ = std::chrono::steady_clock::now();
-  std::optional<Target> target_;
+  std::unique_ptr<Target> target_;  // Null until the table exists.
 
   std::mutex mutex_;  // For what follows, once regions are being copied.
   Checkpoint checkpoint_;
@@ -109,7 +109,7 @@ Status TableCopy::Inspect() {
                  .left = {KeyRange()}};
   Result<Target> opened = Target::Open(db_, transfer_);
   if (!opened.ok()) return opened.status().code() == Code::kNotFound ? Status() : opened.status();
-  target_ = *std::move(opened);
+  target_ = std::make_unique<Target>(*std::move(opened));
   for (const Family& family : source().schema.families) {
     if (source().strictest.contains(family.name) ||
         target_->schema.FindFamily(family.name)->retention == family.retention) {
@@ -153,7 +153,8 @@ Status TableCopy::Begin() {
   if (target_) return SaveCheckpoint(db_, transfer_.path, *target_, checkpoint_);
 
   STELE_ASSIGN_OR_RETURN(
-      target_, Target::Create(db_, transfer_, {{kCheckpointAttribute, checkpoint_.Encode()}}));
+      Target made, Target::Create(db_, transfer_, {{kCheckpointAttribute, checkpoint_.Encode()}}));
+  target_ = std::make_unique<Target>(std::move(made));
   report_.created = true;
   for (const std::string& warning : source().warnings) Warn(warning);
   if (options_.since) Warn("the target is new, and with --since it gets none of the older cells");

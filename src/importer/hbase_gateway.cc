@@ -13,7 +13,6 @@
 
 #include "base/back_off.h"
 #include "base/errors.h"
-#include "base/parallel.h"
 
 namespace stele::importer {
 namespace {
@@ -61,7 +60,7 @@ std::shared_ptr<TProtocol> Dial(const GatewayAddress& where, std::chrono::millis
       buffer, max_reply_bytes, 0, /*strict_read=*/true, /*strict_write=*/true);
 }
 
-// kUnavailable if nothing listens, and kInvalidArgument if something else answers, or nothing.
+// kUnavailable if nothing listens, and kDeadlineExceeded if it is silent.
 Status Probe(const GatewayAddress& where) {
   std::shared_ptr<TProtocol> protocol;
   try {
@@ -78,7 +77,9 @@ Status Probe(const GatewayAddress& where) {
     }
   } catch (const TTransportException& error) {
     if (!protocol) return {Code::kUnavailable, error.what()};
-    if (error.getType() == TTransportException::TIMED_OUT) return Invalid("it does not answer");
+    if (error.getType() == TTransportException::TIMED_OUT) {
+      return {Code::kDeadlineExceeded, "it does not answer"};
+    }
     if (error.getType() != TTransportException::CORRUPTED_DATA) return Invalid("it hangs up");
   } catch (const thrift::TException&) {
     return Invalid("it answers in another protocol");
@@ -108,19 +109,21 @@ Status Greet(const GatewayAddress& where) {
   if (status.code() == Code::kUnavailable) {
     return status.WithContext("cannot reach a Thrift gateway at " + address);
   }
+  // In this order, a gateway hangs up at once on each that comes before its own. It would wait for
+  // more of a later one.
   constexpr std::array kAdvice = {
       "buffered and binary: give neither --framed nor --compact",
-      "framed and binary: give --framed, and not --compact",
       "buffered and compact: give --compact, and not --framed",
+      "framed and binary: give --framed, and not --compact",
       "framed and compact: give --framed and --compact",
   };
-  std::array<bool, kAdvice.size()> answers{};
-  InParallel(answers.size(), answers.size(), [&](size_t i) {
-    answers[i] = Probe({where.address, (i & 1U) != 0, (i & 2U) != 0}).ok();
-  });
-  if (answers[(where.framed ? 1 : 0) + (where.compact ? 2 : 0)]) return {};
-  for (size_t i = 0; i < answers.size(); ++i) {
-    if (answers[i]) return Invalid("the gateway at {} is {}", address, kAdvice[i]);
+  for (size_t i = 0; i < kAdvice.size(); ++i) {
+    const GatewayAddress other{where.address, i / 2 == 1, i % 2 == 1};
+    const Status answer = Probe(other);
+    if (answer.code() == Code::kDeadlineExceeded) break;
+    if (!answer.ok()) continue;
+    if (other.framed == where.framed && other.compact == where.compact) return {};
+    return Invalid("the gateway at {} is {}", address, kAdvice[i]);
   }
   return Invalid(
       "{} is not a Thrift gateway, or is one that has no free worker or wants HTTP, TLS or "
@@ -148,9 +151,7 @@ Status Gateway::Run(const std::function<void(Client&)>& calls) {
     } catch (const thrift::TException& error) {
       failure = {Code::kUnavailable, error.what()};
     }
-    // Replies to other calls may be on their way.
-    client_.reset();
-    ++connections_;
+    Disconnect();  // Replies to other calls may be on their way.
     const Instant now = std::chrono::steady_clock::now();
     if (failures_++ == 0) failing_since = now;
     if (failure.code() != Code::kUnavailable ||
@@ -159,6 +160,19 @@ Status Gateway::Run(const std::function<void(Client&)>& calls) {
     }
     std::this_thread::sleep_for(BackOff(failures_, random));
   }
+}
+
+void Gateway::Abandon(int32_t scanner) {
+  try {
+    if (client_) client_->scannerClose(scanner);
+  } catch (const thrift::TException&) {
+    Disconnect();
+  }
+}
+
+void Gateway::Disconnect() {
+  client_.reset();
+  ++connections_;
 }
 
 }  // namespace stele::importer

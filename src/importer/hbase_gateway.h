@@ -37,12 +37,16 @@ class Gateway {
   Status Run(const std::function<void(Client&)>& calls);
   // For `calls` that keep what they have done so far.
   void Progressed() { failures_ = 0; }
+  // Tries once to close it. If that fails, it expires.
+  void Abandon(int32_t scanner);
 
   // Changes with each connection. A scanner must not be used on another than its own, not even to
   // close it: a gateway that has restarted gives its id to someone else.
   uint64_t connection() const { return connections_; }
 
  private:
+  void Disconnect();
+
   const GatewayAddress where_;
   const std::chrono::milliseconds timeout_;
   std::unique_ptr<Client> client_;

@@ -41,12 +41,7 @@ TScan ScanOf(const KeyRange& rows) {
 }
 
 Survey::~Survey() {
-  if (!scanner_ || connection_ != gateway_.connection()) return;
-  bool tried = false;
-  // If this fails, the scanner expires.
-  static_cast<void>(gateway_.Run([&](Gateway::Client& client) {
-    if (!std::exchange(tried, true)) client.scannerClose(scanner_.value_or(-1));
-  }));
+  if (scanner_ && connection_ == gateway_.connection()) gateway_.Abandon(*scanner_);
 }
 
 size_t Survey::ValueBytes(const TColumn& column) {

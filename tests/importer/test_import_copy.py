@@ -7,6 +7,7 @@ import threading
 import time
 
 import pytest
+from cluster_harness import Cluster, DirectoryStore, Etcd
 from hbase_servers import FULL, STELE, Gateway
 from import_harness import Proxy, Target, run, url
 from store_servers import TIMEOUT_SECONDS
@@ -27,7 +28,7 @@ def test_every_version_and_region_arrives(tangle, real_gateway, target):
     assert target.verify(url(real_gateway, tangle.name))["cells"] == len(tangle.cells)
 
 
-def test_several_tables_into_a_server(tangle, plain, real_gateway, stele):
+def test_several_tables_through_servers(tangle, plain, real_gateway, stele, tmp_path):
     target = Target("--connect", stele.native_address)
     urls = [url(real_gateway, name) for name in (tangle.name[:-1] + "*", plain.name, tangle.name)]
     result = run("import", *urls, *target.where)
@@ -37,13 +38,19 @@ def test_several_tables_into_a_server(tangle, plain, real_gateway, stele):
     assert target.cells(tangle.path) == tangle.cells
     assert target.cells(plain.name) == plain.cells
 
+    # Stele's own Thrift port serves as a source too.
+    onward = Target("--data", tmp_path / "onward")
+    onward.load(f"hbase://{stele.thrift_host}:{stele.thrift_port}/*", "--framed")
+    assert onward.cells(tangle.path) == tangle.cells
+    assert onward.cells(plain.name) == plain.cells
 
-def test_framed_compact_gateway(tangle, real_hbase, target, tmp_path):
+
+def test_framed_compact_gateway(aged, source, real_hbase, target, tmp_path):
     with Gateway(tmp_path / "gateway", real_hbase.address, "framed", "compact") as gateway:
-        address = url(gateway, tangle.name)
+        address = url(gateway, aged)
         assert "give --framed and --compact" in target.error(address)
         target.copy(address, "--framed", "--compact", "--table", "other:name")
-    assert target.cells("other/name") == tangle.cells
+    assert target.cells("other/name") == source.cells(aged)
 
 
 def test_big_cells_after_small_ones(source, real_gateway, target):
@@ -132,11 +139,8 @@ def iso_time(millis):
 
 def test_a_checkpoint_does_not_outlive_its_rows(plain, real_gateway, target):
     kill_midway(real_gateway, plain.name, target)
-    rows = (cell[0].decode() for cell in target.cells(plain.name))
-    script = target.where[1].with_name("deletes.hql")
-    script.write_text("".join(f"DELETE * FROM {plain.name} WHERE ROW = '{r}';\n" for r in rows))
-    with script.open() as statements:
-        subprocess.run([STELE, "shell", *target.where], stdin=statements, check=True)
+    changes = ("ADD (g)", "DROP (f)", "ADD (f MAX_VERSIONS 1)")
+    target.hql(";".join(f"ALTER TABLE {plain.name} {change}" for change in changes))
     report = target.load(url(real_gateway, plain.name))
     assert "starts over" in report["warnings"][0]
     assert target.cells(plain.name) == plain.cells
@@ -184,3 +188,16 @@ def test_min_versions_that_are_given(aged, source, real_gateway, target, tmp_pat
     target.copy(address, "--min-versions", "f=1")
     target.put(aged, [(b"r", "f", b"", 1, b"expired")], tmp_path / "cells")
     assert target.cells(aged) == source.cells(aged)
+
+
+def test_into_a_cluster(plain, real_gateway, tmp_path, tmp_path_factory):
+    with (
+        Etcd(tmp_path_factory.mktemp("etcd")) as etcd,
+        DirectoryStore(tmp_path / "store") as store,
+        Cluster(tmp_path, etcd, store, None, {}) as cluster,
+    ):
+        cluster.add_nodes(2)
+        first, second = (Target("--connect", node.address) for node in cluster.awake())
+        kill_midway(real_gateway, plain.name, first)
+        assert second.copy(url(real_gateway, plain.name))["resumed"]
+        assert first.cells(plain.name) == plain.cells

@@ -52,13 +52,13 @@ def test_each_kind_of_difference_is_found_and_mended(source, real_gateway, targe
     assert target.cells(name) == source.cells(name)
 
 
-def test_an_empty_target_is_mended(tangle, real_gateway, target):
-    address = url(real_gateway, tangle.name)
-    rows = len({cell[0] for cell in tangle.cells})
+def test_an_empty_target_is_mended(plain, real_gateway, target):
+    address = url(real_gateway, plain.name)
+    rows = len(plain.cells)
     check = target.verify(address, "--since", "2100-01-01", status=1)
     assert counts(check) == {"missing": rows}
     assert target.verify(address, "--repair")["repaired"] == rows
-    assert target.cells(tangle.path) == tangle.cells
+    assert target.cells(plain.name) == plain.cells
 
 
 @pytest.mark.parametrize(
