@@ -43,7 +43,7 @@ class LongComparator final : public Comparator {
 
  private:
   static int64_t Decode(std::string_view bytes) {
-    return static_cast<int64_t>(__builtin_bswap64(LoadFixed<uint64_t>(bytes.data())));
+    return static_cast<int64_t>(__builtin_bswap64(LoadFixed<uint64_t>(bytes.begin())));
   }
 
   const int64_t given_;

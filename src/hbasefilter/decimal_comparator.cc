@@ -29,7 +29,7 @@ struct Decimal {
   }
   // REQUIRES: Fits(bytes).
   explicit Decimal(std::string_view bytes)
-      : scale(static_cast<int32_t>(__builtin_bswap32(LoadFixed<uint32_t>(bytes.data())))),
+      : scale(static_cast<int32_t>(__builtin_bswap32(LoadFixed<uint32_t>(bytes.begin())))),
         unscaled(bytes.substr(kScaleBytes)) {}
 
   bool is_negative() const { return (unscaled.front() & 0x80) != 0; }
