@@ -212,7 +212,8 @@ std::vector<thriftapi::TCell> Append(const Backing& backing, const thriftapi::TA
     cell.timestamp = Checked(scale.FromTable(cell.timestamp));
     produced.push_back(cell);
   }
-  std::ranges::stable_sort(produced, {}, &Cell::family);
+  std::ranges::sort(produced, {},
+                    [](const Cell& cell) { return std::pair(cell.family, cell.qualifier); });
   std::vector<thriftapi::TCell> cells(produced.size());
   std::ranges::transform(produced, cells.begin(), CellOf);
   return cells;
