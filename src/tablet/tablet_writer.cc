@@ -189,12 +189,22 @@ Status TabletWriter::ChooseBranch(Attempt& attempt, const RowWrite& write, Times
   const std::string_view otherwise = attempt.request.otherwise;
   if (!otherwise.empty()) STELE_RETURN_IF_ERROR(mutation.Parse(otherwise, *layout_, now));
   STELE_RETURN_IF_ERROR(mutation.Parse(write.operations, *layout_, now));
-  STELE_ASSIGN_OR_RETURN(const std::optional<TimeRange> first,
-                         TimeOfFirstCell({slot_.Current(), attempt.sequence}, *attempt.condition,
-                                         write.row, attempt.may_block));
+  const Snapshot snapshot{slot_.Current(), attempt.sequence};
+  STELE_ASSIGN_OR_RETURN(
+      std::optional<TimeRange> first,
+      TimeOfFirstCell(snapshot, *attempt.condition, write.row, attempt.may_block));
   const Condition& condition = *attempt.request.condition;
   outcome.condition_held = first.has_value() == condition.expect_cells;
   if (outcome.condition_held) {
+    if (condition.dates_puts && !first && mutation.uses_clock &&
+        !condition.read.filter.PassesEverything()) {
+      // A cell that the filter turned down would hide the put just the same.
+      ScanSpec unfiltered = condition.read;
+      unfiltered.filter = {};
+      ReadPlan plan;
+      STELE_RETURN_IF_ERROR(plan.Compile(unfiltered, *layout_));
+      STELE_ASSIGN_OR_RETURN(first, TimeOfFirstCell(snapshot, plan, write.row, attempt.may_block));
+    }
     const bool is_ahead = condition.dates_puts && first && first->min > now;
     return is_ahead ? mutation.Parse(write.operations, *layout_, now, first->max) : Status();
   }
