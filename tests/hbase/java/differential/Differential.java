@@ -29,7 +29,8 @@ final class Differential {
 
     /** HBase gives up with a bare IOException when its own code has thrown a runtime exception. */
     boolean hbaseCrashed(int index) {
-      return index < hbase.size() && hbase.get(index).matches("(IO|RetriesExhausted)Exception");
+      String crash = "(failures \\[)?(IO|RetriesExhausted)Exception.*";
+      return index < hbase.size() && hbase.get(index).matches(crash);
     }
 
     /** Whether they differ where HBase had an answer. */
@@ -106,8 +107,13 @@ final class Differential {
   private boolean agreeOn(int seed, int steps) throws IOException, InterruptedException {
     List<Term> history = new ArrayList<>();
     int reports = 0;
+    boolean hbaseLeftScannerOpen = false;
     for (Term step : new RandomScript(seed).steps(steps)) {
+      if (hbaseLeftScannerOpen && step.is("flush", "compact")) {
+        continue; // It could lose a put, as differences.txt shows.
+      }
       Answers answers = run(step);
+      hbaseLeftScannerOpen |= answers.hbaseCrashed(0);
       stepsCompared += answers.hbaseCrashed(0) ? 0 : 1;
       if (answers.conflict(step)) {
         report(seed, history, step, answers);

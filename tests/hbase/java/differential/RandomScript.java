@@ -1,6 +1,5 @@
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Predicate;
 import org.apache.hadoop.hbase.util.Bytes;
 
 /**
@@ -27,7 +26,7 @@ final class RandomScript {
 
   /** Whether a simplification of a read has kept what steers it around a known difference. */
   static boolean staysComparable(Term read, Term simpler) {
-    return keeps(read, simpler, "family-time", "time") && keeps(read, simpler, "eager", "reversed");
+    return keeps(read, simpler, "family-time", "time") && keeps(read, simpler, "eager", "filter");
   }
 
   private static boolean keeps(Term read, Term simpler, String guard, String risk) {
@@ -80,7 +79,7 @@ final class RandomScript {
   private Term action(String row) {
     int choice = dice.below(100);
     if (choice < 40) {
-      return Term.of("get", row, query(f -> misleadsHBase(f, false)), dice.maybe(8, "exists"));
+      return Term.of("get", row, query(false, false), dice.maybe(8, "exists"));
     } else if (choice < 42) {
       return refused(row);
     }
@@ -114,14 +113,14 @@ final class RandomScript {
 
   private Term scan() {
     boolean reversed = dice.percent(30);
-    Term query = Term.of("query", query(filter -> misleadsHBaseScan(filter, reversed)));
+    Term query = Term.of("query", query(true, reversed));
     boolean needsWholeRows =
         query.part("filter").filter(f -> Filters.filter(f.at(0)).hasFilterRow()).isPresent();
     Term batch = dice.maybe(needsWholeRows ? 0 : 15, "batch", 1 + dice.below(5));
-    return Term.of("scan", bounds(reversed),
-        reversed ? List.of(Term.of("reversed"), Term.of("eager")) : null, query.arguments(), batch,
-        dice.maybe(batch == null ? 15 : 0, "limit", 1 + dice.below(6)), dice.maybe(15, "partial"),
-        dice.maybe(15, "bytes", dice.word("1 300 1000 3000")),
+    Term bytes = dice.maybe(15, "bytes", dice.word("1 300 1000 3000"));
+    Term limit = dice.maybe(batch == null && bytes == null ? 20 : 0, "limit", 1 + dice.below(6));
+    return Term.of("scan", bounds(reversed), reversed ? Term.of("reversed") : null,
+        query.arguments(), batch, bytes, limit, dice.maybe(15, "partial"),
         dice.maybe(25, "caching", 1 + dice.below(4)));
   }
 
@@ -138,7 +137,7 @@ final class RandomScript {
     return bounds;
   }
 
-  private List<Term> query(Predicate<Term> unwanted) {
+  private List<Term> query(boolean isScan, boolean reversed) {
     List<Term> parts = new ArrayList<>();
     if (dice.percent(35)) {
       parts.addAll(dice.several(1, 5, this::columns));
@@ -158,12 +157,17 @@ final class RandomScript {
     parts.add(dice.maybe(10, "store-limit", dice.below(4)));
     Term offset = dice.maybe(10, "store-offset", dice.below(4));
     parts.add(offset);
+    boolean readsOnDemand = !reversed;
     if (filtered) {
       boolean narrows = parts.stream().anyMatch(part -> part != null && !part.is("versions"));
-      Predicate<Term> hereUnwanted =
-          f -> narrows && stopsAtRow(f) || offset != null && readsOneFamilyFirst(f);
-      parts.add(Term.of("filter", filters.treeWithout(unwanted.or(hereUnwanted))));
+      Term filter = filters.treeWithout(f
+          -> misleadsHBase(f, reversed) || narrows && stopsAtRow(f)
+              || isScan && misleadsHBaseScan(f, namesColumns));
+      parts.add(Term.of("filter", filter));
+      boolean isPlain = filter.is("SingleColumnValue", "ColumnValue") && offset == null;
+      readsOnDemand &= isPlain || filter.walk().noneMatch(f -> f.is("if-missing", "ColumnValue"));
     }
+    parts.add(readsOnDemand ? null : Term.of("eager"));
     return parts;
   }
 
@@ -178,9 +182,8 @@ final class RandomScript {
     if (filter.is("Prefix")) {
       String prefix = filter.text(0);
       return prefix.lastIndexOf("\\x00") > 0 || reversed && prefix.endsWith("\\xFF");
-    } else if (filter.is("Skip", "WhileMatch")) {
-      return filter.walk().anyMatch(RandomScript::readsOneFamilyFirst)
-          || filter.is("Skip") && count(filter, "MultiRowRange") > 0;
+    } else if (filter.is("Skip")) {
+      return count(filter, "MultiRowRange") > 0;
     } else if (filter.is("FuzzyRow")) {
       return reversed; // It can put a thread of HBase into an endless loop, so no case pins it.
     } else if (filter.is("range")) {
@@ -193,13 +196,12 @@ final class RandomScript {
             || filter.is("ColumnPagination", "ColumnCountGet", "ColumnValue", "Timestamps"));
   }
 
-  private boolean misleadsHBaseScan(Term filter, boolean reversed) {
-    return misleadsHBase(filter, reversed) || filter.is("ColumnCountGet")
-        || filter.is("FuzzyRow") && dice.hasShortRows();
-  }
-
-  private static boolean readsOneFamilyFirst(Term filter) {
-    return filter.is("if-missing", "ColumnValue");
+  private boolean misleadsHBaseScan(Term filter, boolean namesColumns) {
+    if (filter.is("and", "or", "WhileMatch") && count(filter, "WhileMatch") > 0) {
+      return filter.walk().anyMatch(f -> f.is("Prefix", "MultiRowRange", "FuzzyRow"));
+    }
+    return filter.is("ColumnCountGet") || filter.is("FuzzyRow") && dice.hasShortRows()
+        || filter.is("Prefix") && namesColumns;
   }
 
   private static boolean stopsAtRow(Term filter) {
@@ -213,6 +215,6 @@ final class RandomScript {
 
   /** A crash of a read is passed over, but that of a condition would leave the tables apart. */
   private static boolean mayCrashHBase(Term filter) {
-    return filter.is("Prefix", "MultiRowRange");
+    return filter.is("Prefix", "MultiRowRange", "FuzzyRow");
   }
 }

@@ -85,11 +85,13 @@ final class RandomWrites {
       long timestamp = dice.percent(30) ? Dice.NOW :
         dice.timestamp();
         if (timestamp <= deletedThrough(row, family, qualifier) || hasTtl && timestamp < Dice.PAST
-            || timestamp >= Dice.FUTURE && !newVersionBehavior && family.isRoomy()) {
+            || timestamp >= Dice.FUTURE && !newVersionBehavior) {
           timestamp = Dice.NOW;
         }
         return Term.of("cell", family, qualifier, show(timestamp), dice.valueFor(qualifier));
     }));
+    Set<String> columns = new HashSet<>();
+    parts.removeIf(cell -> newVersionBehavior && !columns.add(cell.text(0) + " " + cell.text(1)));
     parts.add(hasTtl ? Term.of("ttl", Dice.LIFETIME_MS) : null);
     return parts;
   }

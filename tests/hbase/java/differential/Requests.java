@@ -32,6 +32,7 @@ final class Requests {
 
   static TableDescriptor table(TableName name, Term term) {
     var table = TableDescriptorBuilder.newBuilder(name);
+    table.setValue("hbase.hstore.compaction.min", "10"); // HBase is to compact only when told.
     for (Term part : term.parts()) {
       if (part.is("family")) {
         var family = ColumnFamilyDescriptorBuilder.newBuilder(part.bytes(0));
@@ -102,6 +103,7 @@ final class Requests {
         case "store-limit" -> get.setMaxResultsPerColumnFamily(t.integer(0));
         case "store-offset" -> get.setRowOffsetPerColumnFamily(t.integer(0));
         case "filter" -> get.setFilter(Filters.filter(t.at(0)));
+        case "eager" -> get.setLoadColumnFamiliesOnDemand(false);
         case "exists" -> get.setCheckExistenceOnly(true);
         default -> throw new Malformed(t);
       }
