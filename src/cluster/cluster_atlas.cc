@@ -66,12 +66,13 @@ class ClusterAtlas final : public Atlas {
 
   Result<std::vector<NodeCard>> Nodes() override {
     STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    const Seat& seat = stay->seat();
-    return map_.Read([&seat](const ClusterState& state) {
+    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_RETURN_IF_ERROR(map_.CheckFresh());
+    // Silence is for the master to judge: to a node that is losing the catalog, all fall silent.
+    return map_.Read([self = stay->seat().id](const ClusterState& state) {
       std::vector<NodeCard> nodes;
-      for (const auto& [id, node] : state.nodes) {
-        if (id == seat.id || !node.IsSilent(seat.Now())) nodes.push_back(CardOf(&node, seat.id));
-      }
+      nodes.reserve(state.nodes.size());
+      for (const auto& [id, node] : state.nodes) nodes.push_back(CardOf(&node, self));
       return nodes;
     });
   }

@@ -23,6 +23,12 @@ Outcome GetProcedureResult(AdminDesk& desk, const GetProcedureResultRequest& req
   return {};
 }
 
+// A client keeps to one master for as long as it says yes.
+Outcome IsMasterRunning(AdminDesk& desk, const pb::Empty& /*request*/, Flag& response) {
+  response.set_on(true);
+  return desk.atlas.Nodes().status();
+}
+
 // Also the answer to Balance, since a cluster is balanced all the time.
 Outcome IsBalancerEnabled(AdminDesk& desk, const pb::Empty& /*request*/, Flag& response) {
   response.set_on(desk.is_balancer_on);
@@ -55,8 +61,8 @@ Outcome SetNormalizerRunning(AdminDesk& /*desk*/, const Flag& request, Flag& res
 void AddFixedAnswers(AdminMethodList& methods) {
   Flag flag;
   flag.set_on(true);
-  for (const char* name : {"IsMasterRunning", "IsSplitOrMergeEnabled", "IsCatalogJanitorEnabled",
-                           "IsCleanerChoreEnabled"}) {
+  for (const char* name :
+       {"IsSplitOrMergeEnabled", "IsCatalogJanitorEnabled", "IsCleanerChoreEnabled"}) {
     methods.AddConstant(kMasterService, name, flag);
   }
   flag.set_on(false);
@@ -112,6 +118,7 @@ Methods AdminMethods(const Site& site) {
   AddClusterMethods(methods);
   methods.Add(kMasterService, "getProcedureResult", GetProcedureResult);
   methods.Add(kMasterService, "Balance", IsBalancerEnabled);
+  methods.Add(kMasterService, "IsMasterRunning", IsMasterRunning);
   methods.Add(kMasterService, "IsBalancerEnabled", IsBalancerEnabled);
   methods.Add(kMasterService, "SetBalancerRunning", SetBalancerRunning);
   methods.Add(kMasterService, "SetSplitOrMergeEnabled", SetSplitOrMergeEnabled);

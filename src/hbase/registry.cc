@@ -1,5 +1,6 @@
 // What a client asks in place of ZooKeeper. Every node names itself as the master and as the server
-// of hbase:meta, so a client needs no node but one that it has just reached.
+// of hbase:meta, so a client needs no node but one that it has just reached. A node that is cut
+// off from its cluster names nobody, and the client takes another's answer.
 #include <utility>
 
 #include "base/errors.h"
@@ -16,11 +17,13 @@ Status TellClusterId(const Site& site, Response& response) {
 }
 
 Status TellActiveMaster(const Site& site, pb::GetActiveMasterResponse& response) {
+  STELE_RETURN_IF_ERROR(site.backing().atlas.Nodes().status());
   *response.mutable_server_name() = site.Self();
   return {};
 }
 
 Status TellMetaLocation(const Site& site, pb::GetMetaRegionLocationsResponse& response) {
+  STELE_RETURN_IF_ERROR(site.backing().atlas.Nodes().status());
   pb::RegionLocation& location = *response.add_meta_locations();
   Region{.table = {"hbase", "meta"}, .place = {.tablet = 1}}.Describe(
       *location.mutable_region_info());

@@ -7,8 +7,10 @@ import socket
 import struct
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from cluster_harness import running_cluster, steady_port, wait_until
 from hbase_servers import STELE, Stele, run_java
 from store_servers import TIMEOUT_SECONDS
 
@@ -149,6 +151,27 @@ def test_the_registry_names_this_server_for_everything(server):
         with Peer(server, b"Regist") as asker:
             assert asker.reply() == (NO_CALL, peer.call("GetClusterId"))
             assert asker.rest() == b""
+
+
+def test_a_node_that_is_cut_off_never_has_clients_keep_to_it_alone(tmp_path):
+    with running_cluster(tmp_path, nodes=0) as cluster:
+        first, last = SimpleNamespace(port=steady_port()), SimpleNamespace(port=steady_port())
+        for node in first, last:
+            cluster.add_nodes(1, flags={"--hbase-port": node.port})
+        with Peer(first, greeting()) as peer, Peer(first, greeting("MasterService")) as master:
+
+            def is_refused():
+                answer = peer.call("GetBootstrapNodes")
+                assert isinstance(answer, str) or decode(answer[1])[2] == last.port
+                return isinstance(answer, str)
+
+            assert not is_refused()
+            assert master.call("IsMasterRunning") == {1: 1}
+            cluster.etcd.stop()
+            wait_until(is_refused)
+            for method in "GetActiveMaster", "GetMasters", "GetMetaRegionLocations":
+                assert peer.call(method).startswith("IOException: this node")
+            assert master.call("IsMasterRunning").startswith("IOException: this node")
 
 
 def test_a_restart_changes_the_start_code_and_not_the_cluster_id(tmp_path):
