@@ -13,7 +13,8 @@ namespace {
 
 // Holding this much, a connection takes no more requests.
 constexpr size_t kConnectionBytes = size_t{32} << 20;
-// With this much unsent, it does not even run the reads that it has taken.
+// With this much unsent, it does not even run the calls that it has taken. Not only reads have big
+// replies: so can a Multi or an append.
 constexpr size_t kBacklogBytes = size_t{128} << 20;
 
 // Clients mark their reads of hbase:meta by a high priority.
@@ -188,7 +189,7 @@ void Session::RunOnWorker(SessionCall& call, Duration waited) {
   if (call.context.timeout <= Duration::zero()) {
     return call.Finish({Exception::kCallQueueTooBig, "the call timed out waiting for a worker"});
   }
-  if (call.pool == Pool::kReads && is_backlogged_.load(std::memory_order_relaxed)) {
+  if (is_backlogged_.load(std::memory_order_relaxed)) {
     return call.Finish({Exception::kRegionTooBusy, "the client has many replies yet to take"});
   }
   call.RunOnWorker();

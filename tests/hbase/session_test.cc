@@ -54,9 +54,13 @@ class SessionTest : public testing::Test {
       call.response.Append("half an answer");
       call.Finish(WouldBlock());
     };
+    const auto hold_then_echo = [this](Call& call) {
+      call.context.may_block ? Echo(call) : calls_.push_back(&call);
+    };
     server_.services["S"] = {
         {"S", "Echo", Pool::kReads, true, note},
         {"S", "Wait", Pool::kReads, true, wait},
+        {"S", "Write", Pool::kWrites, true, hold_then_echo},
         {"S", "Hold", Pool::kWrites, true, [this](Call& call) { calls_.push_back(&call); }},
         {"S", "Throw", Pool::kAdmin, false, [](Call& /*call*/) { throw std::bad_alloc(); }},
     };
@@ -166,6 +170,17 @@ TEST_F(SessionTest, PastTheBudgetItTakesRequestsOnlyAsOthersFinish) {
   session_.Advance();
   session_.Advance();
   EXPECT_EQ(TakeReplies().size(), 301);
+}
+
+TEST_F(SessionTest, WithManyRepliesUnsentItBeginsNoCallThatWasWaitingForAWorker) {
+  constexpr size_t kUnsentBytes = size_t{129} << 20;
+  Send(Request(1, "Write"));
+  session_.outbox().buffer().Append(std::string(kUnsentBytes, 'x'));
+  session_.Advance();
+  calls_.at(0)->Finish(WouldBlock());
+  AwaitIdle();
+  session_.outbox().Sent(kUnsentBytes);
+  EXPECT_THAT(TakeReplies(), ElementsAre("1 !the client has many replies yet to take"));
 }
 
 TEST_F(SessionTest, AStoppedSessionAnswersWhatHasBegunAndBeginsNoMore) {
