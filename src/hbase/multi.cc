@@ -3,6 +3,8 @@
 //  2. It reads the gets, whose cells go into the reply's block in the order of their answers.
 //  3. It starts the writes, in order. Their answers come later, and so hold their cells inline.
 // Only the first two can end in kWouldBlock, or the third if there is just one write.
+// Once the reply is full, all that is left is sent back, even writes that would add no cells: they
+// would overtake the gets and increments that the client has to send again.
 #include <google/protobuf/arena.h>
 
 #include <array>
@@ -316,13 +318,13 @@ class Multi {
 
   Outcome StartAction(const TableCard& table, const pb::MutationProto& mutation,
                       std::string_view cells, Slot& slot) {
+    if (reply_->is_full()) return TooLarge();
     RowChange change(table, request_->noncegroup());
     STELE_RETURN_IF_THROWN(change.Add(mutation, cells));
     if (!change.empty() && !change.produces_cells()) {
       batch_.Add(table.id, change, slot);
       return {};
     }
-    if (reply_->is_full()) return TooLarge();
     STELE_RETURN_IF_THROWN(Flush());  // It may read what those write.
     return StartChange(change, &slot, [&slot](const RowEnding& ending) {
       if (ending.outcome.ok()) {
@@ -334,6 +336,7 @@ class Multi {
   }
 
   Outcome StartAtomic(const Part& part) {
+    if (reply_->is_full()) return TooLarge();
     RowChange change(*part.table, request_->noncegroup());
     std::string_view block = part.cells;
     for (std::string_view cells; const pb::Action& action : part.asked.action()) {
@@ -344,7 +347,6 @@ class Multi {
       STELE_RETURN_IF_THROWN(change.Add(action.mutation(), cells));
     }
     if (part.condition != nullptr) STELE_RETURN_IF_THROWN(change.Require(*part.condition));
-    if (change.produces_cells() && reply_->is_full()) return TooLarge();
     Slot* const first = part.asked.action().empty() ? nullptr : &part.slot(0);
     return StartChange(change, first, [&answer = part.answer](const RowEnding& ending) {
       if (ending.outcome.ok()) {

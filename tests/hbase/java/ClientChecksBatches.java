@@ -24,7 +24,8 @@ final class ClientChecksBatches extends ClientChecksBase {
         .add("rowMutations", ClientChecksBatches::rowMutations)
         .add("conditionsInABatch", ClientChecksBatches::conditionsInABatch)
         .add("bufferedMutator", ClientChecksBatches::bufferedMutator)
-        .add("bigReplies", ClientChecksBatches::bigReplies);
+        .add("bigReplies", ClientChecksBatches::bigReplies)
+        .add("orderPastAFullReply", ClientChecksBatches::orderPastAFullReply);
   }
 
   private static void mixedBatch() throws Exception {
@@ -138,6 +139,20 @@ final class ClientChecksBatches extends ClientChecksBase {
     for (Result result : async.getAll(gets).get()) {
       expect(4 << 20, result.rawCells()[0].getValueLength());
     }
+  }
+
+  /** What has to be sent again is not overtaken by what follows it. */
+  private static void orderPastAFullReply() throws Exception {
+    table.put(new Put(b("full")).addColumn(Z, Q, new byte[4 << 20]));
+    table.put(put("full-taken", "a:q@1=once"));
+    List<Row> actions = new ArrayList<>(Collections.nCopies(9, get("full")));
+    actions.addAll(List.of(get("full-taken"), new Delete(b("full-taken")),
+        increment("full-count", 1), new Delete(b("full-count"))));
+    Object[] results = new Object[actions.size()];
+    table.batch(actions, results);
+    expect("a:q@1=once", show(results[9]));
+    expectCells("", get("full-taken"));
+    expectCells("", get("full-count"));
   }
 
   private ClientChecksBatches() {}
