@@ -3,8 +3,8 @@
 //  2. It reads the gets, whose cells go into the reply's block in the order of their answers.
 //  3. It starts the writes, in order. Their answers come later, and so hold their cells inline.
 // Only the first two can end in kWouldBlock, or the third if there is just one write.
-// Once the reply is full, all that is left is sent back, even writes that would add no cells: they
-// would overtake the gets and increments that the client has to send again.
+// No write may overtake what the client has to send again. So all that is left is sent back once
+// the reply is full, and all that is left of a region once a write to it is turned away.
 #include <google/protobuf/arena.h>
 
 #include <array>
@@ -37,6 +37,12 @@ void SetException(Answer& answer, const Outcome& outcome) {
   const std::string_view name = JavaClass(outcome.exception());
   answer.mutable_exception()->set_name(name.data(), name.size());
   answer.mutable_exception()->set_value(outcome.message());
+}
+
+bool Modifies(const pb::Action& action) {
+  const auto type = action.mutation().mutate_type();
+  return action.has_mutation() &&
+         (type == pb::MutationProto::INCREMENT || type == pb::MutationProto::APPEND);
 }
 
 Outcome TooLarge() { return {Exception::kMultiActionResultTooLarge, "the reply is full"}; }
@@ -289,27 +295,40 @@ class Multi {
 
   // From here on, the only failure is kWouldBlock.
   Outcome StartWrites() {
-    for (const Part& part : parts_) {
+    for (std::string_view region; const Part& part : parts_) {
       if (part.table == nullptr) continue;
+      const std::string& name = part.asked.region().value();
+      if (std::exchange(region, name) != name) refusal_ = {};
       if (part.is_atomic() || part.table->id != batch_.table()) STELE_RETURN_IF_THROWN(Flush());
       if (part.is_atomic()) {
         const Outcome started = StartAtomic(part);
         if (started.would_block()) return started;
-        if (!started.ok()) FailPart(part.answer, started);
+        if (!started.ok()) FailPart(part.answer, Noted(started));
         continue;
       }
+      // Which rows of a batch were turned away is known too late for the writes that follow it.
+      int batch_from = part.asked.action_size();
+      while (batch_from > 0 && !Modifies(part.asked.action(batch_from - 1))) --batch_from;
       std::string_view block = part.cells;
       for (int i = 0; i < part.asked.action_size(); ++i) {
         const pb::Action& action = part.asked.action(i);
         std::string_view cells;
         (void)TakeCellsOf(action.mutation(), block, cells);  // The survey did.
         if (action.has_get() || !action.has_mutation()) continue;
-        const Outcome started = StartAction(*part.table, action.mutation(), cells, part.slot(i));
+        const Outcome started =
+            StartAction(*part.table, action.mutation(), cells, i >= batch_from, part.slot(i));
         if (started.would_block()) return started;
-        if (!started.ok()) SetException(part.slot(i), started);
+        if (!started.ok()) SetException(part.slot(i), Noted(started));
       }
     }
     return Flush();
+  }
+
+  Outcome CheckTurn() const { return reply_->is_full() ? TooLarge() : refusal_; }
+
+  Outcome Noted(const Outcome& failure) {
+    if (failure.is_retried()) refusal_ = failure;
+    return failure;
   }
 
   Outcome Flush() {
@@ -317,11 +336,11 @@ class Multi {
   }
 
   Outcome StartAction(const TableCard& table, const pb::MutationProto& mutation,
-                      std::string_view cells, Slot& slot) {
-    if (reply_->is_full()) return TooLarge();
+                      std::string_view cells, bool joins_batch, Slot& slot) {
+    STELE_RETURN_IF_THROWN(CheckTurn());
     RowChange change(table, request_->noncegroup());
     STELE_RETURN_IF_THROWN(change.Add(mutation, cells));
-    if (!change.empty() && !change.produces_cells()) {
+    if (joins_batch && !change.empty()) {
       batch_.Add(table.id, change, slot);
       return {};
     }
@@ -336,7 +355,7 @@ class Multi {
   }
 
   Outcome StartAtomic(const Part& part) {
-    if (reply_->is_full()) return TooLarge();
+    STELE_RETURN_IF_THROWN(CheckTurn());
     RowChange change(*part.table, request_->noncegroup());
     std::string_view block = part.cells;
     for (std::string_view cells; const pb::Action& action : part.asked.action()) {
@@ -392,6 +411,7 @@ class Multi {
   size_t gets_ = 0;
   size_t writes_ = 0;  // Single mutations, and atomic parts.
   PlainBatch batch_;
+  Outcome refusal_;  // Of a write to the region at hand, which will be sent again.
 };
 
 }  // namespace

@@ -275,6 +275,70 @@ TEST_F(ClientServiceTest, WhatFailsInAMultiFailsAloneAndUsesUpItsCells) {
   EXPECT_EQ(AllRows(), "abcz");
 }
 
+// Turns away its first write, as a tablet does until it has split.
+class Splitting final : public DataService {
+ public:
+  explicit Splitting(DataService& data) : data_(data) {}
+
+  Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
+             const ScanSpec& spec, std::span<Row> rows) override {
+    return data_.Get(context, table, keys, spec, rows);
+  }
+  void Prefetch(TableId /*table*/, std::span<const std::string_view> /*keys*/) override {}
+  Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override {
+    return data_.Scan(table, std::move(spec), mode);
+  }
+  Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
+    return data_.Write(context, request);
+  }
+  Status StartWrite(const CallContext& context, const WriteRequest& request,
+                    WriteCallback done) override {
+    if (!std::exchange(has_split_, true)) return {Code::kUnavailable, "splitting"};
+    return data_.StartWrite(context, request, std::move(done));
+  }
+
+ private:
+  DataService& data_;
+  bool has_split_ = false;
+};
+
+TEST_F(ClientServiceTest, NoWriteOfAMultiOvertakesOneThatItsRegionTurnedAway) {
+  using Proto = pb::MutationProto;
+  for (const bool is_atomic : {false, true}) {
+    Splitting data(engine_.data());
+    const Site site({data, data, engine_, engine_.atlas()}, "localhost", 1);
+    service_ = NewClientService(site, {});
+    pb::MultiRequest request;
+    pb::RegionAction* region = nullptr;
+    for (const auto type : {Proto::PUT, Proto::APPEND, Proto::PUT}) {
+      if (region == nullptr || is_atomic) {
+        region = request.add_regionaction();
+        *region = InRegion<pb::RegionAction>();
+        region->set_atomic(is_atomic);
+      }
+      Proto& mutation = *region->add_action()->mutable_mutation();
+      mutation.set_row("x");
+      mutation.set_mutate_type(type);
+      Proto::ColumnValue& column = *mutation.add_column_value();
+      column.set_family("f");
+      column.add_qualifier_value()->set_value("v");
+    }
+    pb::RegionAction& other = *request.add_regionaction();
+    other = InRegion<pb::RegionAction>();
+    other.mutable_region()->set_value(RegionName{"t", "y", 99}.Text());
+    MakePut(*other.add_action()->mutable_mutation());
+
+    ASSERT_TRUE(Ask("Multi", request, Block({"y"})).ok());
+    const auto response = Last<pb::MultiResponse>();
+    for (int i = 0; i < 3; ++i) {
+      const pb::RegionActionResult& answer = response.regionactionresult(is_atomic ? i : 0);
+      EXPECT_THAT((is_atomic ? answer.exception() : answer.resultorexception(i).exception()).name(),
+                  HasSubstr("NotServingRegionException"));
+    }
+    EXPECT_EQ(AllRows(), "abcy");
+  }
+}
+
 TEST_F(ClientServiceTest, AGetsFieldsMayComeInAnyOrder) {
   pb::Get terms;
   terms.set_existence_only(true);
