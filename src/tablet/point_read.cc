@@ -21,6 +21,7 @@ class PointRead {
   PointRead& operator=(const PointRead&) = delete;
   ~PointRead() {
     memory_.lookup.Release();
+    memory_.selector.Release();
     memory_.cells.Reset(kKeptBufferBytes);
   }
 

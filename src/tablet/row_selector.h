@@ -58,6 +58,8 @@ class RowSelector {
   Result<uint64_t> Count();
 
   bool has_more() const { return has_cell_; }
+  // Lets go of its copy of a row whose cells were not all taken.
+  void Release() { held_.Clear(); }
   // The row that the sieve last asked to skip to. The caller clears it.
   std::string& wanted_row() { return wanted_row_; }
   uint64_t TakeDeadCount() { return resolver_.TakeDeadCount(); }
