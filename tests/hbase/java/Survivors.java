@@ -79,19 +79,18 @@ final class Survivors {
     return new Scan().addFamily(DATA).setReversed(reversed).setMaxResultSize(1500);
   }
 
-  private static void check(ResultScanner scanner, boolean reversed) throws Exception {
-    try (scanner) {
-      for (int i = 0; i < ROWS; ++i) {
-        int row = reversed ? ROWS - 1 - i : i;
-        Result found = scanner.next();
-        Support.assertEquals(key(row), found == null ? null : found.getRow());
-        Support.assertEquals(COLUMNS, found.size());
-        for (int column = 0; column < COLUMNS; ++column) {
-          Support.assertEquals(value(row, column), found.getValue(DATA, Bytes.toBytes(column)));
-        }
+  private static void check(Iterable<Result> results, boolean reversed) {
+    int count = 0;
+    for (Result found : results) {
+      int row = reversed ? ROWS - 1 - count : count;
+      Support.assertEquals(key(row), found.getRow());
+      Support.assertEquals(COLUMNS, found.size());
+      for (int column = 0; column < COLUMNS; ++column) {
+        Support.assertEquals(value(row, column), found.getValue(DATA, Bytes.toBytes(column)));
       }
-      Support.assertEquals(null, scanner.next());
+      ++count;
     }
+    Support.assertEquals(ROWS, count);
   }
 
   private Semaphore repeat(Support.Action round) {
@@ -115,9 +114,15 @@ final class Survivors {
 
   private void run(Connection blocking, AsyncConnection async) throws Exception {
     for (boolean reversed : new boolean[] {false, true}) {
-      repeat(() -> check(blocking.getTable(TABLE).getScanner(scan(reversed)), reversed));
+      repeat(() -> {
+        try (ResultScanner scanner = blocking.getTable(TABLE).getScanner(scan(reversed))) {
+          check(scanner, reversed);
+        }
+      });
+      // Not getScanner, which can wait for ever if a region's first reply arrives while the call to
+      // next() that asked for it is still resuming the scan.
       asyncScans.add(
-          repeat(() -> check(async.getTable(TABLE).getScanner(scan(reversed)), reversed)));
+          repeat(() -> check(async.getTable(TABLE).scanAll(scan(reversed)).get(), reversed)));
     }
     for (int copies = 0; copies < 2; ++copies) {
       repeat(() -> {
