@@ -20,9 +20,9 @@ sys.path.append(str(servers.TESTS / "hbase"))
 hbase_servers: Any = importlib.import_module("hbase_servers")
 store_servers: Any = importlib.import_module("store_servers")
 
-# Of `--memory 1G`, the network takes a sixteenth. Of the rest, memtables may take two fifths, and
+# Of `--memory`, the three ports take 100 MiB. Of the rest, memtables may take two fifths, and
 # they and the cache together seven eighths.
-STELE_MEMORY = "1G"
+STELE_MEMORY = "1060M"
 WRITE_BUFFER_MIB = 384
 CACHE_MIB = 456
 HBASE_HEAP_MIB = 2048

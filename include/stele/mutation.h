@@ -31,6 +31,7 @@ struct Versions {
 struct NewVersion {
   TimeRange read;  // The newest version in this range is the one read.
   std::optional<std::chrono::microseconds> ttl;  // Without one, it has that of the version read.
+  std::optional<Timestamp> timestamp;            // For when there is none to read, in place of now.
 };
 
 // Changes to one row. They apply in order, all or none, and retention is applied to the result.
@@ -63,6 +64,8 @@ class Mutation {
   Mutation& Increment(std::string_view family, std::string_view qualifier, int64_t amount);
   Mutation& Append(std::string_view family, std::string_view qualifier, std::string_view suffix);
   // The same, but they write after the version that they read, even if that is ahead of the clock.
+  // So that a hot counter does not outrun the clock, a family that keeps one version is spared that
+  // for a version of this very moment.
   Mutation& Increment(std::string_view family, std::string_view qualifier, int64_t amount,
                       const NewVersion& version);
   Mutation& Append(std::string_view family, std::string_view qualifier, std::string_view suffix,

@@ -54,8 +54,10 @@ class RemoteAdmin final : public AdminService {
   Result<std::vector<TabletInfo>> ListTablets(TableId table) override {
     return Ask<std::vector<TabletInfo>>(Op::kListTablets, table);
   }
-  Status Flush(TableId table) override { return Do(Op::kFlush, table); }
-  Status Compact(TableId table) override { return Do(Op::kCompact, table); }
+  Status Flush(TableId table, const KeyRange& rows) override { return Do(Op::kFlush, table, rows); }
+  Status Compact(TableId table, const KeyRange& rows) override {
+    return Do(Op::kCompact, table, rows);
+  }
   Status Split(TableId table, std::string_view row) override { return Do(Op::kSplit, table, row); }
   Status Merge(TableId table, std::string_view row) override { return Do(Op::kMerge, table, row); }
   Status Move(TableId table, std::string_view row, std::string_view node) override {

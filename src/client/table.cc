@@ -230,9 +230,9 @@ Result<std::vector<TabletInfo>> Table::Tablets() const {
   return handle_->backend().admin().ListTablets(handle_->id());
 }
 
-Status Table::Flush() const { return handle_->backend().admin().Flush(handle_->id()); }
+Status Table::Flush() const { return handle_->backend().admin().Flush(handle_->id(), {}); }
 
-Status Table::Compact() const { return handle_->backend().admin().Compact(handle_->id()); }
+Status Table::Compact() const { return handle_->backend().admin().Compact(handle_->id(), {}); }
 
 Status Table::Split(std::string_view row) const {
   return handle_->backend().admin().Split(handle_->id(), row);

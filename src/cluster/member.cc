@@ -145,8 +145,12 @@ class ClusterMember final : public Member {
   Result<std::vector<TabletInfo>> ListTablets(TableId table) override {
     return Seated(tablet_admin::List, table);
   }
-  Status Flush(TableId table) override { return Seated(tablet_admin::Flush, table); }
-  Status Compact(TableId table) override { return Seated(tablet_admin::Compact, table); }
+  Status Flush(TableId table, const KeyRange& rows) override {
+    return Seated(tablet_admin::Flush, table, rows);
+  }
+  Status Compact(TableId table, const KeyRange& rows) override {
+    return Seated(tablet_admin::Compact, table, rows);
+  }
   Status Split(TableId table, std::string_view row) override {
     return Seated(tablet_admin::Split, table, row);
   }

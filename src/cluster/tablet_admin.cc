@@ -116,8 +116,9 @@ Status OrderEach(Seat& seat, TableId table, Kind kind, std::vector<KeyRange>& ra
   return ranges.size() < places.size() ? Status() : outcomes.front();
 }
 
-Status OrderAll(Seat& seat, TableId table, Kind kind) {
-  for (std::vector<KeyRange> ranges(1); !ranges.empty();) {
+Status OrderAll(Seat& seat, TableId table, const KeyRange& rows, Kind kind) {
+  if (rows.IsEmpty()) return {};
+  for (std::vector<KeyRange> ranges = {rows}; !ranges.empty();) {
     STELE_RETURN_IF_ERROR(Persist(seat, [&] { return OrderEach(seat, table, kind, ranges); }));
   }
   return {};
@@ -160,8 +161,12 @@ Result<std::vector<TabletInfo>> List(Seat& seat, TableId table) {
   return tablets;
 }
 
-Status Flush(Seat& seat, TableId table) { return OrderAll(seat, table, Kind::kFlush); }
-Status Compact(Seat& seat, TableId table) { return OrderAll(seat, table, Kind::kCompact); }
+Status Flush(Seat& seat, TableId table, const KeyRange& rows) {
+  return OrderAll(seat, table, rows, Kind::kFlush);
+}
+Status Compact(Seat& seat, TableId table, const KeyRange& rows) {
+  return OrderAll(seat, table, rows, Kind::kCompact);
+}
 
 Status Split(Seat& seat, TableId table, std::string_view row) {
   STELE_RETURN_IF_ERROR(CheckRowKey(row));

@@ -106,9 +106,9 @@ class LocalEngine final : public Engine {
   Result<std::vector<TabletInfo>> ListTablets(TableId table) override {
     return node_.ListTablets(table);
   }
-  Status Flush(TableId table) override { return node_.Flush(table); }
-  Status Compact(TableId table) override {
-    STELE_RETURN_IF_ERROR(node_.Compact(table));
+  Status Flush(TableId table, const KeyRange& rows) override { return node_.Flush(table, rows); }
+  Status Compact(TableId table, const KeyRange& rows) override {
+    STELE_RETURN_IF_ERROR(node_.Compact(table, rows));
     CollectOrWarn();
     return {};
   }

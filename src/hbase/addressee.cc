@@ -101,11 +101,6 @@ Outcome OfData(const Status& status) {
   if (status.code() == Code::kUnavailable || status.code() == Code::kNotFound) {
     return {Exception::kNotServingRegion, std::string(message)};
   }
-  // No code tells this from the other bad requests, and no client does more than give up on either.
-  if (status.code() == Code::kInvalidArgument && message.starts_with("row ") &&
-      message.find(" is over the limit of ") != std::string_view::npos) {
-    return {Exception::kRowTooBig, std::string(message)};
-  }
   return status;
 }
 

@@ -1,4 +1,4 @@
-// Flushes and compactions. Whatever region or family is named, they take in its whole table.
+// Flushes and compactions. Whatever family is named, they take all of a region's.
 #include <sstream>
 
 #include "base/errors.h"
@@ -31,7 +31,7 @@ Outcome FlushTable(AdminDesk& desk, const FlushTableRequest& request, Nonce /*no
   for (const std::string& family : request.column_family()) {
     STELE_RETURN_IF_THROWN(CheckFamily(*card, family));
   }
-  return desk.admin.Flush(card->id);
+  return desk.admin.Flush(card->id, {});
 }
 
 Outcome CheckIsFlush(const ProcedureDescription& procedure) {
@@ -105,7 +105,9 @@ Outcome FlushRegion(AdminDesk& desk, const FlushRegionRequest& request,
   uint64_t id = Procedures::kDone;
   if (region.card != nullptr) {
     if (request.has_family()) STELE_RETURN_IF_THROWN(CheckFamily(*region.card, request.family()));
-    const auto work = [&desk, table = region.card->id] { return Outcome(desk.admin.Flush(table)); };
+    const auto work = [&desk, region] {
+      return Outcome(desk.admin.Flush(region.card->id, region.place.rows));
+    };
     STELE_RETURN_IF_THROWN(desk.procedures.Run({}, kRegionFlushPatience, work, id));
   }
   response.set_last_flush_time(static_cast<uint64_t>(desk.NowMillis()));
@@ -118,7 +120,8 @@ Outcome CompactRegion(AdminDesk& desk, const CompactRegionRequest& request,
                       pb::Empty& /*response*/) {
   Region region;
   STELE_RETURN_IF_THROWN(FindServed(desk, request.region(), region));
-  if (region.card != nullptr && request.major()) desk.compactions.Request(region.card->id);
+  if (region.card != nullptr && request.major())
+    desk.compactions.Request(region.card->id, region.place);
   return {};
 }
 

@@ -3,17 +3,13 @@
 #include <utility>
 
 namespace stele::hbase {
-namespace {
 
-constexpr Duration kQuiet = std::chrono::milliseconds(200);
-
-}  // namespace
-
-void Compactions::Request(TableId table) {
+void Compactions::Request(TableId table, const Placement& region) {
   const std::lock_guard lock(mutex_);
   Entry& entry = tables_[table];
-  ++entry.requests;
-  if (!std::exchange(entry.state.is_busy, true)) Schedule(table, entry.requests);
+  entry.state.is_busy = true;
+  if (!entry.waiting.insert(region.tablet).second) return;
+  tasks_.Post(pool_, [this, table, region] { Compact(table, region); });
 }
 
 Compactions::State Compactions::StateOf(TableId table) {
@@ -28,23 +24,19 @@ Status Compactions::TakeFailure(TableId table) {
   return found == tables_.end() ? Status() : std::exchange(found->second.failure, {});
 }
 
-void Compactions::Schedule(TableId table, uint64_t requests) {
-  tasks_.Post(
-      pool_, [this, table, requests] { CompactIfQuiet(table, requests); }, kQuiet);
-}
-
-void Compactions::CompactIfQuiet(TableId table, uint64_t requests) {
+void Compactions::Compact(TableId table, const Placement& region) {
   std::unique_lock lock(mutex_);
   Entry& entry = tables_[table];
-  if (entry.requests == requests) {
-    lock.unlock();
-    const Status status = admin_.Compact(table);
-    lock.lock();
-    entry.failure = status.WithContext("the table's last major compaction failed");
-    if (status.ok()) entry.state.finished_millis = clock_.WallNanos() / 1'000'000;
+  entry.waiting.erase(region.tablet);
+  lock.unlock();
+  const Status status = admin_.Compact(table, region.rows);
+  lock.lock();
+  if (status.ok()) {
+    entry.state.finished_millis = clock_.WallNanos() / 1'000'000;
+  } else {
+    entry.failure = status.WithContext("a major compaction of the table failed");
   }
-  entry.state.is_busy = entry.requests != requests;
-  if (entry.state.is_busy) Schedule(table, entry.requests);
+  entry.state.is_busy = !entry.waiting.empty();
 }
 
 }  // namespace stele::hbase

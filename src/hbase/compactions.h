@@ -4,14 +4,16 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "base/executor.h"
+#include "service/atlas.h"
 #include "service/service.h"
 
 namespace stele::hbase {
 
-// Compacts one whole table at a time, once the requests for its regions have stopped coming.
-// Thread-safe. Destroying it waits for the one that has begun, and drops the rest.
+// Compacts one region at a time. Thread-safe. Destroying it waits for the one that has begun, and
+// drops the rest.
 class Compactions {
  public:
   struct State {
@@ -21,7 +23,7 @@ class Compactions {
 
   Compactions(AdminService& admin, Clock& clock) : admin_(admin), clock_(clock) {}
 
-  void Request(TableId table);
+  void Request(TableId table, const Placement& region);
   State StateOf(TableId table);
   // How the table's last compaction failed, if it did. Each failure is told once.
   Status TakeFailure(TableId table);
@@ -29,13 +31,11 @@ class Compactions {
  private:
   struct Entry {
     State state;
-    uint64_t requests = 0;
+    std::set<TabletId> waiting;
     Status failure;
   };
 
-  // Compacts, unless there have been more than `requests` by then. REQUIRES: mutex_ held.
-  void Schedule(TableId table, uint64_t requests);
-  void CompactIfQuiet(TableId table, uint64_t requests);
+  void Compact(TableId table, const Placement& region);
 
   AdminService& admin_;
   Clock& clock_;

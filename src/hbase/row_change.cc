@@ -201,15 +201,16 @@ Outcome RowChange::AddCell(const Cell& cell, CellType type, const Common& common
 }
 
 Outcome RowChange::AddModification(const Cell& cell, const Common& common) {
-  if (cell.timestamp != kLatest) return Unsupported("a timestamp on an increment or an append");
+  NewVersion version = common.version;
+  if (cell.timestamp != kLatest) version.timestamp = cell.timestamp;
   if (!common.wants_result) yield_.unwanted.emplace(cell.family, cell.qualifier);
   if (common.type == Proto::APPEND) {
-    mutation_.Append(cell.family, cell.qualifier, cell.value, common.version);
+    mutation_.Append(cell.family, cell.qualifier, cell.value, version);
     return {};
   }
   const std::optional<int64_t> amount = DecodeInt64(cell.value);
   if (!amount) return Invalid("the amount of an increment has {} bytes, not 8", cell.value.size());
-  mutation_.Increment(cell.family, cell.qualifier, *amount, common.version);
+  mutation_.Increment(cell.family, cell.qualifier, *amount, version);
   return {};
 }
 

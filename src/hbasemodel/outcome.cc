@@ -24,7 +24,6 @@ std::string_view JavaClass(Exception exception) {
     case kDoNotRetry:                return STELE_HBASE "DoNotRetryIOException";
     case kNoSuchColumnFamily:        return STELE_HBASE "regionserver.NoSuchColumnFamilyException";
     case kFailedSanityCheck:         return STELE_HBASE "exceptions.FailedSanityCheckException";
-    case kRowTooBig:                 return STELE_HBASE "regionserver.RowTooBigException";
     case kRequestTooBig:             return STELE_HBASE "exceptions.RequestTooBigException";
     case kUnknownProtocol:           return STELE_HBASE "exceptions.UnknownProtocolException";
     case kUnknownRegion:             return STELE_HBASE "UnknownRegionException";

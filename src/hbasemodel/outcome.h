@@ -28,7 +28,6 @@ enum class Exception : uint8_t {
   kDoNotRetry,
   kNoSuchColumnFamily,
   kFailedSanityCheck,
-  kRowTooBig,
   kRequestTooBig,
   kUnknownProtocol,
   kUnknownRegion,

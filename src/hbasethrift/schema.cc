@@ -140,7 +140,7 @@ hbase::TableName Schema::TableOf(std::string_view table_or_region) {
 
 void Schema::Compact(std::string_view table_or_region, bool is_major) {
   const Card card = Require(TableOf(table_or_region));
-  if (is_major && !hbase::IsDisabled(card->schema)) Check(backing_.admin.Compact(card->id));
+  if (is_major && !hbase::IsDisabled(card->schema)) Check(backing_.admin.Compact(card->id, {}));
 }
 
 std::map<std::string, thriftapi::ColumnDescriptor> Schema::Families(std::string_view table) {

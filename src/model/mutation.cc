@@ -10,6 +10,7 @@ namespace {
 Operation With(const NewVersion& version, Operation operation) {
   operation.versions = version.read;
   if (version.ttl) operation.ttl_micros = version.ttl->count();
+  operation.timestamp = version.timestamp;
   operation.makes_version = true;
   return operation;
 }

@@ -146,13 +146,13 @@ Result<std::vector<TabletInfo>> LocalNode::ListTablets(TableId table) {
   return list;
 }
 
-Status LocalNode::Flush(TableId table) {
-  return ForEachTablet(table, {},
+Status LocalNode::Flush(TableId table, const KeyRange& rows) {
+  return ForEachTablet(table, rows,
                        [this](const auto& tablet) { return node_.flusher().Flush(tablet); });
 }
 
-Status LocalNode::Compact(TableId table) {
-  return ForEachTablet(table, {},
+Status LocalNode::Compact(TableId table, const KeyRange& rows) {
+  return ForEachTablet(table, rows,
                        [this](const auto& tablet) { return node_.CompactWhole(tablet, false); });
 }
 

@@ -33,8 +33,8 @@ class LocalNode {
   Status Follow(TableId table);
   Result<std::shared_ptr<const TableRoutes>> RoutesOf(TableId table);
   Result<std::vector<TabletInfo>> ListTablets(TableId table);
-  Status Flush(TableId table);
-  Status Compact(TableId table);
+  Status Flush(TableId table, const KeyRange& rows);
+  Status Compact(TableId table, const KeyRange& rows);
   Status Split(TableId table, std::string_view row);
   Status Merge(TableId table, std::string_view row);
   // As in Engine.

@@ -95,8 +95,9 @@ class AdminService {
 
   virtual Result<TableSchema> GetSchema(TableId table) = 0;
   virtual Result<std::vector<TabletInfo>> ListTablets(TableId table) = 0;
-  virtual Status Flush(TableId table) = 0;
-  virtual Status Compact(TableId table) = 0;
+  // These take the tablets that reach into `rows`.
+  virtual Status Flush(TableId table, const KeyRange& rows) = 0;
+  virtual Status Compact(TableId table, const KeyRange& rows) = 0;
   virtual Status Split(TableId table, std::string_view row) = 0;
   virtual Status Merge(TableId table, std::string_view row) = 0;
   virtual Status Move(TableId table, std::string_view row, std::string_view node) = 0;

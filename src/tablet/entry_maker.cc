@@ -21,11 +21,16 @@ std::string Describe(const FamilyLayout& family, std::string_view qualifier) {
   return Quoted(fmt::format("{}:{}", family.name, qualifier));
 }
 
-// Dates `next`, which is at the clock's time, to follow `stored`. A new version has as long to live
-// as the old one had, and a replacement ends when the old one would have.
-void Succeed(const Entry& stored, bool is_new_version, int64_t nanos_per_tick, Entry& next) {
-  const int step = is_new_version ? 1 : 0;
-  next.timestamp = std::max(next.timestamp, Saturate(WideNanos{stored.timestamp} + step));
+// Dates `next`, which `step` writes, to follow `stored`. A new version has as long to live as the
+// old one had, and a replacement ends when the old one would have.
+void Succeed(const Entry& stored, const Step& step, int64_t now_nanos, int64_t nanos_per_tick,
+             Entry& next) {
+  const FamilyLayout& family = *step.family;
+  const bool is_spared =
+      stored.timestamp == step.timestamp && family.rule.PushesOut(1, stored.timestamp, now_nanos);
+  const bool is_new_version = step.makes_version && family.kind == FamilyKind::kPlain && !is_spared;
+  next.timestamp =
+      std::max(step.timestamp, Saturate(WideNanos{stored.timestamp} + (is_new_version ? 1 : 0)));
   next.until = stored.until;
   if (!is_new_version || stored.until == kMaxTimestamp) return;
   next.until =
@@ -170,12 +175,13 @@ Status EntryMaker::Modify(const Step& step, Sequence order) {
   const int64_t tick = NanosPerTick(target_.layout.schema().unit);
   produced_bytes_ -= mark.value.size();
   if (!mark.produced) {
-    Entry& next = mark.produced.emplace(Entry{step.column(), step.timestamp, order});
+    Entry& next = mark.produced.emplace(
+        Entry{step.column(), step.first_timestamp.value_or(step.timestamp), order});
     if (increments) mark.value = EncodeInt64(0);
     STELE_RETURN_IF_ERROR(ReadStored(step, family, [&](const Entry& stored, Verdict verdict) {
       if (verdict != Verdict::kVisible || !step.time.Contains(stored.timestamp)) return Status();
       mark.value = stored.value;
-      Succeed(stored, step.makes_version && family.kind == FamilyKind::kPlain, tick, next);
+      Succeed(stored, step, target_.now_nanos, tick, next);
       resolver_.SkipRow();
       return Status();
     }));

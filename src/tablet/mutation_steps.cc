@@ -100,6 +100,9 @@ class Parser {
       if (step.time.min <= step.time.max) step.time = scale_.ToTable(step.time);
       step.ttl_micros = operation.ttl_micros.value_or(0);
       step.makes_version = operation.makes_version;
+      if (operation.timestamp) {
+        STELE_ASSIGN_OR_RETURN(step.first_timestamp, scale_.ToTable(*operation.timestamp));
+      }
     } else if (!operation.timestamp) {
       out_.uses_clock = true;
       step.timestamp = put_now_;

@@ -21,8 +21,9 @@ struct Step {
   int64_t number = 0;      // An operand or an amount; in a put, when it expires.
   TimeRange time;          // What a delete removes, which is never empty, or what the step reads.
   int64_t ttl_micros = 0;  // Of an increment or append, if it has its own.
-  bool makes_version = false;  // As in Operation.
-  bool takes_first = false;    // Then `time` is yet to be found.
+  std::optional<Timestamp> first_timestamp;  // Of one that finds nothing to read.
+  bool makes_version = false;                // As in Operation.
+  bool takes_first = false;                  // Then `time` is yet to be found.
 
   bool IsDelete() const { return kind >= OperationKind::kDeleteColumn; }
   bool ReadsColumn() const {

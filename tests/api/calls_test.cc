@@ -108,6 +108,16 @@ TEST_P(Api, AnAppendCanKeepTheVersionThatItRead) {
             fmt::format("f:q@{}=ab f:q@{}=a", ahead + 1, ahead));
 }
 
+TEST_P(Api, AHotCounterOfOneVersionCanBeDeletedAtOnce) {
+  const Table one = *db().CreateTable(
+      "u", {.families = {{"f", Retention::MaxVersions(1)}}, .unit = TimeUnit::kMilliseconds});
+  const std::vector increments(5000, Mutation("r").Increment("f", "q", 1, NewVersion()));
+  for (const Status& status : one.ApplyBatch(increments)) ASSERT_OK(status);
+  EXPECT_EQ(Text(one.Get("r")), "f:q=5000");
+  ASSERT_OK(one.Apply(Mutation("r").DeleteRow(Versions::UpToNow())));
+  EXPECT_EQ(Text(one.Get("r")), "");
+}
+
 TEST_P(Api, AConditionCanDateAPutThatWouldOtherwiseBeHidden) {
   ASSERT_OK(table().Apply(Mutation("r").Put("f", "q", "old", kMaxTimestamp - 9)));
   Condition condition = Condition::Equals("f", "q", "old");

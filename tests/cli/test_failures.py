@@ -98,10 +98,10 @@ def exercise(server, writer):
         writer.client.call(MERGE, writer.table, writer.row(writer.serial - 2).encode())
 
     def flush():
-        writer.client.call(FLUSH, writer.table)
+        writer.client.call(FLUSH, writer.table, b"", b"")
 
     def compact():
-        writer.client.call(COMPACT, writer.table)
+        writer.client.call(COMPACT, writer.table, b"", b"")
 
     failures = []
     writer.attach(server)

@@ -212,6 +212,6 @@ def test_connections_leave_descriptors_for_the_engine(serve):
         with pytest.raises(CallError, match="limit of 21 connections") as refusal:
             Client(server)
         assert refusal.value.code == OVERLOADED
-        first.call(FLUSH, first.find(b"t"))
+        first.call(FLUSH, first.find(b"t"), b"", b"")
     wait_until(lambda: run("check", "--connect", server.address).returncode == 0)
     assert server.stop() == 0

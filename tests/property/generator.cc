@@ -284,6 +284,7 @@ class Generator {
     if (op.ReadsColumn() && dice_.OneIn(2)) {
       op.new_version = {dice_.OneIn(3) ? AnyTimeRange(unit) : TimeRange()};
       if (dice_.OneIn(4)) op.new_version->ttl = std::chrono::microseconds(AnyMicros());
+      if (dice_.OneIn(4)) op.timestamp = op.new_version->timestamp = AnyTimestamp(unit);
     }
     if (op.kind == Op::kDeleteColumn && dice_.OneIn(3)) {
       op.takes_first = true;

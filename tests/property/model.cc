@@ -187,7 +187,8 @@ Code Model::Translate(const Change& change, std::vector<Op>& ops) const {
       if (nanos % tick != 0 || nanos / tick < kMinTimestamp || nanos / tick > kMaxTimestamp) {
         return Code::kInvalidArgument;
       }
-      if (CallerTick(change.unit) > tick && FamilyNamed(op.family)->kind == FamilyKind::kPlain) {
+      if (CallerTick(change.unit) > tick && !op.ReadsColumn() &&
+          FamilyNamed(op.family)->kind == FamilyKind::kPlain) {
         add_delete({.kind = Op::kDeleteColumn,
                     .family = op.family,
                     .qualifier = op.qualifier,
@@ -307,12 +308,15 @@ class Model::Draft {
       version = column[timestamp];
     } else if (!visible.empty()) {
       const Timestamp read = visible.front();
-      const bool is_new = op.new_version && family.kind == FamilyKind::kPlain;
+      const bool is_spared = read == timestamp && model_.Discards(family.retention, 1, read);
+      const bool is_new = op.new_version && family.kind == FamilyKind::kPlain && !is_spared;
       timestamp = std::max(timestamp, is_new && read < kMaxTimestamp ? read + 1 : read);
       version = column[read];
       if (is_new && version.expiry_nanos) {
         *version.expiry_nanos += model_.Nanos(timestamp) - model_.Nanos(read);
       }
+    } else {
+      timestamp = op.timestamp.value_or(timestamp);
     }
     if (op.new_version && op.new_version->ttl) {
       version.expiry_nanos = model_.Nanos(timestamp) + Wide{op.new_version->ttl->count()} * 1000;

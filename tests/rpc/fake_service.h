@@ -58,7 +58,7 @@ class FakeService : public DataService, public AdminService {
   Result<WriteReply> Write(const CallContext&, const WriteRequest&) override { return Absent(); }
 
   Result<TableId> FindTable(std::string_view) override { return TableId{1}; }
-  Status Compact(TableId) override { return Block(); }
+  Status Compact(TableId, const KeyRange&) override { return Block(); }
 
   Status CreateNamespace(std::string_view) override { return Block(); }
   Result<Attributes> GetNamespaceAttributes(std::string_view) override { return Absent(); }
@@ -74,7 +74,7 @@ class FakeService : public DataService, public AdminService {
   Status DropTable(std::string_view) override { return Absent(); }
   Result<TableSchema> GetSchema(TableId) override { return Absent(); }
   Result<std::vector<TabletInfo>> ListTablets(TableId) override { return Absent(); }
-  Status Flush(TableId) override { return Absent(); }
+  Status Flush(TableId, const KeyRange&) override { return Absent(); }
   Status Split(TableId, std::string_view) override { return Absent(); }
   Status Merge(TableId, std::string_view) override { return Absent(); }
   Status Move(TableId, std::string_view, std::string_view) override { return Absent(); }

@@ -100,7 +100,7 @@ TEST_F(Server, CallsThatWaitDoNotHoldUpLaterOnes) {
   HoldWrites();
   const RawSocket peer = Greeted();
   peer.Send(Get(1, "slow") + Write(2, "slow") + Write(3, "held") +
-            Request(4, Op::kCompact, kTable) + Get(5, "cached"));
+            Request(4, Op::kCompact, kTable, KeyRange()) + Get(5, "cached"));
   EXPECT_EQ(NextId(peer), 5);
   ASSERT_TRUE(service_.Await([](const State& s) { return s.blocked == 3 && s.held.size() == 1; }));
   service_.Release();

@@ -50,9 +50,9 @@ void Operator::DoRandomChore() {
   };
   switch (dice.Among(world_.plan.chores)) {
     case Chore::kFlush:
-      return order("flush", [=](Member& member) { return member.Flush(table); });
+      return order("flush", [=](Member& member) { return member.Flush(table, {}); });
     case Chore::kCompact:
-      return order("compact", [=](Member& member) { return member.Compact(table); });
+      return order("compact", [=](Member& member) { return member.Compact(table, {}); });
     case Chore::kSplit:
       return order("split at " + row, [=](Member& member) { return member.Split(table, row); });
     case Chore::kMerge: {
@@ -132,7 +132,7 @@ void Operator::UseScratchTable() {
   Require(written.ok() || written.code() >= Code::kUnavailable || !world_.leases_hold,
           "writing to the new " + path, written);
   if (dice.OneIn(2))
-    static_cast<void>(Ask("flush", [id = *table](Member& member) { return member.Flush(id); }));
+    static_cast<void>(Ask("flush", [id = *table](Member& member) { return member.Flush(id, {}); }));
 }
 
 Status Operator::Drop(const std::string& path) {

@@ -87,6 +87,9 @@ final class ClientChecksRows extends ClientChecksBase {
   }
 
   private static void increments() throws Exception {
+    Increment dated = new Increment(b("dated")).setTimestamp(5).addColumn(A, Q, 1);
+    expect(5L, table.increment(dated).rawCells()[0].getTimestamp());
+    expect(true, table.increment(dated).rawCells()[0].getTimestamp() > 6);
     expect(5L, count(table.increment(increment("count", 5))));
     expect(5L, count(async.increment(increment("count", 0)).get()));
     expect(Long.MIN_VALUE + 4, table.incrementColumnValue(b("count"), A, Q, Long.MAX_VALUE));

@@ -5,7 +5,6 @@ import org.apache.hadoop.hbase.TableNotEnabledException;
 import org.apache.hadoop.hbase.client.Admin;
 import org.apache.hadoop.hbase.client.Append;
 import org.apache.hadoop.hbase.client.Delete;
-import org.apache.hadoop.hbase.client.Increment;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.ResultScanner;
 import org.apache.hadoop.hbase.client.Scan;
@@ -52,8 +51,6 @@ final class ClientChecksStele extends ClientChecksBase {
         "visibility labels", () -> table.put(put("no", "a:q=1").setAttribute("VISIBILITY", Q)));
     expectRefusal("visibility labels", () -> table.get(get("no").setAttribute("VISIBILITY", Q)));
     expectRefusal("access control", () -> table.put(put("no", "a:q=1").setAttribute("acl", Q)));
-    Increment dated = new Increment(b("no")).setTimestamp(5).addColumn(A, Q, 1);
-    expectRefusal("a timestamp on an increment", () -> table.increment(dated));
     try (Table meta = connection.getTable(TableName.META_TABLE_NAME)) {
       expectRefusal("writes to hbase:meta", () -> meta.put(put("no", "info:q=1")));
     }
