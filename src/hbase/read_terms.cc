@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "hbase/cell_block.h"
 #include "hbasemodel/query.h"
+#include "hbasemodel/request_attributes.h"
 
 namespace stele::hbase {
 namespace {
@@ -18,7 +19,7 @@ Outcome CheckFits(std::string_view family) {
 template <typename Read>
 Outcome ToSpec(const Read& read, bool reversed, const TableSchema& schema, ScanSpec& spec) {
   for (const pb::NameBytesPair& attribute : read.attribute()) {
-    STELE_RETURN_IF_THROWN(CheckAttribute(attribute));
+    STELE_RETURN_IF_THROWN(CheckAttribute(attribute.name(), attribute.value()));
   }
   Query query{.max_versions = read.max_versions(),
               .filter = read.filter(),
@@ -65,14 +66,6 @@ Outcome ToTimeRange(const pb::TimeRange& given, TimeRange& range) {
   const int64_t to = given.has_to() ? static_cast<int64_t>(given.to()) : kMaxTimestamp;
   if (from < 0 || to < from) return Invalid("there is no range of time from {} to {}", from, to);
   range = HalfOpen(from, to);
-  return {};
-}
-
-Outcome CheckAttribute(const pb::NameBytesPair& attribute) {
-  const std::string& name = attribute.name();
-  if (name == "_raw_" && !attribute.value().starts_with('\0')) return Unsupported("raw scans");
-  if (name == "VISIBILITY") return Unsupported("visibility labels");
-  if (name == "acl") return Unsupported("access control lists on cells");
   return {};
 }
 

@@ -13,8 +13,6 @@ Outcome ToSpec(const pb::Get& get, const TableSchema& schema, ScanSpec& spec);
 Outcome ToSpec(const pb::Scan& scan, const TableSchema& schema, ScanSpec& spec);
 
 Outcome ToTimeRange(const pb::TimeRange& given, TimeRange& range);
-// Refuses those that ask for what Stele lacks. The rest are the application's own.
-Outcome CheckAttribute(const pb::NameBytesPair& attribute);
 Outcome CheckFamily(std::string_view family, const TableSchema& schema);
 
 }  // namespace stele::hbase

@@ -10,6 +10,7 @@
 #include "hbase/conditions.h"
 #include "hbase/read_terms.h"
 #include "hbasemodel/descriptor.h"
+#include "hbasemodel/request_attributes.h"
 
 namespace stele::hbase {
 namespace {
@@ -37,12 +38,6 @@ Mutation& MutationFor(const TableSchema& schema) {
 Durability DurabilityOf(const Proto& mutation, const TableSchema& schema) {
   if (mutation.durability() == Proto::USE_DEFAULT) return DefaultDurability(schema);
   return mutation.durability() < Proto::SYNC_WAL ? Durability::kAsync : Durability::kSync;
-}
-
-// HBase still shows a cell during the millisecond in which its time runs out.
-std::optional<std::chrono::microseconds> TimeToLive(int64_t millis) {
-  if (millis == kMaxTimestamp) return std::nullopt;
-  return std::chrono::microseconds(std::max<int64_t>(Saturate((WideNanos{millis} + 1) * 1000), 1));
 }
 
 Outcome CheckTimestamp(Timestamp timestamp) {
@@ -113,14 +108,12 @@ Outcome RowChange::SetRow(std::string_view row) {
 Outcome RowChange::ReadCommon(const Proto& mutation, Common& common) {
   durability_ = std::min(durability_, DurabilityOf(mutation, table_.schema));
   for (const pb::NameBytesPair& attribute : mutation.attribute()) {
-    if (attribute.name() == "_ttl") {
-      const std::optional<int64_t> millis = DecodeInt64(attribute.value());
-      if (!millis) return Invalid("attribute _ttl has {} bytes, not 8", attribute.value().size());
-      common.version.ttl = TimeToLive(*millis);
+    if (attribute.name() == kTtlAttribute) {
+      STELE_RETURN_IF_THROWN(ReadTtl(attribute.value(), common.version.ttl));
     } else if (attribute.name() == "_rr_") {
       common.wants_result = !attribute.value().starts_with('\0');
     } else {
-      STELE_RETURN_IF_THROWN(CheckAttribute(attribute));
+      STELE_RETURN_IF_THROWN(CheckAttribute(attribute.name(), attribute.value()));
     }
   }
   if (common.type != Proto::INCREMENT && common.type != Proto::APPEND) return {};

@@ -3,18 +3,11 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "hbasemodel/request_attributes.h"
 #include "hbasethrift/errors.h"
 #include "stele/limits.h"
-#include "stele/row.h"
 
 namespace stele::hbasethrift {
-namespace {
-
-void RefuseLabels(const thriftapi::Attributes& attributes) {
-  if (attributes.contains("VISIBILITY")) Throw(hbase::Unsupported("visibility labels"));
-}
-
-}  // namespace
 
 Column::Column(std::string_view text) {
   const size_t colon = text.find(':');
@@ -49,26 +42,17 @@ void CheckTimestamp(Timestamp timestamp) {
 }
 
 void CheckReadAttributes(const thriftapi::Attributes& attributes) {
-  if (attributes.empty()) return;
-  RefuseLabels(attributes);
-  const auto raw = attributes.find("_raw_");
-  if (raw != attributes.end() && raw->second != std::string(1, '\0')) {
-    Throw(hbase::Unsupported("raw scans"));
-  }
+  for (const auto& [name, value] : attributes) Check(hbase::CheckAttribute(name, value));
 }
 
 std::optional<std::chrono::microseconds> CheckWriteAttributes(
     const thriftapi::Attributes& attributes) {
-  if (attributes.empty()) return std::nullopt;
-  RefuseLabels(attributes);
-  const auto ttl = attributes.find("_ttl");
-  if (ttl == attributes.end()) return std::nullopt;
-  const std::optional<int64_t> millis = DecodeInt64(ttl->second);
-  if (!millis || *millis < 0) throw BadArgument("_ttl must be 8 bytes, and not negative");
-  // HBase keeps a cell through the last millisecond of its time.
-  constexpr int64_t kMicrosPerMilli = 1000;
-  if (*millis >= kMaxTimestamp / kMicrosPerMilli) return std::nullopt;
-  return std::chrono::milliseconds(*millis + 1);
+  std::optional<std::chrono::microseconds> ttl;
+  for (const auto& [name, value] : attributes) {
+    Check(name == hbase::kTtlAttribute ? hbase::ReadTtl(value, ttl)
+                                       : hbase::CheckAttribute(name, value));
+  }
+  return ttl;
 }
 
 }  // namespace stele::hbasethrift

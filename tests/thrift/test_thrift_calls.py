@@ -212,12 +212,14 @@ def test_append_and_check_and_put(connection, table):
 
 def test_attributes_are_honoured_or_refused(connection, table):
     client, hour_ago = connection.client, int(time.time() - 3600) * 1000
-    for row, seconds in ((b"dead", 60), (b"live", 7200)):
+    for row, seconds in ((b"dead", 60), (b"live", 7200), (b"stillborn", -1)):
         attributes = {b"_ttl": struct.pack(">q", seconds * 1000), b"other": b"x"}
         client.mutateRowTs(table.name, row, [api().Mutation(0, b"f:q", b"v")], hour_ago, attributes)
     assert keys_of(table) == [b"live"]
     assert "raw scans" in failure(client.scannerOpen, table.name, b"", None, {b"_raw_": b"\xff"})
     assert "visibility" in failure(client.getRow, table.name, b"r", {b"VISIBILITY": b"x"})
+    put = [api().Mutation(0, b"f:q", b"v")]
+    assert "access control" in failure(client.mutateRow, table.name, b"r", put, {b"acl": b"x"})
 
 
 def test_bad_arguments_leave_the_connection_usable(connection, table):
