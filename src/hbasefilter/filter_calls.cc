@@ -6,7 +6,6 @@
 #include <initializer_list>
 
 #include "hbasefilter/comparison.h"
-#include "hbasefilter/dialect.h"
 #include "hbasefilter/java_regex.h"
 
 namespace stele::hbasefilter {
@@ -160,12 +159,15 @@ bool Fill(std::string_view name, Call& call) {
 
 }  // namespace
 
-Result<std::string> EncodeCall(std::string_view name, std::span<const Argument> arguments) {
+Result<std::string> EncodeCall(std::string_view name, std::span<const Argument> arguments,
+                               Reading& trial) {
   Call call(arguments);
   if (!Fill(name, call)) return Invalid("the filter language has no filter {}", Quoted(name));
   if (!call.status().ok()) return Invalid("{} {}", name, call.status().message());
   std::string filter = Named(name, call.message());
-  STELE_RETURN_IF_ERROR(Examine(filter).status());
+  size_t nodes = 0;
+  STELE_RETURN_IF_ERROR(Compile(filter, {trial, nodes}).status());
+  STELE_RETURN_IF_ERROR(trial.status);
   return filter;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "hbasefilter/filter_node.h"
 #include "stele/status.h"
 
 namespace stele::hbasefilter {
@@ -14,7 +15,9 @@ struct Argument {
   bool is_quoted = false;
 };
 
-// Returns a Filter message that is known to compile.
-Result<std::string> EncodeCall(std::string_view name, std::span<const Argument> arguments);
+// Returns a Filter message that is known to compile. The calls of one text share `trial`, and so
+// the limits of one tree.
+Result<std::string> EncodeCall(std::string_view name, std::span<const Argument> arguments,
+                               Reading& trial);
 
 }  // namespace stele::hbasefilter

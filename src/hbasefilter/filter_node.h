@@ -70,6 +70,7 @@ struct Reading {
   Status status;
   std::string text;  // For a comparator, during one call.
   std::shared_ptr<RegexMemory> regex_memory;
+  size_t regex_code_bytes = 0;
 
   void Fail(Status failure) {
     if (status.ok()) status = std::move(failure);

@@ -76,6 +76,11 @@ class Parser {
                            at_ == text_.size() ? "the end" : Quoted(text_.substr(at_))));
   }
 
+  Status CountFilter() {
+    return ++filters_ <= kMaxNodes ? Status()
+                                   : At(at_, Invalid("it has over {} filters", kMaxNodes));
+  }
+
   Result<Expression> List(Joint joint, size_t depth) {
     std::vector<Expression> members;
     do {
@@ -90,6 +95,7 @@ class Parser {
   Result<Expression> One(size_t depth) {
     if (depth > kMaxDepth) return At(at_, Invalid("it is nested over {} deep", kMaxDepth));
     if (const bool skips = AcceptWord("SKIP"); skips || AcceptWord("WHILE")) {
+      STELE_RETURN_IF_ERROR(CountFilter());
       std::vector<Expression> inner(1);
       STELE_ASSIGN_OR_RETURN(inner.front(), One(depth + 1));
       return Parent(skips ? "SkipFilter" : "WhileMatchFilter", "", 1, std::move(inner));
@@ -105,7 +111,7 @@ class Parser {
     const std::string_view name = PeekWord();
     const size_t start = at_;
     if (name.empty() || name == "AND" || name == "OR") return Expected("a filter");
-    if (++calls_ > kMaxNodes) return At(start, Invalid("it has over {} filters", kMaxNodes));
+    STELE_RETURN_IF_ERROR(CountFilter());
     at_ += name.size();
     if (!Accept('(')) return Expected(fmt::format("'(' after {}", Quoted(name)));
     std::vector<Argument> arguments;
@@ -115,7 +121,7 @@ class Parser {
       STELE_ASSIGN_OR_RETURN(Argument argument, TakeArgument());
       arguments.push_back(std::move(argument));
     }
-    Result<std::string> filter = EncodeCall(name, arguments);
+    Result<std::string> filter = EncodeCall(name, arguments, trial_);
     if (!filter.ok()) return At(start, filter.status());
     const size_t size = filter->size();
     return Expression{.head = std::move(*filter), .size = size};
@@ -141,7 +147,8 @@ class Parser {
 
   const std::string_view text_;
   size_t at_ = 0;
-  size_t calls_ = 0;
+  size_t filters_ = 0;  // Less the lists, which are fewer.
+  Reading trial_;
 };
 
 }  // namespace

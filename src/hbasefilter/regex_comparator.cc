@@ -18,8 +18,16 @@ constexpr uint32_t kMaxBacktrackDepth = 1'000'000;
 constexpr uint32_t kMaxHeapKibibytes = 64 << 10;
 // Machine code pays for its making only after about this many values.
 constexpr uint64_t kValuesBeforeJit = 128;
+// For all of a tree's expressions, since ten bytes of one can compile to 64 KiB.
+constexpr size_t kMaxCodeBytes = size_t{32} << 20;
 
 using Compiled = std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)>;
+
+size_t SizeOf(const Compiled& code, uint32_t part) {
+  size_t bytes = 0;
+  pcre2_pattern_info(code.get(), part, &bytes);
+  return bytes;
+}
 
 std::string ErrorText(int error) {
   std::array<PCRE2_UCHAR, 256> text{};
@@ -54,8 +62,11 @@ class RegexComparator final : public Comparator {
   int CompareTo(std::string_view stored) override {
     if (!reading_.status.ok()) return 1;
     if (!reading_.regex_memory) reading_.regex_memory = std::make_shared<RegexMemory>();
-    // If this fails, the interpreter carries on.
-    if (++values_ == kValuesBeforeJit) pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
+    if (++values_ == kValuesBeforeJit && reading_.regex_code_bytes < kMaxCodeBytes) {
+      // If this fails, the interpreter carries on.
+      pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
+      reading_.regex_code_bytes += SizeOf(code_, PCRE2_INFO_JITSIZE);
+    }
     const std::string_view text = Decode(stored, charset_, reading_.text);
     int result = Match(text, 0);
     if (result == PCRE2_ERROR_JIT_STACKLIMIT) result = Match(text, PCRE2_NO_JIT);
@@ -113,6 +124,10 @@ Result<ComparatorPtr> MakeRegexComparator(Message message, Reading& reading) {
   }
   Result<Compiled> code = CompileRegex(pattern, flags);
   if (!code.ok()) return code.status().WithContext("the regular expression " + Quoted(pattern));
+  reading.regex_code_bytes += SizeOf(*code, PCRE2_INFO_SIZE);
+  if (reading.regex_code_bytes > kMaxCodeBytes) {
+    return Invalid("a read's regular expressions compile to over {} bytes", kMaxCodeBytes);
+  }
   return ComparatorPtr(
       std::make_unique<RegexComparator>(pattern, std::move(*code), *charset, reading));
 }

@@ -104,6 +104,26 @@ TEST(Cost, TakesGreatLists) {
   }
 }
 
+TEST(Cost, RegularExpressionsShareALimit) {
+  const std::string one = "RowFilter(=, 'regexstring:(?:ab){5000}')";
+  std::string text = one;
+  for (int i = 0; i < 1000; ++i) text += " OR " + one;
+  EXPECT_ERROR(ParseFilterText(text), Code::kInvalidArgument, "compile to over");
+  EXPECT_ERROR(Examine(Or(std::vector(1000, Text(one)))), Code::kInvalidArgument,
+               "compile to over");
+  EXPECT_OK(
+      Examine(Or(std::vector(20'000, Text("RowFilter(=, 'regexstring:^user12.*x$')")))).status());
+}
+
+TEST(Cost, WrappersCountAsFiltersInText) {
+  std::string chain;
+  for (size_t depth = 1; depth < kMaxDepth; ++depth) chain += "SKIP ";
+  chain += "KeyOnlyFilter()";
+  std::string text = chain;
+  for (size_t i = 0; i < kMaxNodes / kMaxDepth; ++i) text += " OR " + chain;
+  EXPECT_ERROR(ParseFilterText(text), Code::kInvalidArgument, "over 1000000 filters");
+}
+
 TEST(Cost, NestsToALimit) {
   std::string filter = Text("KeyOnlyFilter()");
   for (size_t depth = 1; depth < kMaxDepth; ++depth)
