@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "base/errors.h"
+
 namespace stele::hbase {
 namespace {
 
 // For how long a call holds a thread before its client is left to poll.
 constexpr Duration kMaxPatience = std::chrono::seconds(5);
+// A part of a message can take two bytes as sent and hundreds once parsed.
+constexpr size_t kMaxAdminRequestBytes = size_t{8} << 20;
 
 }  // namespace
 
@@ -29,7 +33,13 @@ void AdminMethodList::Start(AdminDesk& desk, Call& call, Nonce nonce,
 
 void AdminMethodList::Add(std::string_view service, std::string_view name, bool is_hasty,
                           std::function<void(Call&)> handler) {
-  methods_.push_back({service, name, Pool::kAdmin, is_hasty, std::move(handler)});
+  auto wary = [handler = std::move(handler)](Call& call) {
+    if (call.request.size() <= kMaxAdminRequestBytes) return handler(call);
+    call.Finish(
+        {Exception::kRequestTooBig,
+         fmt::format("an admin's request is over the limit of {} bytes", kMaxAdminRequestBytes)});
+  };
+  methods_.push_back({service, name, Pool::kAdmin, is_hasty, std::move(wary)});
 }
 
 void AdminMethodList::AddConstant(std::string_view service, std::string_view name,

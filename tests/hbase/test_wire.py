@@ -251,6 +251,12 @@ def test_a_request_past_the_limit_is_refused_before_it_arrives_and_never_held(se
         assert resident_bytes(server) - before < 32 << 20
 
 
+def test_a_huge_descriptor_is_refused_before_it_is_parsed(server):
+    families = encode({3: b""}) * (5 << 20)
+    with Peer(server, greeting("MasterService")) as peer:
+        assert peer.call("CreateTable", {1: families}).startswith("RequestTooBigException")
+
+
 def test_a_size_that_is_only_claimed_takes_no_memory(server):
     before = resident_bytes(server)
     claim = greeting() + request(1, "GetClusterId") + struct.pack(">I", MAX_REQUEST_BYTES)
