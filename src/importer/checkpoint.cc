@@ -1,12 +1,13 @@
 // The attribute is text, with a space between fields. A key is "x" and hexadecimal digits.
 //
-//   1 SOURCE SINCE|-1 BEGAN { left START END | saw ROW TIMESTAMP }...
+//   1 SOURCE SINCE|-1 BEGAN FAMILIES { left START END | saw ROW TIMESTAMP }...
 #include "importer/checkpoint.h"
 
 #include <charconv>
 #include <sstream>
 
 #include "base/errors.h"
+#include "base/hash.h"
 
 namespace stele::importer {
 namespace {
@@ -36,8 +37,8 @@ bool ReadHex(std::istream& in, std::string& key) {
 }  // namespace
 
 std::string Checkpoint::Encode() const {
-  std::string text =
-      fmt::format("{} {} {} {}", kFormat, Hex(source), since ? since->count() : -1, began.count());
+  std::string text = fmt::format("{} {} {} {} {}", kFormat, Hex(source),
+                                 since ? since->count() : -1, began.count(), families);
   for (size_t i = 0; i < left.size(); ++i) {
     const std::string_view start = left[i].start;
     if (text.size() + 2 * (start.size() + left[i].end.size()) > kMaxRangesBytes) {
@@ -62,7 +63,7 @@ std::optional<Checkpoint> Checkpoint::Of(const TableSchema& schema) {
   int64_t since_millis = 0;
   int64_t began_millis = 0;
   if (!(in >> format) || format != kFormat || !ReadHex(in, read.source) ||
-      !(in >> since_millis >> began_millis)) {
+      !(in >> since_millis >> began_millis >> read.families)) {
     return std::nullopt;
   }
   if (since_millis >= 0) read.since.emplace(since_millis);
@@ -81,7 +82,8 @@ std::optional<Checkpoint> Checkpoint::Of(const TableSchema& schema) {
   return read;
 }
 
-Result<bool> Checkpoint::IsBorneOut(const Target& target) const {
+Result<bool> Checkpoint::IsBorneOut(const Description& from, const Target& target) const {
+  if (families != 0 && families != FamiliesOf(from, target)) return false;
   for (const Witness& witness : witnesses) {
     const ScanSpec spec{.time = TimeRange::At(witness.timestamp),
                         .unit = target.unit(),
@@ -92,6 +94,14 @@ Result<bool> Checkpoint::IsBorneOut(const Target& target) const {
     if (!row.empty()) return true;
   }
   return witnesses.empty();
+}
+
+uint64_t FamiliesOf(const Description& source, const Target& target) {
+  uint64_t hash = 0;
+  for (const Family& family : source.schema.families) {
+    hash = Hash(family.name, hash + target.schema.FindFamily(family.name)->id);
+  }
+  return hash;
 }
 
 Status SaveCheckpoint(const Database& db, const std::string& path, const Target& target,

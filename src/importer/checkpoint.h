@@ -24,6 +24,7 @@ struct Checkpoint {
   std::string source;  // Its identity.
   std::optional<std::chrono::milliseconds> since;
   std::chrono::milliseconds began{};
+  uint64_t families = 0;       // FamiliesOf the target that rows went to, once any have.
   std::vector<KeyRange> left;  // Ascending. All other rows are durable.
   std::vector<Witness> witnesses;
 
@@ -32,9 +33,13 @@ struct Checkpoint {
   // Nothing if the table has none that can be read.
   static std::optional<Checkpoint> Of(const TableSchema& schema);
 
-  // False if the table has lost what was copied.
-  Result<bool> IsBorneOut(const Target& target) const;
+  // False if the table has lost what was copied, or has a family that was not.
+  Result<bool> IsBorneOut(const Description& from, const Target& target) const;
 };
+
+// A hash of the target's ids for the source's families. One that is dropped and added again has
+// another id. REQUIRES: the target has them all.
+uint64_t FamiliesOf(const Description& source, const Target& target);
 
 // Nothing removes it.
 Status SaveCheckpoint(const Database& db, const std::string& path, const Target& target,

@@ -135,11 +135,13 @@ Status TableCopy::Resume(Checkpoint saved) {
         Quoted(transfer_.path),
         saved.since ? fmt::format("with --since {}", saved.since->count()) : "without --since");
   }
-  STELE_ASSIGN_OR_RETURN(report_.resumed, saved.IsBorneOut(*target_));
+  STELE_ASSIGN_OR_RETURN(report_.resumed, saved.IsBorneOut(source(), *target_));
   if (report_.resumed) {
     checkpoint_ = std::move(saved);
   } else {
-    Warn("the target lacks rows that an unfinished import copied, so the import starts over");
+    Warn(
+        "the target lacks cells in rows that an unfinished import copied, so the import starts "
+        "over");
   }
   return {};
 }
@@ -187,6 +189,7 @@ Status TableCopy::Advance(size_t region, std::optional<std::string_view> reached
   }
   if (!saves_.IsDue() && report_.tally.regions_done < left_.size()) return {};
 
+  checkpoint_.families = FamiliesOf(source(), *target_);
   // Regions are taken in order, so all that are not begun join into one range.
   std::vector<KeyRange>& joined = checkpoint_.left;
   joined.clear();

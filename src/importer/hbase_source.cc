@@ -162,7 +162,7 @@ Result<HBaseTable> Describe(GatewayPool& pool, const std::string& cluster,
 // A gateway that has been found to be one, and what it lists.
 struct Site {
   std::shared_ptr<GatewayPool> pool;
-  std::string cluster;  // Empty if the gateway is too old to say.
+  std::string cluster;  // Its id, or the address of a gateway that is too old to say.
   std::vector<hbase::TableName> tables;
 };
 
@@ -180,6 +180,7 @@ Result<Site> Visit(const net::Address& address, const HBaseOptions& options) {
   STELE_RETURN_IF_ERROR(status);
   status = site.pool->Run([&](Gateway::Client& client) { client.getClusterId(site.cluster); });
   if (status.code() != Code::kUnimplemented) STELE_RETURN_IF_ERROR(status);
+  if (site.cluster.empty()) site.cluster = address.ToString();
   for (const std::string& text : names) {
     std::optional<hbase::TableName> name = hbase::TableName::Parse(text);
     if (!name) return Invalid("the source has a table with the illegal name {}", Quoted(text));

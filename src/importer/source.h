@@ -24,7 +24,7 @@ class CellSink {
 
 struct Description {
   std::string name;                 // For messages.
-  std::string identity;             // The same from every machine, and through every address.
+  std::string identity;             // Of no other table. If it can be, the same by every address.
   std::string path;                 // Where it goes by default.
   TableSchema schema;               // For a new table. Its unit is that of the source's timestamps.
   std::vector<std::string> splits;  // Ascending.

@@ -146,6 +146,24 @@ def test_a_checkpoint_does_not_outlive_its_rows(plain, real_gateway, target):
     assert target.cells(plain.name) == plain.cells
 
 
+def test_a_checkpoint_does_not_outlive_any_family(plain, source, real_gateway, target):
+    name = source.create("a,VERSIONS=1", "f,VERSIONS=1", splits=(b"04000", b"08000"))
+    cells = sorted([(b"00000", "a", b"", 1, b"early"), *plain.cells])
+    source.put(name, cells)
+    kill_midway(real_gateway, name, target)
+    target.hql(f"ALTER TABLE {name} DROP (a); ALTER TABLE {name} ADD (a MAX_VERSIONS 1)")
+    assert not target.copy(url(real_gateway, name))["resumed"]
+    assert target.cells(name) == cells
+
+
+def test_gateways_with_no_cluster_id_are_not_taken_for_one(plain, real_gateway, target):
+    def too_old(data):
+        return data.replace(b"getClusterId", b"getClusterXx")
+
+    with Proxy(real_gateway, too_old) as first, Proxy(real_gateway, too_old) as second:
+        assert "would both go to" in target.error(url(first, plain.name), url(second, plain.name))
+
+
 def test_since_copies_what_changed_and_spares_later_writes(source, real_gateway, target, tmp_path):
     name = source.create("f,VERSIONS=3", "g,VERSIONS=1")
     address = url(real_gateway, name)
