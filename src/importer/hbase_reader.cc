@@ -12,6 +12,7 @@
 #include "base/errors.h"
 #include "importer/hbase_survey.h"
 #include "importer/hbase_versions.h"
+#include "importer/transfer.h"
 
 namespace stele::importer {
 namespace {
@@ -45,6 +46,33 @@ void SortColumns(TRowResult& row) {
   row.columns.clear();
   std::ranges::sort(row.sortedColumns, ColumnPrecedes, &TColumn::columnName);
 }
+
+// In a family with MIN_VERSIONS, a read that names a column also returns the first of its versions
+// to have expired, which other reads hide. This tells that one, and any after it.
+class Ghosts {
+ public:
+  // Versions from the rank `first_named` on were read by the column's name.
+  Ghosts(const HBaseTable& table, std::string_view family, int32_t first_named) {
+    const auto found = table.expiries.find(family);
+    if (found == table.expiries.end()) return;
+    first_rank_ = std::max(first_named, found->second.min_versions);
+    oldest_live_ = (WallTime() - found->second.ttl).count();
+  }
+
+  // Takes each version in turn.
+  bool Include(Timestamp timestamp) {
+    const bool follows_live = std::exchange(is_live_, timestamp >= oldest_live_);
+    if (rank_++ >= first_rank_ && follows_live && !is_live_) have_begun_ = true;
+    return have_begun_;
+  }
+
+ private:
+  int64_t first_rank_ = 0;
+  Timestamp oldest_live_ = kMinTimestamp;
+  int64_t rank_ = 0;
+  bool is_live_ = false;
+  bool have_begun_ = false;
+};
 
 class Reader {
  public:
@@ -311,9 +339,11 @@ Status Reader::HandOn(const std::vector<TRowResult>& rows, const Histories& hist
     }
     const std::span<const TCell> first =
         item.answer ? *item.answer : std::span<const TCell>(answers[next_answer++]);
-    const auto add = [this, &item](const TCell& cell) {
-      const std::string_view column = item.request.column;
-      const std::string_view family = FamilyOf(column);
+    const std::string_view column = item.request.column;
+    const std::string_view family = FamilyOf(column);
+    Ghosts ghosts(table_, family, item.answer ? item.request.count : 0);
+    const auto add = [&](const TCell& cell) {
+      if (ghosts.Include(cell.timestamp)) return Status();
       return sink_.Add(item.request.row,
                        {family, column.substr(std::min(family.size() + 1, column.size())),
                         cell.timestamp, cell.value});

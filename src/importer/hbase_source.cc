@@ -94,7 +94,8 @@ bool Matches(const std::string& pattern, const hbase::TableName& name) {
 // A TTL spares the newest MIN_VERSIONS of each column. Unless the user gives that number, the only
 // one that can lose nothing is VERSIONS.
 hbase::FamilyDescriptor DescribeFamily(const ColumnDescriptor& given, const HBaseOptions& options,
-                                       Description& description) {
+                                       HBaseTable& table) {
+  Description& description = table.description;
   hbase::FamilyDescriptor family{std::string(FamilyOf(given.name)),
                                  {{"VERSIONS", std::to_string(given.maxVersions)},
                                   {"COMPRESSION", given.compression},
@@ -109,6 +110,9 @@ hbase::FamilyDescriptor DescribeFamily(const ColumnDescriptor& given, const HBas
   int32_t min_versions = given.maxVersions;
   if (stated != options.min_versions.end()) {
     min_versions = std::min(stated->second, given.maxVersions);
+    if (min_versions > 0) {
+      table.expiries[family.name] = {std::chrono::seconds(given.timeToLive), min_versions};
+    }
   } else {
     description.strictest[family.name] = hbase::RetentionOf(family.values);
     description.warnings.push_back(fmt::format(
@@ -143,7 +147,7 @@ Result<HBaseTable> Describe(GatewayPool& pool, const std::string& cluster,
   Description& description = table.description;
   hbase::TableDescriptor descriptor;
   for (const auto& [key, family] : families) {
-    descriptor.families.push_back(DescribeFamily(family, options, description));
+    descriptor.families.push_back(DescribeFamily(family, options, table));
     table.versions[descriptor.families.back().name] = family.maxVersions;
   }
   const hbase::Outcome applied = hbase::ApplyDescriptor(descriptor, description.schema);

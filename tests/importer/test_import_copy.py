@@ -208,6 +208,18 @@ def test_min_versions_that_are_given(aged, source, real_gateway, target, tmp_pat
     assert target.cells(aged) == source.cells(aged)
 
 
+def test_an_expired_version_that_only_named_reads_show_is_left(source, real_gateway, target):
+    name = source.create("f,VERSIONS=30,MIN_VERSIONS=1,TTL=86400")
+    t = now()
+    live = [(b"alone", "f", b"q", t, b""), (b"deep", "f", b"p", t, b"")]
+    live += [(b"deep", "f", b"q", t - i, b"") for i in range(20)]
+    source.put(name, live + [(row, "f", b"q", 1, b"expired") for row in (b"alone", b"deep")])
+    arguments = (url(real_gateway, name), "--min-versions", 1)
+    target.copy(*arguments)
+    assert target.cells(name) == source.cells(name) == sorted(live)
+    assert target.verify(*arguments)["cells"] == len(live)
+
+
 def test_into_a_cluster(plain, real_gateway, tmp_path, tmp_path_factory):
     with (
         Etcd(tmp_path_factory.mktemp("etcd")) as etcd,
