@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "base/errors.h"
 #include "hbasethrift/arguments.h"
@@ -10,8 +11,20 @@
 namespace stele::hbasethrift {
 namespace {
 
-constexpr size_t kKeysPerGet = 256;
+// A Get holds all its rows at once, so it takes many only once those before have proved small.
+constexpr size_t kFewKeys = 16;
+constexpr size_t kManyKeys = 256;
+constexpr size_t kBytesPerGet = size_t{16} << 20;
 constexpr size_t kMaxReplyBytes = size_t{1} << 30;
+
+// How many of `keys` to read together. Among more than a few, none comes twice.
+size_t CountTogether(std::span<const std::string_view> keys) {
+  if (keys.size() <= kFewKeys) return keys.size();
+  std::unordered_set<std::string_view> seen(keys.size());
+  const auto repeat =
+      std::ranges::find_if(keys, [&](auto key) { return !seen.insert(key).second; });
+  return std::max<size_t>(repeat - keys.begin(), kFewKeys);
+}
 
 }  // namespace
 
@@ -89,11 +102,12 @@ std::vector<thriftapi::TRowResult> GetRows(Table& table, std::span<const std::st
   std::ranges::for_each(rows, CheckRow);
   const ScanSpec spec = SpecOf(table, std::move(query));
   const std::vector<std::string_view> keys(rows.begin(), rows.end());
-  std::vector<Row> found(std::min(keys.size(), kKeysPerGet));
+  std::vector<Row> found(std::min(keys.size(), kManyKeys));
   std::vector<thriftapi::TRowResult> results;
   size_t bytes = 0;
-  for (size_t first = 0; first < keys.size(); first += kKeysPerGet) {
-    const size_t count = std::min(keys.size() - first, kKeysPerGet);
+  for (size_t first = 0, count = 0; first < keys.size(); first += count) {
+    const size_t fitting = std::clamp(kBytesPerGet * first / (bytes + 1), kFewKeys, kManyKeys);
+    count = CountTogether({&keys[first], std::min(keys.size() - first, fitting)});
     table.Get({&keys[first], count}, spec, {found.data(), count});
     for (size_t i = 0; i < count; ++i) {
       if (found[i].empty()) continue;

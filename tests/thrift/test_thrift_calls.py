@@ -5,9 +5,10 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from hbase_servers import STELE
+from hbase_servers import FULL, STELE
 from thrift_clients import SETTINGS, api, connect, failure, full_client, library
 
 HBASE = "IOError: org.apache.hadoop.hbase."
@@ -148,6 +149,27 @@ def test_rows_come_in_the_order_asked_less_the_missing(table):
     keys = [b"%04d" % number for number in range(700)]
     fill(table, keys[::2])
     assert [key for key, _ in table.rows(keys[::-1] + [b"0000"])] == keys[-2::-2] + [b"0000"]
+
+
+def test_many_rows_with_repeats(table):
+    with table.batch() as batch:
+        for i in range(0, 400, 2):
+            batch.put(b"%d" % i, {b"f:q": b"%d" % i})
+    numbers = [*range(400), *(i % 7 for i in range(100)), *range(50)]
+    expected = [(b"%d" % i, {b"f:q": b"%d" % i}) for i in numbers if i % 2 == 0]
+    assert table.rows([b"%d" % i for i in numbers]) == expected
+
+
+if FULL:
+
+    def test_a_reply_past_its_limit_is_refused_before_it_is_all_read(stele):
+        with closing(connect(stele.thrift_port)) as connection:
+            connection.create_table("t", {"f": {}})
+            table = connection.table("t")
+            table.put(b"big", {b"f:q": bytes(10 << 20)})
+            assert "over the limit" in failure(table.rows, [b"none"] * 16 + [b"big"] * 256)
+        status = Path(f"/proc/{stele.process.pid}/status").read_text()
+        assert int(status.split("VmHWM:")[1].split()[0]) << 10 < 2 << 30
 
 
 def test_a_reads_timestamp_is_exclusive_and_a_deletes_is_not(table):
