@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "base/buffer.h"
@@ -47,6 +48,27 @@ inline size_t KeyValueBytes(std::string_view row, const Cell& cell) {
   return kFixedBytes + row.size() + cell.family.size() + cell.qualifier.size() + cell.value.size();
 }
 
+// As StoreBytes. Three calls of memcpy for each cell would cost more than the copying.
+inline char* StoreName(char* to, std::string_view name) {
+  const size_t size = name.size();
+  const auto copy_ends = [&]<size_t kBytes> {
+    std::memcpy(to, name.data(), kBytes);
+    std::memcpy(to + size - kBytes, name.data() + size - kBytes, kBytes);
+  };
+  if (size > 32) return StoreBytes(to, name);
+  if (size >= 16) {
+    copy_ends.template operator()<16>();
+  } else if (size >= 8) {
+    copy_ends.template operator()<8>();
+  } else if (size >= 4) {
+    copy_ends.template operator()<4>();
+  } else if (size > 0) {
+    to[size / 2] = name[size / 2];
+    copy_ends.template operator()<1>();
+  }
+  return to + size;
+}
+
 // REQUIRES: the family is within kMaxFamilyBytes.
 inline void AppendKeyValue(std::string_view row, const Cell& cell, Buffer& block) {
   const auto u32 = [](size_t number) { return __builtin_bswap32(static_cast<uint32_t>(number)); };
@@ -54,9 +76,9 @@ inline void AppendKeyValue(std::string_view row, const Cell& cell, Buffer& block
   char* next = StoreFixed(block.Room(bytes), u32(bytes - 4));
   next = StoreFixed(next, u32(bytes - 12 - cell.value.size()));
   next = StoreFixed(next, u32(cell.value.size()));
-  next = StoreBytes(StoreFixed(next, __builtin_bswap16(static_cast<uint16_t>(row.size()))), row);
-  next = StoreBytes(StoreFixed(next, static_cast<uint8_t>(cell.family.size())), cell.family);
-  next = StoreBytes(next, cell.qualifier);
+  next = StoreName(StoreFixed(next, __builtin_bswap16(static_cast<uint16_t>(row.size()))), row);
+  next = StoreName(StoreFixed(next, static_cast<uint8_t>(cell.family.size())), cell.family);
+  next = StoreName(next, cell.qualifier);
   next = StoreFixed(next, __builtin_bswap64(static_cast<uint64_t>(cell.timestamp)));
   block.EndAt(StoreBytes(StoreFixed(next, CellType::kPut), cell.value));
 }

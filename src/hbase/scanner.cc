@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/prefetch.h"
 #include "hbase/cell_block.h"
 #include "hbase/client_calls.h"
 #include "hbase/meta.h"
@@ -181,6 +182,7 @@ void Scanner::Take(Page& page) {
   const RowBatch::Item& item = batch_.rows[item_];
   if (cell_ == row_.end()) {
     RowAccess::Borrow(row_, item.key, item.cells, item.partial);
+    if (item_ + 2 < batch_.rows.size()) PrefetchTail(batch_.rows[item_ + 2].cells);
     cell_ = row_.begin();
   }
   for (; cell_ != row_.end() && page.open_cells() < cells_per_result_ && !page.is_heavy();

@@ -11,6 +11,8 @@
 namespace stele::hbase {
 namespace {
 
+// More replies than this would leave the processor's cache before they were sent.
+constexpr size_t kBytesPerSend = size_t{48} << 10;
 // Holding this much, a connection takes no more requests.
 constexpr size_t kConnectionBytes = size_t{32} << 20;
 // With this much unsent, it does not even run the calls that it has taken. Not only reads have big
@@ -45,7 +47,8 @@ Session::Session(ServerState& server, ThreadState& thread, std::function<void()>
 }
 
 void Session::Advance() {
-  while (state_ == State::kServing && !inbox_.empty() && Step()) {
+  const size_t enough = outbox_.size() + kBytesPerSend;
+  while (state_ == State::kServing && !inbox_.empty() && outbox_.size() < enough && Step()) {
   }
   if (!idle()) CollectFinished();
   away_lease_.Resize(away_bytes_ - leased_bytes_);

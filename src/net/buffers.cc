@@ -49,7 +49,7 @@ void Outbox::Add(Buffer frames) {
 }
 
 void Outbox::Sent(size_t count) {
-  constexpr size_t kKeptBytes = size_t{128} << 10;
+  constexpr size_t kKeptBytes = size_t{256} << 10;
   start_ += count;
   total_sent_ += count;
   if (empty()) {

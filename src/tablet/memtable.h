@@ -51,7 +51,12 @@ class Memtable {
     void Prefetch() const {
       const Node* second = next();
       if (second == nullptr) return;
-      if (const Layer* top = second->top_.load(std::memory_order_acquire)) PrefetchTail(top->run());
+      if (const Layer* top = second->top_.load(std::memory_order_acquire)) {
+        PrefetchTail(top->run());
+        if (top->below != nullptr) {
+          stele::Prefetch(reinterpret_cast<uintptr_t>(top->below), 4 * kCacheLineBytes);
+        }
+      }
       if (const Node* third = second->next()) {
         __builtin_prefetch(third->top_.load(std::memory_order_relaxed));
         __builtin_prefetch(third->link(0).load(std::memory_order_relaxed));

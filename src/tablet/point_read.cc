@@ -5,6 +5,7 @@
 #include "base/per_thread.h"
 #include "stele/limits.h"
 #include "tablet/row_lookup.h"
+#include "tablet/row_overlay.h"
 #include "tablet/row_selector.h"
 
 namespace stele {
@@ -34,8 +35,8 @@ class PointRead {
                                  needs, {may_block_, cache});
   }
 
-  // The row as it is stored, if that is the answer.
-  std::string_view PlainPiece() const {
+  // The answer, if the row needs no resolving.
+  std::string_view PlainPiece() {
     if (!plan_.takes_plain_rows() || plan_.sieve() != nullptr || quota_.rows_to_skip > 0 ||
         !version().TrustsPlainRows()) {
       return {};
@@ -44,7 +45,10 @@ class PointRead {
     if (version().layout->limits_age()) {
       time.min = std::max(time.min, version().layout->OldestKeptByAll(version().clock->Now()));
     }
-    return memory_.lookup.parts().PlainPiece(time);
+    const RowParts& parts = memory_.lookup.parts();
+    if (parts.parts().size() < 2 || !plan_.overlays_plain_rows()) return parts.PlainPiece(time);
+    if (!memory_.overlay.Append(parts, time, memory_.cells)) memory_.cells.Clear();
+    return memory_.cells.view();
   }
 
   Result<bool> Select() {
@@ -67,6 +71,7 @@ class PointRead {
   struct Memory {
     RowLookup lookup;
     RowSelector selector;
+    RowOverlay overlay;
     std::vector<uint64_t> column_hashes;
     Buffer cells;
   };

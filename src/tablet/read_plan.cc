@@ -45,6 +45,10 @@ Status ReadPlan::Compile(const ScanSpec& spec, const TableLayout& layout) {
   takes_plain_rows_ = cells_.IsEverything() && conditions_.empty() && scale_.IsIdentity() &&
                       spec.cells_per_family == 0 && spec.cell_offset == 0 && spec.cell_limit == 0 &&
                       !spec.keys_only;
+  overlays_plain_rows_ =
+      spec.max_versions == 1 && std::ranges::all_of(layout.families(), [](const auto& family) {
+        return family.kind == FamilyKind::kPlain;
+      });
   return spec.sieve ? CompileSieve() : Status();
 }
 

@@ -30,6 +30,8 @@ class ReadPlan {
   // Whether a row with one version of each column, all in time(), is returned as it is stored, if
   // the sieve takes it.
   bool takes_plain_rows() const { return takes_plain_rows_; }
+  // Whether, of several such rows, it would return just the first version of each column.
+  bool overlays_plain_rows() const { return overlays_plain_rows_; }
 
   // Whether the file can hold, delete or outrank a cell that the read looks at.
   bool Needs(const TabletFile& file, const TabletVersion& version) const {
@@ -54,6 +56,7 @@ class ReadPlan {
   std::unique_ptr<Sieve> sieve_;
   bool sieve_is_used_ = false;
   bool takes_plain_rows_ = false;
+  bool overlays_plain_rows_ = false;
 };
 
 }  // namespace stele

@@ -1,6 +1,7 @@
 #include "tablet/row_merger.h"
 
 #include "base/errors.h"
+#include "base/prefetch.h"
 
 namespace stele {
 
@@ -124,6 +125,10 @@ void RowMerger::Collect() {
       sole_block_ = &source.cursor.block();
     }
     if (parts_.parts().size() > parts_before || at_row_ == 0) key_ = source.key;
+  }
+  // Merging will read all of them, and would wait for each line in turn.
+  if (parts_.parts().size() > 1) {
+    for (const RowPart& part : parts_.parts()) PrefetchTail(part.first_piece);
   }
 }
 

@@ -138,12 +138,18 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   if (parts.empty()) return {};
   if (plain_time_) {
     if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
-      if (Sieve* sieve = plan_.sieve(); sieve != nullptr) {
-        STELE_ASSIGN_OR_RETURN(const bool kept, selector_.SiftWhole(merger_.key(), *sieve));
-        if (!kept) return {};
-      }
-      if (quota_.TakeRow()) TakePlain(batch, piece);
+      STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow());
+      if (wanted) TakePlain(batch, piece);
       return {};
+    }
+    if (plan_.overlays_plain_rows() && !counting_) {
+      const size_t offset = StartBuilding(target_bytes);
+      if (overlay_.Append(parts, *plain_time_, built_)) {
+        STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow());
+        wanted ? TakeBuilt(batch, offset, false) : built_.Truncate(offset);
+        return {};
+      }
+      built_.Truncate(offset);
     }
   }
   STELE_ASSIGN_OR_RETURN(const bool found,
@@ -154,6 +160,14 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   ++batch.counted_rows;
   batch.counted_cells += cells;
   return {};
+}
+
+Result<bool> TabletScan::WantsWholeRow() {
+  if (Sieve* sieve = plan_.sieve(); sieve != nullptr) {
+    STELE_ASSIGN_OR_RETURN(const bool kept, selector_.SiftWhole(merger_.key(), *sieve));
+    if (!kept) return false;
+  }
+  return quota_.TakeRow();
 }
 
 void TabletScan::TakePlain(RowBatch& batch, std::string_view piece) {
@@ -174,17 +188,27 @@ void TabletScan::TakePlain(RowBatch& batch, std::string_view piece) {
 }
 
 Status TabletScan::TakeSelected(RowBatch& batch, size_t target_bytes) {
-  const std::string_view key = merger_.key();
-  const size_t offset = built_.size();
-  built_.Append(key);
+  const size_t offset = StartBuilding(target_bytes);
   STELE_RETURN_IF_ERROR(plan_.spec().partial_rows ? selector_.Take(built_, target_bytes)
                                                   : selector_.TakeAll(built_));
   // The rest of the row would be read on the terms on which it was begun.
   if (selector_.has_more() && !judgement_.may_block) return WouldBlock();
-  built_rows_.push_back({batch.rows.size(), offset});
-  batch.rows.push_back({key, built_.view().substr(offset + key.size()), selector_.has_more()});
-  bytes_ += built_.size() - offset;
+  TakeBuilt(batch, offset, selector_.has_more());
   return {};
+}
+
+size_t TabletScan::StartBuilding(size_t target_bytes) {
+  const size_t offset = built_.size();
+  if (offset == 0) built_.Room(target_bytes);  // Growing by steps would copy it all again.
+  built_.Append(merger_.key());
+  return offset;
+}
+
+void TabletScan::TakeBuilt(RowBatch& batch, size_t offset, bool partial) {
+  const std::string_view key = merger_.key();
+  built_rows_.push_back({batch.rows.size(), offset});
+  batch.rows.push_back({key, built_.view().substr(offset + key.size()), partial});
+  bytes_ += built_.size() - offset;
 }
 
 }  // namespace stele

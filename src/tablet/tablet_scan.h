@@ -6,6 +6,7 @@
 
 #include "model/row_batch.h"
 #include "tablet/row_merger.h"
+#include "tablet/row_overlay.h"
 #include "tablet/row_selector.h"
 
 namespace stele {
@@ -42,8 +43,12 @@ class TabletScan {
   Status SeekInRange();
   Status SkipToWantedRow();
   Status TakeRow(RowBatch& batch, size_t target_bytes);
+  Result<bool> WantsWholeRow();
   void TakePlain(RowBatch& batch, std::string_view piece);
   Status TakeSelected(RowBatch& batch, size_t target_bytes);
+  // Puts the row's key in `built_`, and returns where.
+  size_t StartBuilding(size_t target_bytes);
+  void TakeBuilt(RowBatch& batch, size_t offset, bool partial);
 
   const Snapshot snapshot_;
   ReadPlan& plan_;
@@ -58,6 +63,7 @@ class TabletScan {
 
   RowMerger merger_;
   RowSelector selector_;
+  RowOverlay overlay_;
   bool has_begun_ = false;
   bool has_found_rows_ = false;
   bool done_ = false;
