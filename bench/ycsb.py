@@ -32,6 +32,8 @@ RECORDS = 200_000
 SWEEP_THREADS = [1, 4, 8, 16, 32, MAX_THREADS]
 # The JVMs count as warm once their compilers take less than this share of a core.
 WARM_JIT_SHARE = 0.1
+# A new table or mix makes them compile again.
+MAX_LEAD_INS = 15
 REWRITTEN_ROWS = 500
 SYNCED_WRITES = 300
 SYNC_COUNT_LAG_SECONDS = 15
@@ -193,6 +195,13 @@ def warm_up(table: Table, settings: Settings, mixes: list[str]) -> float:
     return seconds
 
 
+def lead_in(table: Table, mix: str, seconds: float) -> float:
+    """Runs a mix without measuring it. Returns the share of a core that the JIT took."""
+    started, compiling = time.monotonic(), table.cpu()["JIT"]
+    table.run(mix, seconds)
+    return float(table.cpu()["JIT"] - compiling) / (time.monotonic() - started)
+
+
 def run_workloads(table: Table, settings: Settings, mixes: list[str], sweep: bool) -> Results:
     workloads: Results = {}
     points: Results = {}
@@ -204,7 +213,9 @@ def run_workloads(table: Table, settings: Settings, mixes: list[str], sweep: boo
     table.read_first(settings.records, verify=True)  # This also fills the cache.
 
     for mix in mixes:
-        table.run(mix, settings.seconds / 5)
+        for _ in range(1 if settings.smoke else MAX_LEAD_INS):
+            if lead_in(table, mix, settings.seconds / 5) < WARM_JIT_SHARE:
+                break
         with table.measured(mix, workloads) as sample:
             sample |= table.run(mix, settings.seconds)
     for mix in SWEPT if sweep else []:

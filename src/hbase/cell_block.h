@@ -49,7 +49,7 @@ inline size_t KeyValueBytes(std::string_view row, const Cell& cell) {
 }
 
 // As StoreBytes. Three calls of memcpy for each cell would cost more than the copying.
-inline char* StoreName(char* to, std::string_view name) {
+[[gnu::always_inline]] inline char* StoreName(char* to, std::string_view name) {
   const size_t size = name.size();
   const auto copy_ends = [&]<size_t kBytes> {
     std::memcpy(to, name.data(), kBytes);

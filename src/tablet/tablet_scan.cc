@@ -14,6 +14,8 @@ constexpr size_t kRowsPerHastyCall = 512;
 constexpr size_t kMaxPinnedRatio = 8;
 // Rows from different files alternate, so their blocks are among the last few pinned.
 constexpr ptrdiff_t kRecentPins = 16;
+// More takes the allocator's slow path.
+constexpr size_t kFirstBuiltBytes = size_t{96} << 10;
 
 uint64_t CountEntries(std::string_view piece) {
   uint64_t count = 0;
@@ -199,7 +201,8 @@ Status TabletScan::TakeSelected(RowBatch& batch, size_t target_bytes) {
 
 size_t TabletScan::StartBuilding(size_t target_bytes) {
   const size_t offset = built_.size();
-  if (offset == 0) built_.Room(target_bytes);  // Growing by steps would copy it all again.
+  // Growing by steps would copy it all again.
+  if (offset == 0) built_.Room(std::min(target_bytes, kFirstBuiltBytes));
   built_.Append(merger_.key());
   return offset;
 }
