@@ -31,7 +31,7 @@ inline constexpr uint32_t kAllVersions = 0;
 // A filter in another client's language, as Stele's front end for that client encodes it. It starts
 // afresh in each tablet. If it halts in one without having passed a row there, the scan ends.
 struct SieveProgram {
-  enum class Dialect : uint8_t { kNone = 0, kHBase = 1 };
+  enum class Dialect : uint8_t { kNone = 0, kHBase = 1, kBigtable = 2 };
 
   Dialect dialect = Dialect::kNone;
   std::string bytes;

@@ -96,10 +96,12 @@ const Row& ProducedBy(const WriteReply& reply) {
   return reply.outcomes.front().cells;
 }
 
+// HBase dates each increment or append at least a millisecond after the last. At Stele's pace that
+// would run ahead of the clock and hide the next put, so these ask for no NewVersion.
 Mutation NewIncrement(Table& table, std::string_view row, const Column& column, int64_t amount) {
   Mutation mutation = NewMutation(table, row);
   Check(table.FindFamily(column.family));
-  mutation.Increment(column.family, column.qualifier, amount, NewVersion());
+  mutation.Increment(column.family, column.qualifier, amount);
   return mutation;
 }
 
@@ -200,7 +202,7 @@ std::vector<thriftapi::TCell> Append(const Backing& backing, const thriftapi::TA
   for (size_t i = 0; i < append.columns.size(); ++i) {
     const Column column = Column::Qualified(append.columns[i]);
     Check(table.FindFamily(column.family));
-    mutation.Append(column.family, column.qualifier, append.values[i], NewVersion());
+    mutation.Append(column.family, column.qualifier, append.values[i]);
   }
   const WriteReply reply = Apply(table, mutation);
 

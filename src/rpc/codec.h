@@ -99,7 +99,7 @@ template <>
 inline constexpr auto kGreatest<ScanMode> = static_cast<uint64_t>(ScanMode::kCount);
 template <>
 inline constexpr auto kGreatest<SieveProgram::Dialect> =
-    static_cast<uint64_t>(SieveProgram::Dialect::kHBase);
+    static_cast<uint64_t>(SieveProgram::Dialect::kBigtable);
 template <>
 inline constexpr auto kGreatest<TabletOrder::Kind> =
     static_cast<uint64_t>(TabletOrder::Kind::kWarm);

@@ -51,7 +51,7 @@ class Atlas {
   // the one that holds `row`, and going backward if `reversed`. No row then stands for the last.
   virtual Result<std::vector<Placement>> Tablets(TableId table, std::string_view row, bool reversed,
                                                  size_t limit) = 0;
-  // Those that are alive, this one among them.
+  // The members, this one among them. kUnavailable while it is cut off from the catalog.
   virtual Result<std::vector<NodeCard>> Nodes() = 0;
   // The same after a restart.
   virtual Result<std::string> ClusterId() = 0;
