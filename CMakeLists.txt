@@ -11,7 +11,7 @@ include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
 foreach(layer base model store sharedstore log cellfile catalog etcd objectlog service router sieve
-              hbasefilter tablet node balance master engine cluster net rpc client)
+              hbasefilter bigtablefilter tablet node balance master engine cluster net rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 
@@ -30,6 +30,9 @@ add_subdirectory(src/hbasemodel)
 add_subdirectory(src/hbase)
 add_subdirectory(src/thriftapi)
 add_subdirectory(src/hbasethrift)
+add_subdirectory(src/grpcserver)
+add_subdirectory(src/bigtableapi)
+add_subdirectory(src/bigtable)
 add_subdirectory(src/importer)
 add_subdirectory(src/cli)
 

@@ -6,9 +6,10 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ make cmake ninja-build ccache mold pkgconf protobuf-compiler tzdata
            libasio-dev libboost-dev libcctz-dev libcli11-dev libcurl4-openssl-dev libedit-dev
-           libexpat1-dev libfmt-dev libgrpc-dev liblz4-dev libmimalloc-dev libpcre2-dev
-           libprotobuf-dev libre2-dev libspdlog-dev libsqlite3-dev libssl-dev libthrift-dev
-           libxxhash-dev libzstd-dev nlohmann-json3-dev thrift-compiler uuid-dev zlib1g-dev"
+           libexpat1-dev libfmt-dev libgrpc-dev liblz4-dev libmimalloc-dev libnghttp2-dev
+           libpcre2-dev libprotobuf-dev libre2-dev libspdlog-dev libsqlite3-dev libssl-dev
+           libthrift-dev libxxhash-dev libzstd-dev nlohmann-json3-dev thrift-compiler uuid-dev
+           zlib1g-dev"
   [demo]="python3 unicode-data"
   [test]="etcd-client etcd-server libgmock-dev libgtest-dev maven openjdk-17-jdk-headless
           python3-pexpect python3-pip python3-pytest"

@@ -1,0 +1,1 @@
+stele_layer(bigtable stele_bigtableapi stele_bigtablefilter stele_grpcserver)

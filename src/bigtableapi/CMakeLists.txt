@@ -1,0 +1,1 @@
+stele_layer(bigtableapi stele_model)

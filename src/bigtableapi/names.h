@@ -1,0 +1,38 @@
+// Bigtable's names for instances and tables. `projects/P/instances/I` is the namespace /P/I, except
+// that the project `stele` is the root: its instance `ns` is /ns, and its instance `default` is /.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "stele/status.h"
+
+namespace stele::bigtable {
+
+struct InstanceName {
+  std::string project;
+  std::string instance;
+
+  // From "projects/P/instances/I". A refusal is kInvalidArgument.
+  static Result<InstanceName> Parse(std::string_view text);
+
+  std::string Text() const;
+  std::string Path() const;  // Empty for the root.
+};
+
+struct TableName {
+  InstanceName parent;
+  std::string id;
+
+  // From "projects/P/instances/I/tables/T". A refusal is kInvalidArgument.
+  static Result<TableName> Parse(std::string_view text);
+
+  std::string Text() const;
+  std::string Path() const;
+};
+
+// Whether Bigtable would take these. A refusal is kInvalidArgument.
+Status CheckTableId(std::string_view id);
+Status CheckFamilyName(std::string_view name);
+
+}  // namespace stele::bigtable

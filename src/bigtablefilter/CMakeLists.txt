@@ -1,0 +1,1 @@
+stele_layer(bigtablefilter stele_sieve)

@@ -1,0 +1,1 @@
+stele_layer(grpcserver stele_net stele_service protobuf::libprotobuf-lite)
