@@ -100,7 +100,7 @@ lint-all: lint
 
 lint-style: $(LINTERS)/ruff
 	@scripts/install-packages.sh lint
-	$(call sources,'*.h' '*.cc') | xargs clang-format-14 --dry-run -Werror
+	$(call sources,'*.h' '*.cc' '*.java') | xargs clang-format-14 --dry-run -Werror
 	$(call sources,'*.sh' .ci/run) | xargs shellcheck
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/ruff check
@@ -115,7 +115,7 @@ lint-tidy:
 
 format: $(LINTERS)/ruff
 	@scripts/install-packages.sh lint
-	$(call sources,'*.h' '*.cc') | xargs clang-format-14 -i
+	$(call sources,'*.h' '*.cc' '*.java') | xargs clang-format-14 -i
 	$(LINTERS)/ruff format
 
 $(LINTERS)/ruff: scripts/linters.txt

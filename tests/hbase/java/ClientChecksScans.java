@@ -83,7 +83,8 @@ final class ClientChecksScans extends ClientChecksBase {
       expectRows("l7 l8 l9", all().setLimit(3).setCaching(caching));
       expectRows("l7 l8 l9 m", all().setLimit(4).setCaching(caching).setMaxResultSize(1));
       expectRows("m2 m1", scan("n", true, "l", false).setLimit(2).setCaching(caching));
-      expectRows("l7 l7 l8 l8", all().setLimit(2).setAllowPartialResults(true).setBatch(2).setCaching(caching));
+      expectRows("l7 l7 l8 l8",
+          all().setLimit(2).setAllowPartialResults(true).setBatch(2).setCaching(caching));
     }
   }
 

@@ -21,15 +21,12 @@ public class Hdfs {
     // Or else closing a file waits 400 ms whenever it overtakes the report of its block.
     settings.setInt("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", 5);
     settings.setInt("dfs.client.block.write.locateFollowingBlock.retries", 12);
-    var cluster =
-        new MiniDFSCluster.Builder(settings, new File(arguments[0]))
-            .nnTopology(MiniDFSNNTopology.simpleHATopology())
-            .build();
+    var cluster = new MiniDFSCluster.Builder(settings, new File(arguments[0]))
+                      .nnTopology(MiniDFSNNTopology.simpleHATopology())
+                      .build();
     int active = 1;
     cluster.transitionToActive(active);
-    System.out.printf(
-        "%d %d %d%n",
-        cluster.getNameNode(0).getHttpAddress().getPort(),
+    System.out.printf("%d %d %d%n", cluster.getNameNode(0).getHttpAddress().getPort(),
         cluster.getNameNode(1).getHttpAddress().getPort(),
         cluster.getDataNodes().get(0).getInfoPort());
     for (var input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {

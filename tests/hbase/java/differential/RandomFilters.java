@@ -115,10 +115,10 @@ final class RandomFilters {
     }
 
     private List<String> prefixes() {
-    return dice.several(1, 3, dice::qualifier).stream().distinct().toList();
-  }
+      return dice.several(1, 3, dice::qualifier).stream().distinct().toList();
+    }
 
-  private String columnBound() {
+    private String columnBound() {
       return dice.percent(25) ? "null" : dice.qualifier();
     }
 
