@@ -24,7 +24,8 @@ struct TableName {
   InstanceName parent;
   std::string id;
 
-  // From "projects/P/instances/I/tables/T". A refusal is kInvalidArgument.
+  // From "projects/P/instances/I/tables/T". A refusal is kInvalidArgument. Takes ids that
+  // CheckTableId would not, so that a table made through another interface can be named.
   static Result<TableName> Parse(std::string_view text);
 
   std::string Text() const;

@@ -1,0 +1,38 @@
+// A table's schema as Bigtable has it. A refusal is kInvalidArgument, or kUnimplemented for what
+// Bigtable has and Stele does not.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stele/schema.h"
+#include "stele/status.h"
+
+namespace stele::bigtable {
+
+namespace pb {  // In bigtableapi/admin.pb.h.
+class ColumnFamily;
+class Table;
+}  // namespace pb
+
+// The schema of a new table: its granularity, families (in the order of their names), deletion
+// protection and row key schema. Looks at nothing else, and leaves names unchecked.
+Result<TableSchema> SchemaOf(const pb::Table& table);
+// Sets those fields of `table`, for any schema, also one that Bigtable's API did not make.
+void Describe(const TableSchema& schema, pb::Table& table);
+
+// A new family. A HyperLogLog aggregate is kUnimplemented.
+Result<Family> FamilyOf(std::string_view name, const pb::ColumnFamily& given);
+
+// These give an existing family or table that one field of `given`, and change nothing else.
+Status SetGcRule(const pb::ColumnFamily& given, Family& family);
+Status SetRowKeySchema(const pb::Table& given, TableSchema& schema);
+
+// Small tablets are merged in time, so the rows at which a table was first split are kept in its
+// schema: all of them if they fit in 32 KiB, and otherwise an evenly spaced choice.
+void SetInitialSplits(std::vector<std::string> splits, TableSchema& schema);
+// Ascending, distinct and not empty. SampleRowKeys returns these, and the bounds of the tablets.
+std::vector<std::string> InitialSplits(const TableSchema& schema);
+
+}  // namespace stele::bigtable
