@@ -17,25 +17,38 @@ messages, and a dict stands for any nested one:
         table.write(b"row", set_cell("nope", b"q", 1000, b"v"))
 
 `Stubs(address)`, `classic_client(address)` and `data_client(address)` reach any server, and
-`environment(address)` is for a client in another process.
+`environment(address)` is for a client in another process, such as a `go_program(name)`.
 """
 
 import contextlib
+import fcntl
 import functools
 import hashlib
 import importlib
 import itertools
 import os
+import shutil
+import subprocess
 import sys
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from store_servers import installed
 
 HERE = Path(__file__).resolve().parent
 PROJECT = "p"
 CALL_TIMEOUT_SECONDS = 120
+BUILD_TIMEOUT_SECONDS = 1800
+# The tags leave out a fifth of the client's packages, which serve only inside Google's network.
+# Go's cache is shared only by builds that agree on these flags and on CGO_ENABLED=0.
+GO_FLAGS = (
+    "-buildvcs=false",
+    "-tags=disable_grpc_modules,grpcnotrace",
+    "-gcflags=all=-dwarf=false",
+    "-ldflags=-s -w",
+)
 
 # Left alone, Google's clients look for credentials, by running gcloud or asking a metadata server.
 _NO_LOOKUPS = {"NO_GCE_CHECK": "true", "METADATA_SERVER_DETECTION": "none"}
@@ -52,6 +65,30 @@ def environment(address):
 def _aim_at(address):
     os.environ.pop(_CREDENTIALS, None)
     os.environ.update(environment(address))
+
+
+@functools.cache
+def go_program(name):
+    """Builds a folder of go/, or Google's "emulator", and returns the program's path."""
+    go = shutil.which("go", path=os.environ.get("PATH", "") + ":/usr/local/go/bin")
+    if go is None:
+        pytest.skip("Google's Go client needs Go 1.26 or later")
+    package = "cloud.google.com/go/bigtable/cmd/emulator" if name == "emulator" else f"./{name}"
+    program = HERE.parents[1] / "build/go" / name
+    program.parent.mkdir(parents=True, exist_ok=True)
+    run = functools.partial(
+        subprocess.run,
+        cwd=HERE / "go",
+        env=os.environ | {"CGO_ENABLED": "0"},
+        timeout=BUILD_TIMEOUT_SECONDS,
+    )
+    with program.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        fetched = run([go, "mod", "download"], capture_output=True, text=True)
+        if fetched.returncode != 0:
+            pytest.skip(f"Go cannot download Google's client: {fetched.stderr[-500:]}")
+        run([go, "build", *GO_FLAGS, "-o", program, package], check=True)
+    return program
 
 
 @functools.cache
