@@ -1,1 +1,1 @@
-stele_layer(bigtablefilter stele_sieve)
+stele_layer(bigtablefilter stele_sieve PkgConfig::re2)

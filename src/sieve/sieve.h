@@ -42,6 +42,9 @@ class Sieve {
     bool vetoes_rows = false;
     // One cell may take long, so it must not run on a network thread.
     bool is_slow = false;
+    // No row bears on another. So one sieve serves a whole read, halted or not, and EnterRow may be
+    // the only call for a row that proves to have no cell.
+    bool forgets_rows = false;
   };
 
   virtual ~Sieve() = default;
@@ -56,6 +59,9 @@ class Sieve {
   virtual Ruling EnterRow(std::string_view row) = 0;
   // May point the cell's value elsewhere, at bytes that last until the next call.
   virtual Ruling Judge(Cell& cell) = 0;
+  // Asked when Judge has kept none of the row. If true, Judge is shown it again from its first
+  // cell, which lets a sieve look ahead without the row being held.
+  virtual bool WantsRowAgain() { return false; }
   // May erase some of the cells that were kept, of which there may be none.
   virtual void Revise(std::vector<Cell>& cells) = 0;
   // Whether to return the row. `has_cells` is false if none is left of it.

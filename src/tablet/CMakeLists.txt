@@ -1,1 +1,2 @@
-stele_layer(tablet stele_cellfile stele_log stele_catalog stele_service stele_hbasefilter PkgConfig::re2)
+stele_layer(tablet stele_cellfile stele_log stele_catalog stele_service stele_hbasefilter stele_bigtablefilter
+            PkgConfig::re2)

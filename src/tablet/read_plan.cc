@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "bigtablefilter/dialect.h"
 #include "cellfile/bloom.h"
 #include "hbasefilter/dialect.h"
 #include "stele/limits.h"
@@ -16,6 +17,9 @@ constexpr size_t kMaxColumnProbes = 32;
 Result<std::unique_ptr<Sieve>> NewSieve(const SieveProgram& program, bool reversed) {
   if (program.dialect == SieveProgram::Dialect::kHBase) {
     return hbasefilter::NewSieve(program.bytes, reversed);
+  }
+  if (program.dialect == SieveProgram::Dialect::kBigtable) {
+    return bigtablefilter::NewSieve(program.bytes, reversed);
   }
   return Fail(Code::kUnimplemented, "there is no such dialect of filters");
 }
@@ -63,6 +67,7 @@ Status ReadPlan::CompileSieve() {
 
 Status ReadPlan::RenewSieve(bool may_block) {
   if (!may_block && sieve_->traits().is_slow) return WouldBlock();
+  if (sieve_->traits().forgets_rows) return {};
   return std::exchange(sieve_is_used_, true) ? CompileSieve() : Status();
 }
 

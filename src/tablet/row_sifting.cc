@@ -18,12 +18,16 @@ Result<bool> RowSelector::SiftWhole(std::string_view row, Sieve& sieve) {
 }
 
 bool RowSelector::FirstSifted() {
-  if (!NextSelected()) return false;
-  bool found = EnterSieve(row_, *sieve_);
+  const Sieve::Traits& traits = sieve_->traits();
+  // One that may be asked first can skip ahead from rows in which nothing is selected.
+  if (!traits.forgets_rows && !NextSelected()) return false;
+  bool found = EnterSieve(row_, *sieve_) && (!traits.forgets_rows || NextSelected());
   if (found) {
-    const Sieve::Traits& traits = sieve_->traits();
     holds_row_ = traits.revises_rows || traits.vetoes_rows;
     found = KeepFromHere();
+    while (!found && status().ok() && sieve_->WantsRowAgain()) {
+      found = Enter(plan_->cells()) && NextSelected() && KeepFromHere();
+    }
     if (holds_row_) {
       found = HoldRow(found) && NextSifted();
     } else if (!found) {

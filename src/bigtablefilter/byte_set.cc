@@ -1,0 +1,96 @@
+#include "bigtablefilter/byte_set.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "bigtablefilter/literals.h"
+
+namespace stele::bigtablefilter {
+namespace {
+
+// For programs and the automata that grow as they run: of one pattern, and of a filter's together.
+constexpr size_t kMaxPatternMemory = size_t{4} << 20;
+constexpr size_t kMaxFilterMemory = size_t{32} << 20;
+constexpr size_t kMaxInstructions = 200'000;
+// Finding a pattern's bounds runs its automaton, which takes long for a big one.
+constexpr int kMaxBoundedInstructions = 1000;
+constexpr size_t kMaxBoundBytes = 256;
+
+Result<std::shared_ptr<const RE2>> Compile(std::string_view pattern, PatternBudget& budget) {
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);
+  options.set_max_mem(static_cast<int64_t>(
+      std::min(kMaxPatternMemory, kMaxFilterMemory * (pattern.size() + 2) / budget.filter_bytes)));
+  // RE2 treats a literal after a leading anchor apart, and then gets its bounds wrong before \B,
+  // and in some versions its high bytes. An empty group keeps the anchor from leading.
+  const bool may_be_anchored = pattern.find_first_of("^(\\") == 0;
+  auto regex = std::make_shared<const RE2>(std::string(may_be_anchored ? "()" : "").append(pattern),
+                                           options);
+  if (!regex->ok()) {
+    return Invalid("{} is not a valid RE2 regular expression: {}", Quoted(pattern),
+                   regex->error().substr(0, regex->error().find(':')));
+  }
+  budget.instructions += static_cast<size_t>(regex->ProgramSize());
+  if (budget.instructions > kMaxInstructions) {
+    return Invalid("the filter's regular expressions compile to over {} instructions",
+                   kMaxInstructions);
+  }
+  return regex;
+}
+
+KeyRange BoundsOf(const RE2& regex) {
+  std::string least;
+  std::string greatest;
+  const auto bytes = static_cast<int>(std::min(regex.pattern().size(), kMaxBoundBytes));
+  if (regex.ProgramSize() > kMaxBoundedInstructions ||
+      !regex.PossibleMatchRange(&least, &greatest, bytes) || greatest.empty()) {
+    return {};
+  }
+  return {std::move(least), KeyRange::After(greatest)};
+}
+
+}  // namespace
+
+ByteSet::ByteSet(std::vector<KeyRange> ranges) : ranges_(std::move(ranges)) {
+  std::erase_if(ranges_, [](const KeyRange& range) { return range.IsEmpty(); });
+  if (ranges_.size() < 2) return;
+  std::ranges::sort(ranges_, {}, &KeyRange::start);
+  auto last = ranges_.begin();
+  for (auto next = last + 1; next != ranges_.end() && !last->end.empty(); ++next) {
+    if (next->start > last->end) {
+      std::swap(*++last, *next);
+    } else if (next->end.empty() || next->end > last->end) {
+      last->end = next->end;
+    }
+  }
+  ranges_.erase(last + 1, ranges_.end());
+}
+
+Result<ByteSet> ByteSet::Matching(std::string_view pattern, PatternBudget& budget) {
+  std::optional<Literals> literals = FindLiterals(pattern);
+  std::shared_ptr<const RE2> regex;
+  if (!literals || !literals->is_exact) {
+    STELE_ASSIGN_OR_RETURN(regex, Compile(pattern, budget));
+  }
+  ByteSet set(literals ? std::move(literals->ranges) : std::vector{BoundsOf(*regex)});
+  set.regex_ = std::move(regex);
+  set.is_plain_literal_ = literals && literals->is_plain;
+  return set;
+}
+
+const KeyRange* ByteSet::RangeFrom(std::string_view bytes) const {
+  const auto found = std::ranges::partition_point(
+      ranges_, [bytes](const KeyRange& range) { return !range.end.empty() && range.end <= bytes; });
+  return found == ranges_.end() ? nullptr : &*found;
+}
+
+bool ByteSet::Contains(std::string_view bytes) const {
+  const KeyRange* range = RangeFrom(bytes);
+  return range != nullptr && range->start <= bytes &&
+         (regex_ == nullptr || regex_->Match({bytes.data(), bytes.size()}, 0, bytes.size(),
+                                             RE2::ANCHOR_BOTH, nullptr, 0));
+}
+
+}  // namespace stele::bigtablefilter
