@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/per_thread.h"
 #include "stele/limits.h"
+#include "tablet/family_sorter.h"
 #include "tablet/row_lookup.h"
 #include "tablet/row_overlay.h"
 #include "tablet/row_selector.h"
@@ -46,7 +47,9 @@ class PointRead {
       time.min = std::max(time.min, version().layout->OldestKeptByAll(version().clock->Now()));
     }
     const RowParts& parts = memory_.lookup.parts();
-    if (parts.parts().size() < 2 || !plan_.overlays_plain_rows()) return parts.PlainPiece(time);
+    if (parts.parts().size() < 2 || !plan_.overlays_plain_rows()) {
+      return InOrder(parts.PlainPiece(time));
+    }
     if (!memory_.overlay.Append(parts, time, memory_.cells)) memory_.cells.Clear();
     return memory_.cells.view();
   }
@@ -72,11 +75,18 @@ class PointRead {
     RowLookup lookup;
     RowSelector selector;
     RowOverlay overlay;
+    FamilySorter sorter;
     std::vector<uint64_t> column_hashes;
     Buffer cells;
   };
 
   const TabletVersion& version() const { return *snapshot_.version; }
+
+  std::string_view InOrder(std::string_view piece) {
+    if (!plan_.sorts_plain_rows() || !memory_.sorter.Load(piece, *version().layout)) return piece;
+    memory_.sorter.Append(memory_.cells);
+    return memory_.cells.view();
+  }
 
   Memory& memory_ = PerThread<Memory>();
   const Snapshot& snapshot_;

@@ -50,8 +50,9 @@ Status ReadPlan::Compile(const ScanSpec& spec, const TableLayout& layout) {
                       spec.cells_per_family == 0 && spec.cell_offset == 0 && spec.cell_limit == 0 &&
                       !spec.keys_only;
   overlays_plain_rows_ =
-      spec.max_versions == 1 && std::ranges::all_of(layout.families(), [](const auto& family) {
-        return family.kind == FamilyKind::kPlain;
+      !sorts_plain_rows() && std::ranges::all_of(layout.families(), [&spec](const auto& family) {
+        return family.kind == FamilyKind::kPlain &&
+               (spec.max_versions == 1 || family.rule.keeps_one_version());
       });
   return spec.sieve ? CompileSieve() : Status();
 }

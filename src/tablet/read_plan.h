@@ -30,6 +30,8 @@ class ReadPlan {
   // Whether a row with one version of each column, all in time(), is returned as it is stored, if
   // the sieve takes it.
   bool takes_plain_rows() const { return takes_plain_rows_; }
+  // Whether such a row's families may first have to be put in the order of their names.
+  bool sorts_plain_rows() const { return !cells_.is_whole_row(); }
   // Whether, of several such rows, it would return just the first version of each column.
   bool overlays_plain_rows() const { return overlays_plain_rows_; }
 

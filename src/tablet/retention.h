@@ -21,6 +21,10 @@ class RetentionRule {
   // Whether it discards versions by age alone, and whether by rank, with or without age.
   bool limits_age() const { return !steps_.empty() && steps_.front().min_rank == 0; }
   bool limits_versions() const { return first_rank_ != kNoRank; }
+  // Whether it discards all but a column's first version, whatever their age.
+  bool keeps_one_version() const {
+    return !steps_.empty() && steps_.back().min_rank == 1 && steps_.back().age_micros == kAnyAge;
+  }
 
   // Timestamps below this are discarded, whatever their rank.
   Timestamp OldestKept(int64_t now_nanos) const {

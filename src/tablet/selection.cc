@@ -96,6 +96,7 @@ Status Selection::Compile(std::span<const Columns> columns, const Filter& filter
     size_t spans_made = 0;
     spans_ = Intersect(std::move(spans_), Reach(filter, layout, spans_made));
   }
+  narrows_columns_ = spans_.has_value();
   if (order == FamilyOrder::kByName &&
       !std::ranges::is_sorted(layout.families(), {}, &FamilyLayout::name)) {
     std::vector<ColumnSpan> spans;

@@ -24,12 +24,14 @@ class Selection {
   // If not, each span lies within one family.
   bool is_whole_row() const { return !spans_; }
   CellFilter& filter() { return filter_; }
-  bool IsEverything() const { return is_whole_row() && filter_.PassesEverything(); }
+  // Every cell, though perhaps not in the order in which they are stored.
+  bool IsEverything() const { return !narrows_columns_ && filter_.PassesEverything(); }
 
  private:
   static constexpr ColumnSpan kWholeRow{};
 
   std::optional<std::vector<ColumnSpan>> spans_;
+  bool narrows_columns_ = false;
   CellFilter filter_;
 };
 

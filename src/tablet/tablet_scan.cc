@@ -10,6 +10,9 @@ namespace {
 // How many rows a call looks at before it reports back, however few it has found.
 constexpr size_t kRowsPerCall = size_t{1} << 16;
 constexpr size_t kRowsPerHastyCall = 512;
+// Wide rows or a costly filter would keep it for minutes, while its caller may have given up.
+constexpr int64_t kNanosPerCall = 100'000'000;
+constexpr size_t kRowsPerClockReading = 64;
 // A batch ends early if its rows are this many times smaller than the blocks that they pin.
 constexpr size_t kMaxPinnedRatio = 8;
 // Rows from different files alternate, so their blocks are among the last few pinned.
@@ -111,6 +114,8 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
   merger_.set_may_block(may_block);
 
   done_ = halted() && !selector_.has_more();
+  TabletClock& clock = *snapshot_.version->clock;
+  const int64_t start = may_block ? clock.Now() : 0;
   for (size_t rows = may_block ? kRowsPerCall : kRowsPerHastyCall; rows > 0 && !done_; --rows) {
     if (selector_.has_more()) {
       STELE_RETURN_IF_ERROR(TakeSelected(batch, target_bytes));
@@ -121,6 +126,7 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
     }
     done_ = (quota_.IsSpent() || halted()) && !selector_.has_more();
     if (bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
+    if (may_block && rows % kRowsPerClockReading == 1 && clock.Now() - start > kNanosPerCall) break;
   }
   has_found_rows_ = has_found_rows_ || !batch.rows.empty() || batch.counted_rows > 0;
   if (merger_.valid()) batch.reached = merger_.key();
@@ -141,7 +147,7 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   if (plain_time_) {
     if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
       STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow());
-      if (wanted) TakePlain(batch, piece);
+      if (wanted) TakePlain(batch, piece, target_bytes);
       return {};
     }
     if (plan_.overlays_plain_rows() && !counting_) {
@@ -172,11 +178,16 @@ Result<bool> TabletScan::WantsWholeRow() {
   return quota_.TakeRow();
 }
 
-void TabletScan::TakePlain(RowBatch& batch, std::string_view piece) {
+void TabletScan::TakePlain(RowBatch& batch, std::string_view piece, size_t target_bytes) {
   if (counting_) {
     ++batch.counted_rows;
     batch.counted_cells += CountEntries(piece);
     return;
+  }
+  if (plan_.sorts_plain_rows() && sorter_.Load(piece, *snapshot_.version->layout)) {
+    const size_t offset = StartBuilding(target_bytes);
+    sorter_.Append(built_);
+    return TakeBuilt(batch, offset, false);
   }
   if (const BlockRef* block = merger_.block()) {
     const auto recent = pinned_.rbegin() + std::min(kRecentPins, std::ssize(pinned_));

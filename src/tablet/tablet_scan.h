@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/row_batch.h"
+#include "tablet/family_sorter.h"
 #include "tablet/row_merger.h"
 #include "tablet/row_overlay.h"
 #include "tablet/row_selector.h"
@@ -44,7 +45,7 @@ class TabletScan {
   Status SkipToWantedRow();
   Status TakeRow(RowBatch& batch, size_t target_bytes);
   Result<bool> WantsWholeRow();
-  void TakePlain(RowBatch& batch, std::string_view piece);
+  void TakePlain(RowBatch& batch, std::string_view piece, size_t target_bytes);
   Status TakeSelected(RowBatch& batch, size_t target_bytes);
   // Puts the row's key in `built_`, and returns where.
   size_t StartBuilding(size_t target_bytes);
@@ -64,6 +65,7 @@ class TabletScan {
   RowMerger merger_;
   RowSelector selector_;
   RowOverlay overlay_;
+  FamilySorter sorter_;
   bool has_begun_ = false;
   bool has_found_rows_ = false;
   bool done_ = false;
