@@ -142,6 +142,7 @@ class RemoteTable::Stream final : public RowStream {
     table_.names_->Read(in, names_);
     batch.names = names_;
     batch.rows.clear();
+    batch.reached = {};
     while (!in.empty()) {
       RowBatch::Item& row = batch.rows.emplace_back();
       in(row.key, row.cells, row.partial);
