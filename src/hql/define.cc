@@ -7,6 +7,7 @@
 #include "hql/options.h"
 #include "hql/statements.h"
 #include "hql/text.h"
+#include "model/protection.h"
 #include "stele/limits.h"
 
 namespace stele::hql {
@@ -259,6 +260,7 @@ class SchemaEditor {
 Result<TableSchema> SchemaOf(const Context& context, const CreateTable& create) {
   if (create.like) {
     STELE_ASSIGN_OR_RETURN(Target model, context.Open(*create.like));
+    SetProtected(false, model.schema);  // HQL could not lift it from the copy.
     return std::move(model.schema);
   }
   TableSchema empty{.unit = create.unit.value_or(TimeUnit::kNanoseconds),

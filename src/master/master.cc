@@ -227,6 +227,7 @@ Result<TableId> Master::DropTable(std::string_view path) {
   const auto plan = [&](RecordChange& change) {
     STELE_ASSIGN_OR_RETURN(const NameRecord name, FindTableName(records_, path));
     STELE_ASSIGN_OR_RETURN(TableRecord table, FindTableRecord(records_, name));
+    STELE_RETURN_IF_ERROR(CheckDroppable(table.schema, "table " + name.path.Quoted()));
     dropped = table.id;
     change.Delete(name);
     if (node_ != 0) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/errors.h"
+#include "model/protection.h"
 #include "model/schema_rules.h"
 
 namespace stele {
@@ -93,7 +94,19 @@ Result<TableRecord> NextSchema(const TableRecord& table, const TableSchema& edit
                 table.schema.version, edited.version);
   }
   STELE_RETURN_IF_ERROR(ValidateSchema(edited));
+  for (const Family& family : table.schema.families) {
+    if (FindById(edited.families, family.id) != nullptr) continue;
+    STELE_RETURN_IF_ERROR(CheckDroppable(table.schema, "family " + Quoted(family.name)));
+  }
   return Adopt(table, edited);
+}
+
+Status CheckDroppable(const TableSchema& schema, std::string_view what) {
+  if (!IsProtected(schema)) return {};
+  return Fail(Code::kFailedPrecondition,
+              "{} cannot be dropped while the table has deletion protection; to lift that, set "
+              "deletion_protection to false with the Bigtable API's UpdateTable",
+              what);
 }
 
 }  // namespace stele

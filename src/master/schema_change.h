@@ -12,4 +12,7 @@ Result<TableRecord> FirstSchema(const TableSchema& schema);
 // `table` after Database::AlterTable with `edited`.
 Result<TableRecord> NextSchema(const TableRecord& table, const TableSchema& edited);
 
+// kFailedPrecondition if the table is protected (model/protection.h). `what` is it or its family.
+Status CheckDroppable(const TableSchema& schema, std::string_view what);
+
 }  // namespace stele

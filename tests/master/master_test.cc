@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "master/tiling.h"
+#include "model/protection.h"
 #include "stele/limits.h"
 #include "support/assertions.h"
 #include "support/scripted_catalog.h"
@@ -140,6 +141,25 @@ TEST_F(MasterTest, ADropTakesTheTabletsOfARacingSplit) {
   };
   ASSERT_OK(master_.DropTable("t"));
   EXPECT_TRUE(records_.Tablets(table)->empty());
+}
+
+TEST_F(MasterTest, ProtectionStopsADropThatItOvertakes) {
+  const TableId table = *Create("t");
+  catalog_.before_commit = [&] {
+    TableSchema schema = Schema(table);
+    SetProtected(true, schema);
+    EXPECT_OK(rival_.AlterTable("t", schema));
+  };
+  EXPECT_ERROR(master_.DropTable("t"), Code::kFailedPrecondition, "deletion protection");
+
+  // It must be lifted first, in a change of its own.
+  TableSchema schema = Schema(table);
+  SetProtected(false, schema);
+  TableSchema emptied = schema;
+  emptied.families.clear();
+  EXPECT_ERROR(master_.AlterTable("t", emptied), Code::kFailedPrecondition, "family 'f'");
+  ASSERT_OK(master_.AlterTable("t", schema));
+  EXPECT_OK(master_.DropTable("t"));
 }
 
 TEST_F(MasterTest, OneOfTwoRacingAltersWins) {
