@@ -1,5 +1,7 @@
 #include "bigtableapi/names.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/errors.h"
@@ -87,6 +89,22 @@ Status CheckFamilyName(std::string_view name) {
   if (IsWord(name, kMaxFamilyNameBytes)) return {};
   return Invalid("the family name {} must match [-_.a-zA-Z0-9]+ in at most {} characters",
                  Quoted(name), kMaxFamilyNameBytes);
+}
+
+bool IsUtf8(std::string_view name) {
+  if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0x80; })) return true;
+  static const RE2 kCharacters(R"([\x{0}-\x{d7ff}\x{e000}-\x{10ffff}]*)");
+  return RE2::FullMatch(re2::StringPiece(name.data(), name.size()), kCharacters);
+}
+
+std::string AsUtf8(std::string_view name) {
+  if (IsUtf8(name)) return std::string(name);
+  std::string escaped;
+  for (const char byte : name) {
+    const auto number = static_cast<unsigned char>(byte);
+    escaped += number < 0x80 ? std::string(1, byte) : fmt::format("\\x{:02x}", number);
+  }
+  return escaped;
 }
 
 }  // namespace stele::bigtable

@@ -36,4 +36,10 @@ struct TableName {
 Status CheckTableId(std::string_view id);
 Status CheckFamilyName(std::string_view name);
 
+// Other interfaces take any bytes in a name, but a client refuses a whole reply that holds a string
+// which is not UTF-8.
+bool IsUtf8(std::string_view name);
+// The name itself if it is UTF-8, and otherwise with \xNN for each byte that is not ASCII.
+std::string AsUtf8(std::string_view name);
+
 }  // namespace stele::bigtable

@@ -19,15 +19,20 @@ class Table;
 // The schema of a new table: its granularity, families (in the order of their names), deletion
 // protection and row key schema. Looks at nothing else, and leaves names unchecked.
 Result<TableSchema> SchemaOf(const pb::Table& table);
-// Sets those fields of `table`, for any schema, also one that Bigtable's API did not make.
+// Sets those fields of `table`, for any schema, also one that Bigtable's API did not make. A
+// counter shows as a plain family.
 void Describe(const TableSchema& schema, pb::Table& table);
 
-// A new family. A HyperLogLog aggregate is kUnimplemented.
+// A HyperLogLog aggregate is kUnimplemented.
+Result<FamilyKind> KindOf(const pb::ColumnFamily& given);
+// A new family.
 Result<Family> FamilyOf(std::string_view name, const pb::ColumnFamily& given);
 
-// These give an existing family or table that one field of `given`, and change nothing else.
-Status SetGcRule(const pb::ColumnFamily& given, Family& family);
-Status SetRowKeySchema(const pb::Table& given, TableSchema& schema);
+// Gives a table the row key schema of `given`. One that it has can only be removed, if
+// `may_remove`.
+Status SetRowKeySchema(const pb::Table& given, bool may_remove, TableSchema& schema);
+// No family may be given such a name.
+bool IsRowKeyField(const TableSchema& schema, std::string_view name);
 
 // Small tablets are merged in time, so the rows at which a table was first split are kept in its
 // schema: all of them if they fit in 32 KiB, and otherwise an evenly spaced choice.
