@@ -1,0 +1,1 @@
+stele_test(bigtable stele_bigtable stele_test_support)
