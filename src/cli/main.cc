@@ -164,6 +164,7 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
   AddPort(serve, "--port", ports.native, "The native protocol; 0 picks a free port (default 7400)");
   AddPort(serve, "--hbase-port", ports.hbase, "For HBase's Java client (default 16020)");
   AddPort(serve, "--thrift-port", ports.thrift, "For HBase's Thrift clients (default 9090)");
+  AddPort(serve, "--bigtable-port", ports.bigtable, "For Cloud Bigtable's clients (default 8086)");
   AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
             ParseAdvertised, [&ports](const net::Address& address) { ports.advertise = address; })
       ->type_name("HOST[:PORT]");

@@ -12,15 +12,17 @@ namespace {
 // So that a second server on one host needs no flag but --port, a port that nobody chose gives way
 // to a free one if it is taken, or if the native one is to be any that is free.
 template <typename Server, typename Options>
-std::unique_ptr<Server> StartBeside(const Backing& backing, const PortFlag& native,
+std::unique_ptr<Server> StartBeside(Result<std::unique_ptr<Server>> (*start)(const Backing&,
+                                                                             const Options&),
+                                    const Backing& backing, const PortFlag& native,
                                     const PortFlag& flag, std::string_view name, Options options) {
   if (!flag.port) return nullptr;
   options.port = !flag.is_given && native.port == 0 ? 0 : *flag.port;
-  auto server = Server::Start(backing, options);
+  auto server = start(backing, options);
   if (!server.ok() && !flag.is_given) {
     options.warn(fmt::format("{}, so {} is a free one", server.status().message(), name));
     options.port = 0;
-    server = Server::Start(backing, options);
+    server = start(backing, options);
   }
   if (!server.ok()) throw Error(server.status().WithContext(name));
   return std::move(*server);
@@ -33,9 +35,10 @@ Ports::Ports(PortSettings settings, uint64_t& memory_bytes, Warn warn)
   constexpr uint64_t kMiB = uint64_t{1} << 20;
   constexpr uint64_t kEngineMinimum = 16 * kMiB;
   const auto is_open = [](const PortFlag& flag) { return flag.port.has_value(); };
-  const auto open = static_cast<uint64_t>(std::ranges::count_if(
-      std::initializer_list<PortFlag>{settings_.native, settings_.hbase, settings_.thrift},
-      is_open));
+  const auto open = static_cast<uint64_t>(
+      std::ranges::count_if(std::initializer_list<PortFlag>{settings_.native, settings_.hbase,
+                                                            settings_.thrift, settings_.bigtable},
+                            is_open));
   memory_bytes_ = std::min(memory_bytes / 32, 256 * kMiB);
   max_scans_ = std::clamp<uint64_t>(memory_bytes / (4 * kMiB), 64, 4096);
   // The engine keeps its minimum, even if the shares then add up to a little more.
@@ -60,8 +63,8 @@ void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer) {
                                   .warn = warn_})
                   .value();
   }
-  hbase_ = StartBeside<hbase::Server>(
-      backing, settings_.native, settings_.hbase, "--hbase-port",
+  hbase_ = StartBeside(
+      hbase::Server::Start, backing, settings_.native, settings_.hbase, "--hbase-port",
       hbase::ServerOptions{.host = settings_.host,
                            .advertised_host = settings_.advertise ? settings_.advertise->host : "",
                            .network_threads = settings_.network_threads,
@@ -69,13 +72,21 @@ void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer) {
                            .max_connections = max_connections_,
                            .scanners = {.max_scanners = max_scans_},
                            .warn = warn_});
-  thrift_ = StartBeside<hbasethrift::Server>(
-      backing, settings_.native, settings_.thrift, "--thrift-port",
-      hbasethrift::ServerOptions{.host = settings_.host,
-                                 .memory_bytes = memory_bytes_,
-                                 .max_connections = max_connections_,
-                                 .max_scanners = max_scans_,
-                                 .warn = warn_});
+  thrift_ = StartBeside(hbasethrift::Server::Start, backing, settings_.native, settings_.thrift,
+                        "--thrift-port",
+                        hbasethrift::ServerOptions{.host = settings_.host,
+                                                   .memory_bytes = memory_bytes_,
+                                                   .max_connections = max_connections_,
+                                                   .max_scanners = max_scans_,
+                                                   .warn = warn_});
+  bigtable_ = StartBeside(bigtable::StartServer, backing, settings_.native, settings_.bigtable,
+                          "--bigtable-port",
+                          grpcserver::ServerOptions{.host = settings_.host,
+                                                    .network_threads = settings_.network_threads,
+                                                    .memory_bytes = memory_bytes_,
+                                                    .max_connections = max_connections_,
+                                                    .max_scans = max_scans_,
+                                                    .warn = warn_});
 }
 
 net::Address Ports::Advertised(const std::string& address) const {
@@ -96,21 +107,25 @@ std::string Ports::Instructions() const {
   std::string lines;
   if (native_ != nullptr) {
     lines += fmt::format(
-        "  shell   stele shell --connect '{0}'\n"
-        "  C++     stele::Connect(\"{0}\")\n",
+        "  shell     stele shell --connect '{0}'\n"
+        "  C++       stele::Connect(\"{0}\")\n",
         native_address());
   }
   if (hbase_ != nullptr) {
     lines += fmt::format(
-        "  HBase   "
+        "  HBase     "
         "hbase.client.registry.impl=org.apache.hadoop.hbase.client.RpcConnectionRegistry\n"
-        "          hbase.client.bootstrap.servers={}\n",
+        "            hbase.client.bootstrap.servers={}\n",
         hbase_address());
   }
   if (thrift_ != nullptr) {
     const net::Address address = Advertised(thrift_->address());
     lines +=
-        fmt::format("  Python  happybase.Connection(\"{}\", {})\n", address.host, address.port);
+        fmt::format("  Python    happybase.Connection(\"{}\", {})\n", address.host, address.port);
+  }
+  if (bigtable_ != nullptr) {
+    lines += fmt::format("  Bigtable  export BIGTABLE_EMULATOR_HOST={}\n",
+                         Advertised(bigtable_->address()).ToString());
   }
   return lines;
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "bigtable/server.h"
 #include "hbase/server.h"
 #include "hbasethrift/server.h"
 #include "net/address.h"
@@ -30,6 +31,7 @@ struct PortSettings {
   PortFlag native{rpc::kDefaultPort};
   PortFlag hbase{hbase::kDefaultPort};
   PortFlag thrift{hbasethrift::kDefaultPort};
+  PortFlag bigtable{bigtable::kDefaultPort};
 };
 
 // These throw Error.
@@ -62,6 +64,7 @@ class Ports {
   std::unique_ptr<rpc::Server> native_;
   std::unique_ptr<hbase::Server> hbase_;
   std::unique_ptr<hbasethrift::Server> thrift_;
+  std::unique_ptr<grpcserver::Server> bigtable_;
 };
 
 }  // namespace stele::cli

@@ -20,7 +20,8 @@ namespace stele::grpcserver {
 // gRPC's number for the status that a call ends with if it is given this code.
 int StatusNumber(Code code);
 
-// Which threads a call waits on, so that one kind cannot starve another.
+// Which threads a call waits on, so that one kind cannot starve another. A call of kReads must
+// change nothing: if memory is short, what its first step made may be dropped for UNAVAILABLE.
 enum class Pool : uint8_t { kReads, kWrites, kAdmin };
 
 // A call is served in steps, one at a time. Each is a run of its method's handler, and ends with
@@ -39,6 +40,8 @@ class Call {
   std::unique_ptr<State> state;
   // What this step sends: whole messages, each between BeginMessage and EndMessage. Empty at first.
   Buffer replies;
+  // A step that has more to say should stop near this much. It shrinks while readers are slow.
+  size_t step_bytes = size_t{1} << 20;
 
   // The value of one of ServerOptions::headers. Empty if it was not sent.
   virtual std::string_view Header(std::string_view name) const = 0;
@@ -58,7 +61,7 @@ class Call {
   // Sends `replies`. The next step runs on a thread that may block, once the client has taken
   // enough of them. No thread waits meanwhile.
   virtual void Continue() = 0;
-  // Sends `replies`, and leaves the call open until the client or the server ends it.
+  // The same, but the next step also waits for about a second. For a call that watches something.
   virtual void Hold() = 0;
 
  protected:

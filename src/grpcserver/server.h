@@ -20,10 +20,13 @@ struct ServerOptions {
   size_t network_threads = 1;
   std::vector<std::string> headers;  // Those that handlers may ask for, in lower case.
 
-  // For requests in progress and unsent replies. Past it, each connection gets a trickle.
+  // Half is for big requests, which wait for room. Half is for unsent replies: past that, steps
+  // are asked to be small, and well past it, reads with big replies are refused.
   size_t memory_bytes = size_t{64} << 20;
   size_t max_connections = 4096;
-  // For a peer that does not greet, finish a request or take bytes from its socket.
+  size_t max_scans = 1024;  // Calls of Pool::kReads that have gone on to a second step.
+  // For a peer that does not greet, finish a request or take bytes from its socket. One that only
+  // leaves a call's replies untaken is given this long if others are being refused, else for ever.
   Duration stall_timeout = std::chrono::seconds(60);
 
   // Told of trouble that no caller is waiting to hear of. Thread-safe.

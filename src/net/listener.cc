@@ -125,9 +125,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!outbox.empty() && !sending_) {
       if (SendSome(socket_, outbox)) return session_->Drop();
       progressed_ = true;
-      if (!outbox.empty()) socket_.async_wait(tcp::socket::wait_write, AdvanceAfter(sending_));
+      if (!outbox.empty()) SendLater();
     }
     session_->CountUnsent();
+  }
+
+  // Sending comes first, for a session that fills its outbox only as that empties.
+  void SendLater() {
+    sending_ = true;
+    socket_.async_wait(tcp::socket::wait_write, [self = shared_from_this()](std::error_code) {
+      self->sending_ = false;
+      if (self->session_->state() != Session::State::kDropped) self->Send();
+      self->Advance();
+    });
   }
 
   void Receive() {

@@ -178,7 +178,8 @@ class Node:
         self.log_path.touch()
         self.port = steady_port()
         self.direct_address = f"127.0.0.1:{self.port}"
-        self.flags = {"--port": self.port, "--hbase-port": 0, "--thrift-port": 0, **flags}
+        free_ports = dict.fromkeys(["--hbase-port", "--thrift-port", "--bigtable-port"], 0)
+        self.flags = {"--port": self.port, **free_ports, **flags}
         self.environment = {"HOME": str(folder), **environment}
         self.process = None
         self.paused = False
@@ -190,6 +191,12 @@ class Node:
     def address(self):
         """As `stele status` shows it."""
         return self.flags.get("--advertise") or self.direct_address
+
+    @property
+    def bigtable_address(self):
+        """As of its last start. None if that port is off."""
+        found = re.search(r"BIGTABLE_EMULATOR_HOST=(\S+)", (self.folder / "output").read_text())
+        return found[1] if found else None
 
     @property
     def running(self):

@@ -185,13 +185,14 @@ class Stele(Daemon):
     """`stele serve` on free ports, unless `flags` name some. Its data is in `folder`/data.
 
     HBase's client bootstraps from `address`, happybase connects to `thrift_host` and `thrift_port`,
-    and Stele's own clients to `native_address`. A port that is off gives None.
+    Bigtable's clients to `bigtable_address`, and Stele's own to `native_address`. A port that is
+    off gives None.
     """
 
     def __init__(self, folder, *flags):
         self.data = folder / "data"
         command = [STELE.resolve(), "serve", "--data", self.data, *flags]
-        for port in ("--port", "--hbase-port", "--thrift-port"):
+        for port in ("--port", "--hbase-port", "--thrift-port", "--bigtable-port"):
             command += [] if port in flags else [port, "0"]
         super().__init__(folder, command)
         # The banner is written all at once.
@@ -201,6 +202,8 @@ class Stele(Daemon):
         self.address, self.port = (hbase[1], int(hbase[2])) if hbase else (None, None)
         thrift = re.search(r'happybase\.Connection\("(.+?)", (\d+)\)', banner[0])
         self.thrift_host, self.thrift_port = (thrift[1], int(thrift[2])) if thrift else (None, None)
+        bigtable = re.search(r"BIGTABLE_EMULATOR_HOST=(\S+)", banner[0])
+        self.bigtable_address = bigtable[1] if bigtable else None
 
     def __exit__(self, *_):
         exit_code = self.process.poll()
