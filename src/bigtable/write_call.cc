@@ -23,7 +23,7 @@ void WriteCall::Refuse(const Status& status) const {
       status.code() == Code::kNotFound || status.code() == Code::kInvalidArgument;
   if (!may_rest_on_card || has_fresh_card()) return call.Finish(status);
   call.state = std::make_unique<grpcserver::Call::State>();
-  call.Finish(WouldBlock());
+  call.Continue();
 }
 
 }  // namespace stele::bigtable
