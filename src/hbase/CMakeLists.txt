@@ -1,6 +1,5 @@
 stele_layer(hbase stele_hbasemodel stele_net)
 
-target_link_libraries(stele_hbase PRIVATE PkgConfig::pcre2)
 # Administration is rare, and this keeps the build short.
 file(GLOB cold CONFIGURE_DEPENDS admin*.cc)
 set_source_files_properties(${cold} ${PROJECT_BINARY_DIR}/generated/hbase/admin.pb.cc PROPERTIES COMPILE_OPTIONS -Og)

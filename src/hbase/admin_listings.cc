@@ -1,7 +1,4 @@
 // The names and descriptors of tables.
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include <algorithm>
 #include <optional>
 
@@ -39,41 +36,18 @@ Outcome ListCandidates(AdminDesk& desk, const Selection& selection, std::vector<
   return {};
 }
 
-template <typename Part>
-std::unique_ptr<Part, void (*)(Part*)> Own(Part* part, void (*release)(Part*)) {
-  return {part, release};
-}
-
-PCRE2_SPTR Units(const std::string& text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
-
 // A table of the default namespace matches with or without "default:".
 Status KeepMatches(const std::string& regex, std::vector<TableName>& names) {
-  constexpr uint32_t kMaxSteps = 1'000'000;
-  constexpr uint32_t kOptions = PCRE2_UTF | PCRE2_DOTALL | PCRE2_ANCHORED | PCRE2_ENDANCHORED;
-  const std::string label = "the regular expression " + Quoted(regex);
-  if (regex.size() > kMaxRegexBytes) return Invalid("{} is over {} bytes", label, kMaxRegexBytes);
-  const Result<std::string> pattern = hbasefilter::TranslateRegex(regex, 0);
-  STELE_RETURN_IF_ERROR(pattern.status().WithContext(label));
-  int error = 0;
-  PCRE2_SIZE offset = 0;
-  const auto code =
-      Own(pcre2_compile(Units(*pattern), pattern->size(), kOptions, &error, &offset, nullptr),
-          pcre2_code_free);
-  if (code == nullptr) return Invalid("Stele does not support {}", label);
-  const auto match = Own(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  const auto limits = Own(pcre2_match_context_create(nullptr), pcre2_match_context_free);
-  pcre2_set_match_limit(limits.get(), kMaxSteps);
-  bool gave_up = false;
-  const auto matches = [&](const std::string& text) {
-    const int result =
-        pcre2_match(code.get(), Units(text), text.size(), 0, 0, match.get(), limits.get());
-    gave_up |= result < PCRE2_ERROR_NOMATCH;
-    return result >= 0;
-  };
-  std::erase_if(names, [&](const TableName& name) {
-    return gave_up || !(matches(name.Text()) || matches(name.space + ":" + name.name));
-  });
-  return gave_up ? Invalid("{} takes too long", label) : Status();
+  STELE_ASSIGN_OR_RETURN(const auto matches, hbasefilter::MakeNameMatcher(regex));
+  std::vector<TableName> kept;
+  for (TableName& name : names) {
+    Result<bool> is_match = matches(name.Text());
+    if (is_match.ok() && !*is_match) is_match = matches(name.space + ":" + name.name);
+    STELE_RETURN_IF_ERROR(is_match.status());
+    if (*is_match) kept.push_back(std::move(name));
+  }
+  names = std::move(kept);
+  return {};
 }
 
 // Tables that do not exist are left out.
@@ -103,11 +77,17 @@ Outcome Answer(AdminDesk& desk, const Selection& selection, GetTableNamesRespons
 }
 
 Outcome Answer(AdminDesk& desk, const Selection& selection, GetTableDescriptorsResponse& response) {
-  return Select(desk, selection, [&response](const TableName& name, const auto& schema) {
+  size_t bytes = 0;
+  STELE_RETURN_IF_THROWN(Select(desk, selection, [&](const TableName& name, const auto& schema) {
+    if (bytes > kMaxRequestBytes) return;
     TableDescriptor descriptor = DescriptorOf(schema);
     if (name.Text() == kMetaTable) descriptor.values["IS_META"] = "true";
-    Encode(name, descriptor, *response.add_table_schema());
-  });
+    auto& encoded = *response.add_table_schema();
+    Encode(name, descriptor, encoded);
+    bytes += encoded.ByteSizeLong();
+  }));
+  if (bytes <= kMaxRequestBytes) return {};
+  return Invalid("the descriptors come to over {} bytes, so ask for fewer", kMaxRequestBytes);
 }
 
 template <typename Request>

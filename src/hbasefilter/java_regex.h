@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -26,5 +27,9 @@ enum RegexFlag : uint16_t {
 // two read much of the same syntax differently, so every flag and shorthand is spelled out. What
 // Java refuses is kInvalidArgument, and what cannot be rewritten is kUnimplemented.
 Result<std::string> TranslateRegex(std::string_view pattern, uint32_t flags);
+
+// Says whether all of a short text matches, and fails if that takes too long. For one thread.
+using NameMatcher = std::function<Result<bool>(const std::string& name)>;
+Result<NameMatcher> MakeNameMatcher(std::string_view pattern);
 
 }  // namespace stele::hbasefilter

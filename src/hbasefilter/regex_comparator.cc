@@ -1,4 +1,4 @@
-// RegexStringComparator.
+// Runs Java's regular expressions: RegexStringComparator, and the patterns that pick tables.
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -93,7 +93,7 @@ class RegexComparator final : public Comparator {
   uint64_t values_ = 0;
 };
 
-Result<Compiled> CompileRegex(std::string_view pattern, uint32_t flags) {
+Result<Compiled> CompileRegex(std::string_view pattern, uint32_t flags, uint32_t options = 0) {
   if (pattern.size() > kMaxRegexBytes) {
     return Invalid("it is over the limit of {} bytes", kMaxRegexBytes);
   }
@@ -101,7 +101,7 @@ Result<Compiled> CompileRegex(std::string_view pattern, uint32_t flags) {
   int error = 0;
   PCRE2_SIZE offset = 0;
   Compiled code(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
-                              PCRE2_UTF | PCRE2_DOTALL, &error, &offset, nullptr),
+                              PCRE2_UTF | PCRE2_DOTALL | options, &error, &offset, nullptr),
                 pcre2_code_free);
   if (code != nullptr) return code;
   return Fail(Code::kUnimplemented, "Stele does not support it: {}", ErrorText(error));
@@ -130,6 +130,22 @@ Result<ComparatorPtr> MakeRegexComparator(Message message, Reading& reading) {
   }
   return ComparatorPtr(
       std::make_unique<RegexComparator>(pattern, std::move(*code), *charset, reading));
+}
+
+Result<NameMatcher> MakeNameMatcher(std::string_view pattern) {
+  constexpr uint32_t kMaxNameSteps = 1'000'000;
+  const std::string label = "the regular expression " + Quoted(pattern);
+  Result<Compiled> compiled = CompileRegex(pattern, 0, PCRE2_ANCHORED | PCRE2_ENDANCHORED);
+  if (!compiled.ok()) return compiled.status().WithContext(label);
+  const std::shared_ptr<pcre2_code> code = std::move(*compiled);
+  const auto memory = std::make_shared<RegexMemory>();
+  pcre2_set_match_limit(memory->limits.get(), kMaxNameSteps);
+  return NameMatcher([code, memory, label](const std::string& name) -> Result<bool> {
+    const int result = pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(name.data()),
+                                   name.size(), 0, 0, memory->match.get(), memory->limits.get());
+    if (result < PCRE2_ERROR_NOMATCH) return Invalid("{} takes too long", label);
+    return result >= 0;
+  });
 }
 
 }  // namespace stele::hbasefilter
