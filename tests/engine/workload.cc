@@ -154,8 +154,13 @@ class Script {
     });
   }
 
-  void Flush() { OnTable("flush", Kind::kFlush, &Engine::Flush); }
-  void Compact() { OnTable("compact", Kind::kFlush, &Engine::Compact); }
+  void Flush() {
+    OnTable("flush", Kind::kFlush, [](Engine& engine, TableId id) { return engine.Flush(id, {}); });
+  }
+  void Compact() {
+    OnTable("compact", Kind::kFlush,
+            [](Engine& engine, TableId id) { return engine.Compact(id, {}); });
+  }
   void CompactSome(const std::string& row, uint64_t choice) {
     OnTable("compact some", Kind::kMaintenance,
             [=](Engine& engine, TableId id) { return engine.CompactSome(id, row, choice); });
