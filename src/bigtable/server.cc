@@ -17,6 +17,9 @@ class BigtableServer final : public grpcserver::Server {
   Status Serve(grpcserver::ServerOptions options) {
     options.headers = {std::string(kFeaturesHeader)};
     grpcserver::Methods methods;
+    AddReads(backing_, methods);
+    AddWrites(backing_, methods);
+    AddAdmin(backing_, methods);
     grpcserver::AddHealth([this] { return backing_.atlas.Nodes().ok(); }, methods);
     STELE_ASSIGN_OR_RETURN(server_, Start(std::move(methods), options));
     return {};
