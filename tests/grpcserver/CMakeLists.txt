@@ -1,0 +1,1 @@
+stele_test(grpcserver stele_grpcserver PkgConfig::nghttp2 ZLIB::ZLIB)
