@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kMaxSharedMessageBytes = size_t{4} << 20;
 constexpr size_t kMaxEncodedRowBytes = size_t{256} << 20;
+constexpr size_t kMaxHastyRowBytes = size_t{1} << 20;
 
 // The tags of ReadRowsResponse's fields, in bigtableapi/reads.proto.
 constexpr char kChunkTag = 1 << 3 | 2;
@@ -62,7 +63,7 @@ ChunkWriter::ChunkWriter(grpcserver::Call& call, int64_t micros_per_tick, bool w
       out_(call.replies),
       micros_per_tick_(micros_per_tick),
       wraps_values_(wraps_values),
-      max_row_bytes_(call.context.may_block ? kMaxEncodedRowBytes : kFullBytes) {}
+      max_row_bytes_(call.context.may_block ? kMaxEncodedRowBytes : kMaxHastyRowBytes) {}
 
 inline size_t ChunkWriter::SizeOf(const Chunk& chunk) const {
   return StringBytes(chunk.key) +

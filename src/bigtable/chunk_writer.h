@@ -17,9 +17,6 @@ namespace stele::bigtable {
 // is within the 4 MiB that gRPC's clients take by default, unless it holds just one row.
 class ChunkWriter {
  public:
-  // A message is full at this size, and so is the step.
-  static constexpr size_t kFullBytes = size_t{1} << 20;
-
   ChunkWriter(grpcserver::Call& call, int64_t micros_per_tick, bool wraps_values);
 
   // Adds a row, or the next part of the open one. A row that Bigtable's messages cannot hold is
@@ -31,7 +28,8 @@ class ChunkWriter {
   void Flush();
 
   bool has_open_row() const { return has_open_row_; }
-  size_t bytes() const { return out_.size(); }
+  // The step has enough to send.
+  bool is_full() const { return out_.size() >= call_.step_bytes; }
   // These two leave out the open row.
   uint64_t rows() const { return rows_; }
   uint64_t cells() const { return cells_; }

@@ -12,15 +12,13 @@ namespace {
 constexpr size_t kMaxHastyKeys = 64;
 constexpr size_t kFirstBatch = 4;
 constexpr size_t kMaxRoutedBatch = 256;
-// What the rows of a batch should come to.
-constexpr size_t kBatchBytes = ChunkWriter::kFullBytes / 4;
 constexpr size_t kKeysPerClockReading = 64;
 
 // Nothing tells how big a row is before it has been read, so keys are batched only where that saves
 // a round trip or compiling a filter.
 size_t MaxBatch(const ReadTerms& terms) {
   if (!terms.backing.is_embedded()) return kMaxRoutedBatch;
-  return terms.spec.filter.PassesEverything() ? 1 : kMaxPrefetchRows;
+  return terms.spec.filter.PassesEverything() && !terms.spec.sieve ? 1 : kMaxPrefetchRows;
 }
 
 class KeySource final : public RowSource {
@@ -46,9 +44,7 @@ class KeySource final : public RowSource {
  private:
   Status GetSome(const grpcserver::Call& call, uint64_t max_rows, ChunkWriter& out) {
     if (!call.context.may_block && keys_.size() > kMaxHastyKeys) return WouldBlock();
-    const auto wants_more = [&] {
-      return out.rows() < max_rows && out.bytes() < ChunkWriter::kFullBytes;
-    };
+    const auto wants_more = [&] { return out.rows() < max_rows && !out.is_full(); };
     const Instant deadline = SystemClock().Now() + kStepTime;
     std::vector<Row> rows;
     for (size_t timed = next_; next_ < keys_.size() && wants_more();) {
@@ -61,7 +57,7 @@ class KeySource final : public RowSource {
       rows.resize(keys.size());
       STELE_RETURN_IF_ERROR(
           terms_.backing.routed.Get(call.context, terms_.table, keys, terms_.spec, rows));
-      SizeNextBatch(rows);
+      SizeNextBatch(rows, call.step_bytes / 4);
       // Those that do not fit are read again, so that a slow client holds none.
       for (auto row = rows.begin(); row != rows.end() && wants_more(); ++row, ++next_) {
         if (row->empty()) continue;
@@ -76,10 +72,10 @@ class KeySource final : public RowSource {
   }
 
   // Batches grow only as the rows prove small.
-  void SizeNextBatch(std::span<const Row> rows) {
+  void SizeNextBatch(std::span<const Row> rows, size_t target_bytes) {
     size_t largest = 1;
     for (const Row& row : rows) largest = std::max(largest, RowAccess::Cells(row).size());
-    batch_ = std::clamp<size_t>(kBatchBytes / largest, 1, std::min(8 * batch_, MaxBatch(terms_)));
+    batch_ = std::clamp<size_t>(target_bytes / largest, 1, std::min(8 * batch_, MaxBatch(terms_)));
   }
 
   // A get refuses a row a little short of Bigtable's limit. A scan takes it in parts, and meets any

@@ -91,7 +91,7 @@ class RangeSource final : public RowSource {
 
       if (call.is_cancelled()) return Status(Code::kCancelled, "the read was cancelled");
       if (out.has_open_row()) continue;
-      if (out.bytes() >= ChunkWriter::kFullBytes) return Progress{};
+      if (out.is_full()) return Progress{};
       if (!may_block) {
         if (batches >= kMaxHastyBatches) return Progress{};
       } else if (is_sparse) {
@@ -175,7 +175,7 @@ class RangeSource final : public RowSource {
       if (!status.ok()) break;
       if (row.partial) continue;
       written = row.key;
-      if (out.bytes() >= ChunkWriter::kFullBytes) break;
+      if (out.is_full()) break;
     }
     if (!written.empty()) {
       passed_ = written;

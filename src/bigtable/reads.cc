@@ -2,7 +2,6 @@
 #include <google/protobuf/stubs/strutil.h>
 
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "base/errors.h"
@@ -48,14 +47,6 @@ bool TakesLastScannedKey(const Call& call) {
          flags.ParseFromString(bytes) && flags.last_scanned_row_responses();
 }
 
-// A tablet takes a row that is too big for a filter to hold as the request's fault.
-Status InBigtableTerms(const Status& error) {
-  const bool is_of_row = error.code() == Code::kInvalidArgument &&
-                         error.message().starts_with("row ") &&
-                         error.message().find("is over the limit") != std::string_view::npos;
-  return is_of_row ? Status(Code::kFailedPrecondition, std::string(error.message())) : error;
-}
-
 class Read final : public Call::State {
  public:
   Read(const Backing& backing, Executor& timer) : terms_{backing, timer} {}
@@ -86,7 +77,7 @@ class Read final : public Call::State {
     cells_ += out.cells();
     if (!progress.ok()) {
       if (progress.status().code() == Code::kWouldBlock && rows_ > 0) return false;
-      return InBigtableTerms(progress.status());
+      return progress.status();
     }
     if (progress->is_over || (limit != 0 && rows_ == limit)) {
       if (wants_stats()) ReplyWithStats(call);

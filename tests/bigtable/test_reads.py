@@ -496,8 +496,7 @@ def cluster(tmp_path_factory):
 def doors(cluster):
     """Stubs for each node that is awake, in the cluster's order."""
     with ExitStack() as opened:
-        banners = [(node.folder / "output").read_text() for node in cluster.awake()]
-        addresses = [re.search(r"BIGTABLE_EMULATOR_HOST=(\S+)", text)[1] for text in banners]
+        addresses = [node.bigtable_address for node in cluster.awake()]
         yield [opened.enter_context(Stubs(address, **NARROW)) for address in addresses]
 
 
