@@ -13,8 +13,9 @@ def int64(number):
 
 def aggregate(kind):
     """A ColumnFamily that holds a "sum", "min" or "max"."""
+    field = kind if kind == "sum" else f"{kind}_"
     input_type = {"int64_type": {"encoding": {"big_endian_bytes": {}}}}
-    return {"value_type": {"aggregate_type": {"input_type": input_type, kind: {}}}}
+    return {"value_type": {"aggregate_type": {"input_type": input_type, field: {}}}}
 
 
 def fold(kind, family, qualifier, micros, value):
