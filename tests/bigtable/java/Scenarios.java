@@ -60,7 +60,7 @@ final class Scenarios {
     equal(rules(changed), Map.of("g", GCRULES.maxVersions(1), "h", GCRULES.defaultRule()));
     write("r", set("g", "q", 1000, "old"));
     write("r", set("g", "q", 2000, "new"));
-    admin.awaitReplication(name);
+    admin.awaitConsistency(ConsistencyRequest.forReplication(name));
     equal(cells(data.readRow(table, "r")), "g:q@2=new");
 
     equal(admin.updateTable(UpdateTableRequest.of(name).setDeletionProtection(true)).isDeletionProtected(), true);
