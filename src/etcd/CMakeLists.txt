@@ -1,1 +1,1 @@
-stele_layer(etcd stele_catalog PkgConfig::grpc)
+stele_layer(etcd stele_catalog stele_grpcclient)

@@ -3,11 +3,13 @@
 namespace stele::etcd {
 namespace {
 
-// A member with no leader then refuses the request, where it would have held it.
-constexpr GrpcCall::Header kRequireLeader = {"hasleader", "true"};
+grpcclient::CallOptions OptionsFor(std::optional<Instant> deadline) {
+  // A member with no leader then refuses the request, where it would have held it.
+  return {.headers = {{"hasleader", "true"}}, .deadline = deadline, .stays_open = !deadline};
+}
 
 // etcd gives one code to failures before and after a proposal. Only its words tell them apart.
-Status Explain(const GrpcCall::Ending& ending) {
+Status Explain(const grpcclient::GrpcCall::Ending& ending) {
   const std::string& text = ending.message;
   const auto says = [&](std::string_view words) { return text.find(words) != text.npos; };
   if (text == "etcdserver: no leader" || text == "etcdserver: too many requests" ||
@@ -46,7 +48,7 @@ Call::Call(Members& members, std::shared_ptr<Connection> connection, const char*
       connection_(std::move(connection)),
       // A stream is not linearizable: its member may lag.
       floor_(deadline ? members.seen() : 0),
-      call_(connection_->channel, method, kRequireLeader, request, deadline) {}
+      call_(connection_->channel, method, request, OptionsFor(deadline)) {}
 
 Result<std::optional<std::string>> Call::Receive(Instant until) {
   std::optional<std::string> reply = call_.Next(until);

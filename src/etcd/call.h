@@ -55,7 +55,7 @@ class Call {
   Members& members_;
   const std::shared_ptr<Connection> connection_;
   const Revision floor_;
-  GrpcCall call_;
+  grpcclient::GrpcCall call_;
 };
 
 // Whether the member was at fault, and not the request.

@@ -10,11 +10,13 @@
 #include "catalog/catalog.h"
 #include "etcd/etcd.pb.h"
 #include "etcd/etcd_url.h"
-#include "etcd/grpc.h"
+#include "grpcclient/grpc.h"
 
 namespace stele::etcd {
 
 namespace pb = etcd_proto;
+
+inline Instant Now() { return std::chrono::steady_clock::now(); }
 
 // Each has its own connections, so that a heartbeat never queues behind megabytes.
 enum class Lane : uint8_t { kUrgent, kOrdinary, kListing, kWatch };
@@ -23,7 +25,7 @@ struct Connection {
   Connection(size_t to_member, const std::string& address) : member(to_member), channel(address) {}
 
   const size_t member;
-  GrpcChannel channel;
+  grpcclient::GrpcChannel channel;
 };
 
 // Thread-safe.

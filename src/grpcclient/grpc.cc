@@ -1,4 +1,4 @@
-#include "etcd/grpc.h"
+#include "grpcclient/grpc.h"
 
 #include <absl/synchronization/mutex.h>
 #include <grpc/byte_buffer_reader.h>
@@ -7,18 +7,22 @@
 #include <grpc/support/time.h>
 
 #include <array>
+#include <mutex>
 #include <utility>
 
 #include "base/errors.h"
 
-namespace stele::etcd {
+namespace stele::grpcclient {
 namespace {
 
 // Never undone: channels come and go, and each time gRPC would stop and start its threads.
 void StartGrpc() {
-  // Debian's Abseil is a debug build, which tracks the order of gRPC's locks and aborts on a cycle.
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  grpc_init();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    // Debian's Abseil is a debug build, which tracks the order of locks and aborts on gRPC's cycle.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    grpc_init();
+  });
 }
 
 grpc_arg Setting(const char* name, int value) {
@@ -27,7 +31,7 @@ grpc_arg Setting(const char* name, int value) {
 
 gpr_timespec ToGrpc(std::optional<Instant> time) {
   if (!time) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
-  const Duration left = *time - Now();
+  const Duration left = *time - std::chrono::steady_clock::now();
   // gRPC rounds a time up to the next millisecond, so "now" would be a wait.
   if (left <= Duration::zero()) return gpr_time_0(GPR_CLOCK_MONOTONIC);
   return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
@@ -52,9 +56,13 @@ std::string Flatten(grpc_byte_buffer* buffer) {
 
 }  // namespace
 
-GrpcChannel::GrpcChannel(const std::string& address) {
-  [[maybe_unused]] static const bool started = (StartGrpc(), true);
+void ForbidTracing() {
+  StartGrpc();
+  grpc_tracer_set_enabled("all", 0);
+}
 
+GrpcChannel::GrpcChannel(const std::string& address, const ChannelOptions& options) {
+  StartGrpc();
   std::array settings = {
       Setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
       Setting(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1),
@@ -62,16 +70,19 @@ GrpcChannel::GrpcChannel(const std::string& address) {
       Setting(GRPC_ARG_ENABLE_CHANNELZ, 0),
       // Otherwise channels to one address share a connection.
       Setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
-      Setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
+      Setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, options.max_reply_bytes),
       // Despite its name, this is how long one try to connect may take.
-      Setting(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 1000),
+      Setting(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, static_cast<int>(options.connect_timeout.count())),
       Setting(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200),
   };
   const grpc_channel_args arguments = {settings.size(), settings.data()};
-  grpc_channel_credentials* plain_text = grpc_insecure_credentials_create();
+  const char* roots = options.roots.empty() ? nullptr : options.roots.c_str();
+  grpc_channel_credentials* security =
+      options.tls ? grpc_ssl_credentials_create(roots, nullptr, nullptr, nullptr)
+                  : grpc_insecure_credentials_create();
   // With no scheme, a host named "unix" would be taken for one.
-  channel_ = grpc_channel_create(("dns:///" + address).c_str(), plain_text, &arguments);
-  grpc_channel_credentials_release(plain_text);
+  channel_ = grpc_channel_create(("dns:///" + address).c_str(), security, &arguments);
+  grpc_channel_credentials_release(security);
 }
 
 GrpcChannel::~GrpcChannel() { grpc_channel_destroy(channel_); }
@@ -107,7 +118,7 @@ struct GrpcCall::State {
   bool streams = false;
 
   bool calling = false;
-  grpc_metadata header = {};
+  std::vector<grpc_metadata> headers;
   grpc_byte_buffer* request = nullptr;
   grpc_metadata_array leading = {};
   grpc_metadata_array trailing = {};
@@ -119,29 +130,31 @@ struct GrpcCall::State {
   bool drained = false;
 };
 
-GrpcCall::GrpcCall(GrpcChannel& channel, const char* method, Header header,
-                   std::string_view request, std::optional<Instant> deadline)
+GrpcCall::GrpcCall(GrpcChannel& channel, const char* method, std::string_view request,
+                   const CallOptions& options)
     : state_(std::make_unique<State>()) {
   State& state = *state_;
-  state.streams = !deadline;
+  state.streams = !options.deadline;
   state.call = grpc_channel_create_call(channel.channel_, nullptr, GRPC_PROPAGATE_DEFAULTS,
                                         state.queue, grpc_slice_from_static_string(method), nullptr,
-                                        ToGrpc(deadline), nullptr);
-  state.header.key = grpc_slice_from_static_string(header.name);
-  state.header.value = grpc_slice_from_static_string(header.value);
+                                        ToGrpc(options.deadline), nullptr);
+  for (const Header& header : options.headers) {
+    state.headers.push_back({.key = grpc_slice_from_static_string(header.name),
+                             .value = grpc_slice_from_copied_string(header.value.c_str())});
+  }
   grpc_slice bytes = grpc_slice_from_copied_buffer(request.data(), request.size());
   state.request = grpc_raw_byte_buffer_create(&bytes, 1);
   grpc_slice_unref(bytes);
 
   const std::array<grpc_op, 5> operations = {{
-      {.op = GRPC_OP_SEND_INITIAL_METADATA, .data = {.send_initial_metadata = {1, &state.header}}},
+      {.op = GRPC_OP_SEND_INITIAL_METADATA, .data = {.send_initial_metadata = {state.headers.size(), state.headers.data()}}},
       {.op = GRPC_OP_SEND_MESSAGE, .data = {.send_message = {state.request}}},
       {.op = GRPC_OP_RECV_INITIAL_METADATA, .data = {.recv_initial_metadata = {&state.leading}}},
       {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
        .data = {.recv_status_on_client = {&state.trailing, &state.code, &state.message}}},
       {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
   }};
-  state.Start(operations.data(), operations.size() - (state.streams ? 1 : 0), state.calling);
+  state.Start(operations.data(), operations.size() - (options.stays_open ? 1 : 0), state.calling);
 }
 
 GrpcCall::~GrpcCall() {
@@ -151,6 +164,7 @@ GrpcCall::~GrpcCall() {
   grpc_byte_buffer_destroy(state.incoming);
   grpc_byte_buffer_destroy(state.request);
   grpc_slice_unref(state.message);
+  for (const grpc_metadata& header : state.headers) grpc_slice_unref(header.value);
   grpc_metadata_array_destroy(&state.leading);
   grpc_metadata_array_destroy(&state.trailing);
   grpc_call_unref(state.call);
@@ -183,4 +197,4 @@ std::optional<GrpcCall::Ending> GrpcCall::ending() const {
   return Ending{state_->code, std::string(View(state_->message))};
 }
 
-}  // namespace stele::etcd
+}  // namespace stele::grpcclient

@@ -1,0 +1,1 @@
+stele_layer(grpcclient stele_base PkgConfig::grpc)
