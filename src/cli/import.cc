@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "cli/import_report.h"
 #include "hbasemodel/names.h"
+#include "importer/bigtable_url.h"
 #include "importer/hbase_source.h"
 #include "model/schema_rules.h"
 
@@ -38,16 +39,48 @@ Result<importer::HBaseOptions> HBaseOptionsOf(const Target& target,
   return options;
 }
 
-// Takes a path, or HBase's NS:TABLE.
-Result<std::string> PathOf(const std::string& table) {
-  const std::optional<hbase::TableName> name = hbase::TableName::Parse(table);
-  STELE_ASSIGN_OR_RETURN(const Path path, Path::OfTable(name ? name->Path() : table));
+Result<std::vector<std::shared_ptr<importer::Source>>> OpenSources(const Target& target,
+                                                                   const ImportSettings& settings) {
+  const bool is_bigtable = importer::BigtableUrl::HasScheme(settings.sources.front());
+  for (const std::string& url : settings.sources) {
+    if (!url.starts_with("hbase://") && !importer::BigtableUrl::HasScheme(url)) {
+      return Invalid(
+          "{} is neither hbase://HOST[:PORT]/[NS:]TABLE nor "
+          "bigtable[s]://HOST[:PORT]/PROJECT/INSTANCE/TABLE",
+          Quoted(url));
+    }
+    if (importer::BigtableUrl::HasScheme(url) != is_bigtable) {
+      return Invalid("one import reads from HBase or from Bigtable, not both");
+    }
+  }
+  importer::BigtableOptions bigtable = settings.bigtable;
+  if (is_bigtable) {
+    if (settings.framed || settings.compact || !settings.min_versions.empty()) {
+      return Invalid("--framed, --compact and --min-versions are for HBase");
+    }
+    bigtable.timeout = target.options.timeout;
+    return importer::OpenBigtable(settings.sources, bigtable);
+  }
+  if (bigtable.token_file || bigtable.ca_file || bigtable.admin_endpoint || bigtable.app_profile) {
+    return Invalid("--token-file, --ca-file, --admin-endpoint and --app-profile are for Bigtable");
+  }
+  STELE_ASSIGN_OR_RETURN(const importer::HBaseOptions options, HBaseOptionsOf(target, settings));
+  return importer::OpenHBase(settings.sources, options);
+}
+
+// Takes a path, HBase's NS:TABLE, or Bigtable's full name.
+Result<std::string> PathOf(std::string table) {
+  if (const auto name = hbase::TableName::Parse(table)) {
+    table = name->Path();
+  } else if (const auto full = bigtable::TableName::Parse(table); full.ok()) {
+    table = full->Path();
+  }
+  STELE_ASSIGN_OR_RETURN(const Path path, Path::OfTable(table));
   return path.text();
 }
 
 Result<std::vector<Transfer>> PlanTransfers(const Target& target, const ImportSettings& settings) {
-  STELE_ASSIGN_OR_RETURN(const importer::HBaseOptions options, HBaseOptionsOf(target, settings));
-  STELE_ASSIGN_OR_RETURN(const auto sources, importer::OpenHBase(settings.sources, options));
+  STELE_ASSIGN_OR_RETURN(const auto sources, OpenSources(target, settings));
   std::vector<Transfer> transfers;
   std::map<std::string, const importer::Description*> by_path;
   for (const std::shared_ptr<importer::Source>& source : sources) {
@@ -91,8 +124,17 @@ int Import(Target target, const ImportSettings& settings) {
   const bool copies = !settings.verify || settings.since;
   target.options.create_if_missing = copies;
   const Database db = target.Reach().value();
+  // No server can be serving a directory that this process has open.
+  if (!target.directory && (copies || settings.repair)) {
+    importer::RefuseOwnSources(db, transfers).OrThrow();
+  }
 
   ImportReport report(transfers);
+  if (settings.since > importer::WallTime()) {
+    report.Warn(
+        "--since is in the future, so the cells written until then are not copied. A number counts "
+        "milliseconds");
+  }
   if (copies) {
     report.RunCopy([&](std::span<importer::CopyReport> reports) {
       const auto warn = [&report](const std::string& text) { report.Warn(text); };
@@ -105,7 +147,7 @@ int Import(Target target, const ImportSettings& settings) {
     });
   }
   report.Print(settings.json);
-  return report.differs() ? kExitUnsound : 0;
+  return report.same() ? 0 : kExitUnsound;
 }
 
 }  // namespace stele::cli

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "importer/bigtable_source.h"
 
 namespace stele::cli {
 
@@ -24,6 +25,7 @@ struct ImportSettings {
   bool framed = false;
   bool compact = false;
   std::vector<std::string> min_versions;  // Each is [FAMILY=]N.
+  importer::BigtableOptions bigtable;     // Its timeout is the target's.
 };
 
 // Milliseconds since 1970, or ISO 8601, which is in UTC unless it has an offset.

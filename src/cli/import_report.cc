@@ -126,6 +126,10 @@ bool ImportReport::differs() const {
   return std::ranges::any_of(checks_, [](const auto& check) { return RowsThatDiffer(check) != 0; });
 }
 
+bool ImportReport::same() const {
+  return !differs() && std::ranges::none_of(checks_, &VerifyReport::changing);
+}
+
 void ImportReport::Print(bool json) const {
   if (json) {
     PrintAsJson();
@@ -157,9 +161,10 @@ void ImportReport::PrintChecks() const {
   for (size_t i = 0; i < checks_.size(); ++i) {
     const VerifyReport& check = checks_[i];
     const uint64_t differing = RowsThatDiffer(check);
-    PrintLine(fmt::format(
-        "{} and {}: {}", transfers_[i].source->description().name, transfers_[i].path,
-        differing == 0 ? "no differences" : "differences in " + Counted(differing, "row")));
+    std::string verdict = check.changing == 0 ? "no differences" : "not known to be the same";
+    if (differing != 0) verdict = "differences in " + Counted(differing, "row");
+    PrintLine(fmt::format("{} and {}: {}", transfers_[i].source->description().name,
+                          transfers_[i].path, verdict));
     if (check.repaired != 0) PrintLine("  " + Counted(check.repaired, "row") + " repaired");
     if (check.changing != 0) {
       PrintLine("  " + Counted(check.changing, "row") + " changing too fast to compare");
@@ -193,7 +198,7 @@ void ImportReport::PrintAsJson() const {
   }
   Json json = {{"tables", std::move(tables)}, {"seconds", copy_seconds_ + verify_seconds_}};
   if (!copies_.empty()) json["next_since"] = IsoTime(NextSince());
-  if (!checks_.empty()) json["same"] = !differs();
+  if (!checks_.empty()) json["same"] = same();
   json["warnings"] = warnings_;
   PrintJson(json);
 }

@@ -20,10 +20,12 @@ class ImportReport {
   void RunCopy(const std::function<Status(std::span<importer::CopyReport>)>& run);
   void RunVerify(const std::function<Status(std::span<importer::VerifyReport>)>& run);
 
-  bool differs() const;
+  // False if a row differs, or changed too fast to tell.
+  bool same() const;
   void Print(bool json) const;
 
  private:
+  bool differs() const;
   void PrintCopies() const;
   void PrintChecks() const;
   void PrintAsJson() const;

@@ -276,9 +276,12 @@ void AddOperations(CLI::App& app, Arguments& given, int& exit_status) {
 
 void AddImport(CLI::App& app, Arguments& given, int& exit_status) {
   CLI::App& command =
-      *app.add_subcommand("import", "Copy tables from a live HBase, or verify them");
+      *app.add_subcommand("import", "Copy tables from a live HBase or Bigtable, or verify them");
   ImportSettings& settings = given.import;
-  command.add_option("source", settings.sources, "hbase://HOST[:PORT]/[NS:]TABLE; * is any text")
+  command
+      .add_option("source", settings.sources,
+                  "hbase://HOST[:PORT]/[NS:]TABLE, "
+                  "or\nbigtable[s]://HOST[:PORT]/PROJECT/INSTANCE/TABLE;\n* is any text")
       ->type_name("")
       ->required();
   CLI::Option* data = AddTarget(command, given.target);
@@ -304,6 +307,18 @@ void AddImport(CLI::App& app, Arguments& given, int& exit_status) {
       ->allow_extra_args(false)
       ->type_name("[FAMILY=]N")
       ->group("HBase");
+  const auto add_bigtable = [&command](const char* name, std::optional<std::string>& value,
+                                       const char* type, const char* help) {
+    command.add_option(name, value, help)->type_name(type)->group("Bigtable");
+  };
+  importer::BigtableOptions& bigtable = settings.bigtable;
+  add_bigtable("--token-file", bigtable.token_file, "FILE",
+               "An OAuth access token, read for each call");
+  add_bigtable("--ca-file", bigtable.ca_file, "FILE",
+               "What TLS trusts (default: the system's roots)");
+  add_bigtable("--admin-endpoint", bigtable.admin_endpoint, "HOST[:PORT]",
+               "Where tables are described");
+  add_bigtable("--app-profile", bigtable.app_profile, "ID", "The app profile for reads");
   for (CLI::Option* option : AddEngineOptions(command, given.target.options)) option->needs(data);
   command.callback([&] { exit_status = Import(given.target, given.import); });
 }

@@ -147,7 +147,8 @@ GrpcCall::GrpcCall(GrpcChannel& channel, const char* method, std::string_view re
   grpc_slice_unref(bytes);
 
   const std::array<grpc_op, 5> operations = {{
-      {.op = GRPC_OP_SEND_INITIAL_METADATA, .data = {.send_initial_metadata = {state.headers.size(), state.headers.data()}}},
+      {.op = GRPC_OP_SEND_INITIAL_METADATA,
+       .data = {.send_initial_metadata = {state.headers.size(), state.headers.data()}}},
       {.op = GRPC_OP_SEND_MESSAGE, .data = {.send_message = {state.request}}},
       {.op = GRPC_OP_RECV_INITIAL_METADATA, .data = {.recv_initial_metadata = {&state.leading}}},
       {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,

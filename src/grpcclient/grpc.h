@@ -66,7 +66,8 @@ class GrpcCall {
   };
 
   // `channel` outlives it, and `method` is a literal.
-  GrpcCall(GrpcChannel& channel, const char* method, std::string_view request, const CallOptions& options);
+  GrpcCall(GrpcChannel& channel, const char* method, std::string_view request,
+           const CallOptions& options);
   ~GrpcCall();
 
   // Nothing if no reply has come by `until`, or if the call has ended.

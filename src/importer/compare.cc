@@ -55,13 +55,36 @@ uint64_t Fold(uint64_t fingerprint, const Cell* cell) {
   return Hash(cell->value, Hash("", fingerprint + static_cast<uint64_t>(cell->timestamp)));
 }
 
+// The clocks of this machine and the target differ, so a cell counts as garbage a little early.
+void Hasten(Retention& rule) {
+  if (rule.kind == Retention::Kind::kMaxAge) {
+    rule.limit -=
+        std::min<int64_t>(rule.limit / 10, std::chrono::microseconds(kClockMargin).count());
+  }
+  for (Retention& part : rule.rules) Hasten(part);
+}
+
+// The families by whose rules a cell may be missing from either side.
+TableSchema GarbageRules(const Description& source) {
+  TableSchema rules;
+  if (source.collects_lazily) rules.families = source.schema.families;
+  for (Family& family : rules.families) Hasten(family.retention);
+  return rules;
+}
+
 // Pairs the versions of each column by their rank.
 class Comparison final : public CellSink {
  public:
-  Comparison(TargetCursor& target, Tally& tally, DifferenceSink& sink)
-      : target_(target), tally_(tally), sink_(sink) {}
+  Comparison(const Description& source, TargetCursor& target, Tally& tally, DifferenceSink& sink)
+      : target_(target),
+        tally_(tally),
+        sink_(sink),
+        rules_(GarbageRules(source)),
+        source_judge_(rules_, source.schema.unit, WallTime()),
+        target_judge_(source_judge_) {}
 
   Status Add(std::string_view row, const Cell& cell) override {
+    if (source_judge_.Discards(row, cell)) return {};
     while (target_.valid()) {
       const Cell& held = target_.cell();
       const auto order = std::tuple(target_.row(), held.family, held.qualifier) <=>
@@ -98,6 +121,11 @@ class Comparison final : public CellSink {
       ++cells_;
       bytes_ += wanted->qualifier.size() + wanted->value.size();
     }
+    if (held != nullptr && target_judge_.Discards(row, *held) && wanted == nullptr) {
+      // Deleting the strays before it would bring it back into view.
+      if (column_differs_) column_.strays.push_back(held->timestamp);
+      return {};
+    }
     in_target_ = in_target_ || held != nullptr;
     const bool same_value = wanted != nullptr && held != nullptr && wanted->value == held->value;
     if (same_value && wanted->timestamp == held->timestamp) return {};
@@ -133,6 +161,9 @@ class Comparison final : public CellSink {
   TargetCursor& target_;
   Tally& tally_;
   DifferenceSink& sink_;
+  const TableSchema rules_;
+  GarbageJudge source_judge_;
+  GarbageJudge target_judge_;
 
   std::string row_;
   bool in_target_ = false;
@@ -148,7 +179,7 @@ Status Compare(Source& source, const Target& target, const KeyRange& rows, Tally
                DifferenceSink& sink) {
   TargetCursor cursor(target, source.description().schema, rows);
   STELE_RETURN_IF_ERROR(cursor.Next());
-  Comparison comparison(cursor, tally, sink);
+  Comparison comparison(source.description(), cursor, tally, sink);
   STELE_RETURN_IF_ERROR(source.Read(rows, kMinTimestamp, comparison));
   return comparison.Finish();
 }

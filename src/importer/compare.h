@@ -35,7 +35,8 @@ class DifferenceSink {
   virtual Status EndRow(std::string_view row, bool in_source, bool in_target) = 0;
 };
 
-// Passes over families that only the target has. Counts the source's rows in `tally`.
+// Passes over families that only the target has and, if the source collects lazily, over the cells
+// of either side that its rules condemn. Counts the source's rows in `tally`.
 Status Compare(Source& source, const Target& target, const KeyRange& rows, Tally& tally,
                DifferenceSink& sink);
 

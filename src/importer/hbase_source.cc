@@ -61,6 +61,15 @@ class HBaseSource final : public Source {
     return pool_->Use(
         [&](Gateway& gateway) { return ReadHBase(gateway, table_, rows, since, sink); });
   }
+  Result<bool> HasNeighbour(const std::string& name) override {
+    const std::string& own = table_.description.name;
+    const size_t colon = own.find(':');
+    const std::string wanted = colon == std::string::npos ? name : own.substr(0, colon + 1) + name;
+    std::vector<std::string> names;
+    STELE_RETURN_IF_ERROR(
+        pool_->Run([&](Gateway::Client& client) { client.getTableNames(names); }));
+    return std::ranges::count(names, wanted) != 0;
+  }
 
  private:
   const std::shared_ptr<GatewayPool> pool_;

@@ -31,6 +31,8 @@ struct Description {
   // For families whose retention is not fully known, the strictest that it could be. The schema
   // then has the most lenient.
   std::map<std::string, Retention> strictest;
+  // Whether it may show cells that its families' rules condemn.
+  bool collects_lazily = false;
   // What a new table may lack, because the source does not show it.
   std::vector<std::string> warnings;
 };
@@ -41,9 +43,11 @@ class Source {
   virtual ~Source() = default;
 
   virtual const Description& description() const = 0;
-  // Gives `sink` every version in `rows` whose timestamp is `since` or later, in bounded memory. It
-  // gets over passing failures by itself.
+  // Gives `sink` every version in `rows` whose timestamp is `since` or later, and every one of an
+  // aggregate, in bounded memory. It gets over passing failures by itself.
   virtual Status Read(const KeyRange& rows, Timestamp since, CellSink& sink) = 0;
+  // Whether its namespace has a table of that name just now.
+  virtual Result<bool> HasNeighbour(const std::string& name) = 0;
 };
 
 }  // namespace stele::importer

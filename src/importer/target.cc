@@ -1,8 +1,9 @@
 #include "importer/target.h"
 
-#include <algorithm>
+#include <map>
 
 #include "base/errors.h"
+#include "base/guid.h"
 #include "stele/limits.h"
 
 namespace stele::importer {
@@ -11,47 +12,10 @@ namespace {
 // A longer row is written in several mutations.
 constexpr size_t kMutationBytes = size_t{256} << 10;
 
-// `rank` is how many versions of the column are newer.
-bool Discards(const Retention& rule, int64_t rank, int64_t age_micros) {
-  const auto discards = [&](const Retention& part) { return Discards(part, rank, age_micros); };
-  switch (rule.kind) {
-    case Retention::Kind::kKeepAll:
-      return false;
-    case Retention::Kind::kMaxVersions:
-      return rank >= rule.limit;
-    case Retention::Kind::kMaxAge:
-      return age_micros > rule.limit;
-    case Retention::Kind::kUnion:
-      return std::ranges::any_of(rule.rules, discards);
-    case Retention::Kind::kIntersection:
-      return std::ranges::all_of(rule.rules, discards);
-  }
-  return false;
-}
-
-void AddThresholds(const Retention& rule, std::vector<int64_t>& ranks, std::vector<int64_t>& ages) {
-  if (rule.kind == Retention::Kind::kMaxVersions) ranks.push_back(rule.limit);
-  if (rule.kind == Retention::Kind::kMaxAge && rule.limit < INT64_MAX) {
-    ages.push_back(rule.limit + 1);
-  }
-  for (const Retention& part : rule.rules) AddThresholds(part, ranks, ages);
-}
-
-// A rule that discards a version discards any older one too, so it is enough to look at the points
-// where `rule` begins to.
-bool DiscardsMore(const Retention& rule, const Retention& other) {
-  std::vector<int64_t> ranks = {0};
-  std::vector<int64_t> ages = {0};
-  AddThresholds(rule, ranks, ages);
-  for (const int64_t rank : ranks) {
-    for (const int64_t age : ages) {
-      if (Discards(rule, rank, age) && !Discards(other, rank, age)) return true;
-    }
-  }
-  return false;
-}
-
 Status CheckFits(const Description& source, const TableSchema& schema) {
+  if (schema.unit == TimeUnit::kMilliseconds && source.schema.unit != schema.unit) {
+    return Fail(Code::kFailedPrecondition, "its timestamps are coarser than the source's");
+  }
   for (const Family& wanted : source.schema.families) {
     const auto refuse = [&wanted](std::string_view problem) {
       return Fail(Code::kFailedPrecondition, "its family {} {}", Quoted(wanted.name), problem);
@@ -76,6 +40,16 @@ std::vector<std::string> InitialSplits(const std::vector<std::string>& splits) {
   return chosen;
 }
 
+Status CheckNoneHas(const std::vector<const Transfer*>& transfers, const std::string& neighbour) {
+  for (const Transfer* transfer : transfers) {
+    STELE_ASSIGN_OR_RETURN(const bool has_it, transfer->source->HasNeighbour(neighbour));
+    if (!has_it) continue;
+    return Invalid("{} is the target {} itself: --table names another",
+                   transfer->source->description().name, Quoted(transfer->path));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Target> Target::Open(const Database& db, const Transfer& transfer) {
@@ -85,7 +59,7 @@ Result<Target> Target::Open(const Database& db, const Transfer& transfer) {
   STELE_RETURN_IF_ERROR(CheckFits(source, schema)
                             .WithContext(fmt::format("table {} exists, and cannot hold {}",
                                                      Quoted(transfer.path), source.name)));
-  return Target{std::move(table), std::move(schema), source.schema.unit};
+  return Target{std::move(table), std::move(schema), source.schema.unit, source.collects_lazily};
 }
 
 Result<Target> Target::Create(const Database& db, const Transfer& transfer,
@@ -106,17 +80,29 @@ CellWriter::CellWriter(const Target& target, Tally& tally)
     : target_(target),
       tally_(tally),
       writer_(target.table.NewWriter()),
-      mutation_("", target.unit()) {}
+      mutation_("", target.unit()),
+      // A cell was at least this old when the source showed it.
+      judge_(target.schema, target.source_unit, WallTime() - kClockMargin) {}
 
 Status CellWriter::Add(std::string_view row, const Cell& cell) {
+  if (judge_.Discards(row, cell)) {
+    // The target keeps all that the source's rule does, so this is garbage there too.
+    if (target_.source_collects_lazily) return {};
+    return Fail(Code::kFailedPrecondition,
+                "the source shows version {} of column {} in row {}, dated {}, which the target "
+                "would discard: raise MIN_VERSIONS or TTL in the target's family {}",
+                judge_.rank() + 1, Quoted(cell.qualifier), Quoted(row), cell.timestamp,
+                Quoted(cell.family));
+  }
+  if (judge_.family() == nullptr) {
+    return Fail(Code::kFailedPrecondition, "the target has no family {}", Quoted(cell.family));
+  }
   if (row != mutation_.row()) {
     STELE_RETURN_IF_ERROR(Send());
     mutation_.Reset(row);
     ++tally_.rows;
-    family_ = nullptr;
   }
-  STELE_RETURN_IF_ERROR(CheckKept(cell));
-  mutation_.Put(cell.family, cell.qualifier, cell.value, cell.timestamp);
+  STELE_RETURN_IF_ERROR(Write(cell, judge_.family()->kind));
   last_timestamp_ = cell.timestamp;
   ++unsent_cells_;
   return mutation_.bytes() < kMutationBytes ? Status() : Send();
@@ -136,29 +122,44 @@ Status CellWriter::Send() {
   return {};
 }
 
-Status CellWriter::CheckKept(const Cell& cell) {
-  const bool same_family = family_ != nullptr && family_->name == cell.family;
-  if (same_family && cell.qualifier == qualifier_) {
-    ++rank_;
-  } else {
-    if (!same_family) family_ = target_.schema.FindFamily(cell.family);
-    qualifier_ = cell.qualifier;
-    rank_ = 0;
+Status CellWriter::Write(const Cell& cell, FamilyKind kind) {
+  if (kind == FamilyKind::kPlain) {
+    mutation_.Put(cell.family, cell.qualifier, cell.value, cell.timestamp);
+    return {};
   }
-  if (family_ == nullptr) {
-    return Fail(Code::kFailedPrecondition, "the target has no family {}", Quoted(cell.family));
+  const std::optional<int64_t> number = DecodeInt64(cell.value);
+  if (!number) {
+    return Corruption("column {} of the aggregate family {} in row {} does not hold 8 bytes",
+                      Quoted(cell.qualifier), Quoted(cell.family), Quoted(mutation_.row()));
   }
-  // The cell was at least this old when the source showed it.
-  const std::chrono::milliseconds dated(cell.timestamp /
-                                        InUnit(std::chrono::milliseconds(1), target_.source_unit));
-  const std::chrono::milliseconds shown = began_ - kClockMargin;
-  const std::chrono::microseconds age = shown - std::clamp(dated, {}, shown);
-  if (!Discards(family_->retention, rank_, age.count())) return {};
-  return Fail(Code::kFailedPrecondition,
-              "the source shows version {} of column {} in row {}, dated {}, which the target "
-              "would discard: raise MIN_VERSIONS or TTL in the target's family {}",
-              rank_ + 1, Quoted(cell.qualifier), Quoted(mutation_.row()), cell.timestamp,
-              Quoted(cell.family));
+  // In one mutation, so that a sum is replaced and never counted twice. A minimum or maximum can
+  // take the same number any number of times.
+  if (kind == FamilyKind::kSum) {
+    mutation_.DeleteColumn(cell.family, cell.qualifier, TimeRange::At(cell.timestamp));
+  }
+  mutation_.Add(cell.family, cell.qualifier, *number, cell.timestamp);
+  return {};
+}
+
+// No id tells one database from another through a source's protocol, so this makes a table beside
+// the target and sees whether the source has it.
+Status RefuseOwnSources(const Database& db, std::span<const Transfer> transfers) {
+  std::map<std::string, std::vector<const Transfer*>> by_namespace;
+  for (const Transfer& transfer : transfers) {
+    if (transfer.path != transfer.source->description().path) continue;
+    const Status found = db.OpenTable(transfer.path).status();
+    if (found.code() == Code::kNotFound) continue;
+    STELE_RETURN_IF_ERROR(found);
+    by_namespace[transfer.path.substr(0, transfer.path.rfind('/') + 1)].push_back(&transfer);
+  }
+  for (const auto& [prefix, suspects] : by_namespace) {
+    const std::string name = "import-probe-" + NewGuid();
+    STELE_RETURN_IF_ERROR(db.CreateTable(prefix + name, {.families = {{.name = "f"}}}).status());
+    const Status checked = CheckNoneHas(suspects, name);
+    const Status dropped = db.DropTable(prefix + name);
+    STELE_RETURN_IF_ERROR(checked.ok() ? dropped : checked);
+  }
+  return {};
 }
 
 }  // namespace stele::importer

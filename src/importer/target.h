@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "importer/garbage.h"
 #include "importer/transfer.h"
 #include "stele/database.h"
 
@@ -15,6 +17,7 @@ struct Target {
   Table table;
   TableSchema schema;
   TimeUnit source_unit;
+  bool source_collects_lazily;
 
   // kFailedPrecondition if it could not hold all that the source does.
   static Result<Target> Open(const Database& db, const Transfer& transfer);
@@ -29,8 +32,13 @@ struct Target {
   }
 };
 
-// Writes cells with their own timestamps, so that none hides a later one that the target has. It
-// fails rather than write a cell that the target would discard for its age.
+// Fails if a source is its own target, seen through one of the server's other ports. Writing it
+// back could undo deletes and additions, and would round its timestamps.
+Status RefuseOwnSources(const Database& db, std::span<const Transfer> transfers);
+
+// Writes cells with their own timestamps, so that none hides a later one that the target has, and
+// so that writing one again changes nothing. It fails at a cell that the target would discard,
+// unless the source collects lazily.
 class CellWriter : public CellSink {
  public:
   CellWriter(const Target& target, Tally& tally);
@@ -46,19 +54,15 @@ class CellWriter : public CellSink {
 
  private:
   Status Send();
-  Status CheckKept(const Cell& cell);
+  Status Write(const Cell& cell, FamilyKind kind);
 
   const Target& target_;
   Tally& tally_;
   BufferedWriter writer_;
   Mutation mutation_;
+  GarbageJudge judge_;
   uint64_t unsent_cells_ = 0;
-  // The column of the last cell, and how many of its versions are newer than that one.
-  const Family* family_ = nullptr;
-  std::string qualifier_;
-  int64_t rank_ = 0;
   Timestamp last_timestamp_ = 0;
-  std::chrono::milliseconds began_ = WallTime();
 };
 
 }  // namespace stele::importer

@@ -25,6 +25,13 @@ def target(tmp_path):
     return Target("--data", tmp_path / "data")
 
 
+@pytest.fixture
+def refusal(target):
+    """The message of an import that is refused before it makes anything."""
+    yield target.error
+    assert not target.where[1].exists()
+
+
 @pytest.fixture(scope="session")
 def tangle(source):
     """Few timestamps and values, so that a family's versions often do not tell whose they are."""

@@ -14,6 +14,7 @@ import uuid
 from hbase_servers import STELE
 from store_servers import TIMEOUT_SECONDS
 
+KINDS = ("missing", "extra", "differing", "versions", "timestamps")
 ESCAPES = {b"\\": b"\\\\", b"\n": b"\\n", b"\t": b"\\t", b"\0": b"\\0"}
 UNESCAPES = {escape: byte for byte, escape in ESCAPES.items()}
 
@@ -29,6 +30,11 @@ def run(*arguments):
 
 def url(gateway, table):
     return f"hbase://127.0.0.1:{gateway.port}/{table}"
+
+
+def counts(check):
+    """The kinds of row that a verification found to be other than the same."""
+    return {kind: check[kind] for kind in (*KINDS, "changing") if check[kind]}
 
 
 class Source:
@@ -95,7 +101,7 @@ class Target:
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    def cells(self, table):
+    def cells(self, table, nanos_per_tick=10**6):
         cells = []
         for line in self.hql(f"DUMP TABLE '{table}'").split(b"\n")[:-1]:
             nanos, row, column, value = (
@@ -103,7 +109,7 @@ class Target:
                 for field in line.split(b"\t")
             )
             family, _, qualifier = column.partition(b":")
-            cells.append((row, family.decode(), qualifier, int(nanos) // 10**6, value))
+            cells.append((row, family.decode(), qualifier, int(nanos) // nanos_per_tick, value))
         return sorted(cells)
 
     def put(self, table, cells, scratch):

@@ -38,7 +38,9 @@ def test_several_tables_through_servers(tangle, plain, real_gateway, stele, tmp_
     assert target.cells(tangle.path) == tangle.cells
     assert target.cells(plain.name) == plain.cells
 
-    # Stele's own Thrift port serves as a source too.
+    # Stele's own Thrift port serves as a source too, but not for the very same table.
+    itself = f"hbase://{stele.thrift_host}:{stele.thrift_port}/{tangle.name}"
+    assert "is the target" in target.error(itself, "--framed")
     onward = Target("--data", tmp_path / "onward")
     onward.load(f"hbase://{stele.thrift_host}:{stele.thrift_port}/*", "--framed")
     assert onward.cells(tangle.path) == tangle.cells

@@ -8,12 +8,6 @@ from import_harness import Proxy, url
 from store_servers import free_port
 
 
-@pytest.fixture
-def refusal(target):
-    yield target.error
-    assert not target.where[1].exists()
-
-
 @pytest.mark.parametrize(
     "address", ["file.csv", "hbase://127.0.0.1", "hbase:///t", "hbase://127.0.0.1:x/t"]
 )

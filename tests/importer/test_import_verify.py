@@ -3,13 +3,7 @@
 import itertools
 
 import pytest
-from import_harness import Proxy, run, url
-
-KINDS = ("missing", "extra", "differing", "versions", "timestamps")
-
-
-def counts(check):
-    return {kind: check[kind] for kind in (*KINDS, "changing") if check[kind]}
+from import_harness import KINDS, Proxy, counts, run, url
 
 
 def test_each_kind_of_difference_is_found_and_mended(source, real_gateway, target, tmp_path):
@@ -86,5 +80,6 @@ def test_live_writes_are_no_alarm(script, expected, source, real_gateway, target
         return data
 
     with Proxy(real_gateway, on_request=write_before_each_look) as proxy:
-        check = target.verify(url(proxy, name), status=int("differing" in expected))
-    assert counts(check) == expected and next(looks) > 1
+        report = target.load(url(proxy, name), "--verify", status=int(bool(expected)))
+    assert counts(report["tables"][0]["verify"]) == expected and next(looks) > 1
+    assert report["same"] == (not expected)

@@ -1,0 +1,1 @@
+stele_test(importer stele_importer)
