@@ -17,7 +17,7 @@ constexpr size_t kKeysPerClockReading = 64;
 // Nothing tells how big a row is before it has been read, so keys are batched only where that saves
 // a round trip or compiling a filter.
 size_t MaxBatch(const ReadTerms& terms) {
-  if (!terms.backing.is_embedded()) return kMaxRoutedBatch;
+  if (!terms.is_embedded) return kMaxRoutedBatch;
   return terms.spec.filter.PassesEverything() && !terms.spec.sieve ? 1 : kMaxPrefetchRows;
 }
 
@@ -51,12 +51,10 @@ class KeySource final : public RowSource {
       const std::span<const std::string_view> left = std::span(keys_).subspan(next_);
       const auto keys = left.first(std::min(left.size(), batch_));
       if (keys.size() == 1 && next_ % kMaxPrefetchRows == 0 && left.size() >= kMinPrefetchRows) {
-        terms_.backing.routed.Prefetch(terms_.table,
-                                       left.first(std::min(left.size(), kMaxPrefetchRows)));
+        terms_.data.Prefetch(terms_.table, left.first(std::min(left.size(), kMaxPrefetchRows)));
       }
       rows.resize(keys.size());
-      STELE_RETURN_IF_ERROR(
-          terms_.backing.routed.Get(call.context, terms_.table, keys, terms_.spec, rows));
+      STELE_RETURN_IF_ERROR(terms_.data.Get(call.context, terms_.table, keys, terms_.spec, rows));
       SizeNextBatch(rows, call.step_bytes / 4);
       // Those that do not fit are read again, so that a slow client holds none.
       for (auto row = rows.begin(); row != rows.end() && wants_more(); ++row, ++next_) {

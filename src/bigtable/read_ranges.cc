@@ -119,8 +119,8 @@ class RangeSource final : public RowSource {
     spec.row_limit = max_rows == kNoRowLimit ? 0 : max_rows - rows;
     // The parts of a row come from one snapshot, and a stream that loses it fails.
     spec.partial_rows = true;
-    STELE_ASSIGN_OR_RETURN(
-        auto opened, terms_.backing.routed.Scan(terms_.table, std::move(spec), ScanMode::kRows));
+    STELE_ASSIGN_OR_RETURN(auto opened,
+                           terms_.data.Scan(terms_.table, std::move(spec), ScanMode::kRows));
     stream_ = std::make_unique<Stream>(Stream{.rows = std::move(opened), .ranges = count});
     return {};
   }

@@ -8,7 +8,7 @@
 
 #include "base/executor.h"
 #include "bigtable/chunk_writer.h"
-#include "service/backing.h"
+#include "service/service.h"
 
 namespace stele::bigtable {
 
@@ -18,8 +18,9 @@ inline constexpr Duration kStepTime = std::chrono::milliseconds(50);
 
 // All that a source needs besides which rows. Each part outlives it.
 struct ReadTerms {
-  const Backing& backing;
+  DataService& data;
   Executor& timer;
+  bool is_embedded = false;
   TableId table = 0;
   ScanSpec spec;  // Has the direction, and no ranges or limits.
 };

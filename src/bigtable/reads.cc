@@ -49,7 +49,8 @@ bool TakesLastScannedKey(const Call& call) {
 
 class Read final : public Call::State {
  public:
-  Read(const Backing& backing, Executor& timer) : terms_{backing, timer} {}
+  Read(const Backing& backing, Executor& timer)
+      : backing_(backing), terms_{backing.routed, timer, backing.is_embedded()} {}
 
   // These two return whether the read is over.
   Result<bool> Begin(Call& call) {
@@ -59,7 +60,7 @@ class Read final : public Call::State {
     if (request_.rows_limit() < 0) return Invalid("rows_limit must not be negative");
     if (wants_stats()) start_ = SystemClock().Now();
     for (bool afresh = false;; afresh = true) {
-      STELE_ASSIGN_OR_RETURN(const Table table, FindTable(terms_.backing, request_.table_name(),
+      STELE_ASSIGN_OR_RETURN(const Table table, FindTable(backing_, request_.table_name(),
                                                           call.context.may_block, afresh));
       const Status planned = Plan(table);
       Result<bool> is_over = planned.ok() ? Step(call) : planned;
@@ -125,6 +126,7 @@ class Read final : public Call::State {
     call.Reply(response);
   }
 
+  const Backing& backing_;
   pb::ReadRowsRequest request_;
   ReadTerms terms_;
   int64_t micros_per_tick_ = 1;
