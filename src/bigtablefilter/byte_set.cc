@@ -12,22 +12,35 @@ namespace {
 
 // For programs and the automata that grow as they run: of one pattern, and of a filter's together.
 constexpr size_t kMaxPatternMemory = size_t{4} << 20;
-constexpr size_t kMaxFilterMemory = size_t{32} << 20;
+constexpr size_t kSharedMemory = size_t{32} << 20;
+// Beyond that, for short patterns with great repetitions, whose share is too small.
+constexpr size_t kGrantMemory = size_t{1} << 20;
+constexpr size_t kMaxGrants = 32;
 constexpr size_t kMaxInstructions = 200'000;
-// Finding a pattern's bounds runs its automaton, which takes long for a big one.
-constexpr int kMaxBoundedInstructions = 1000;
+// Finding a pattern's bounds runs its automaton: for each of their bytes, up to every instruction.
+constexpr size_t kMaxBoundingSteps = 500'000;
 constexpr size_t kMaxBoundBytes = 256;
 
-Result<std::shared_ptr<const RE2>> Compile(std::string_view pattern, PatternBudget& budget) {
+std::shared_ptr<const RE2> NewRegex(std::string_view pattern, size_t memory) {
   RE2::Options options(RE2::Latin1);
   options.set_log_errors(false);
-  options.set_max_mem(static_cast<int64_t>(
-      std::min(kMaxPatternMemory, kMaxFilterMemory * (pattern.size() + 2) / budget.filter_bytes)));
+  options.set_max_mem(static_cast<int64_t>(memory));
+  auto regex = std::make_shared<const RE2>(std::string(pattern), options);
   // RE2 treats a literal after a leading anchor apart, and then gets its bounds wrong before \B,
   // and in some versions its high bytes. An empty group keeps the anchor from leading.
-  const bool may_be_anchored = pattern.find_first_of("^(\\") == 0;
-  auto regex = std::make_shared<const RE2>(std::string(may_be_anchored ? "()" : "").append(pattern),
-                                           options);
+  const bool may_lead = pattern.find_first_of("^(\\") == 0 &&
+                        std::min(pattern.find('^'), pattern.find("\\A")) != std::string_view::npos;
+  if (!may_lead || !regex->ok()) return regex;
+  return std::make_shared<const RE2>("()" + regex->pattern(), options);
+}
+
+Result<std::shared_ptr<const RE2>> Compile(std::string_view pattern, PatternBudget& budget) {
+  const size_t share = kSharedMemory * (pattern.size() + 2) / budget.filter_bytes;
+  std::shared_ptr<const RE2> regex = NewRegex(pattern, std::min(share, kMaxPatternMemory));
+  if (regex->error_code() == RE2::ErrorPatternTooLarge && share < kGrantMemory &&
+      budget.grants++ < kMaxGrants) {
+    regex = NewRegex(pattern, kGrantMemory);
+  }
   if (!regex->ok()) {
     return Invalid("{} is not a valid RE2 regular expression: {}", Quoted(pattern),
                    regex->error().substr(0, regex->error().find(':')));
@@ -40,12 +53,13 @@ Result<std::shared_ptr<const RE2>> Compile(std::string_view pattern, PatternBudg
   return regex;
 }
 
-KeyRange BoundsOf(const RE2& regex) {
+KeyRange BoundsOf(const RE2& regex, PatternBudget& budget) {
+  const size_t bytes = std::min(regex.pattern().size(), kMaxBoundBytes);
+  budget.bounding_steps += bytes * static_cast<size_t>(regex.ProgramSize());
   std::string least;
   std::string greatest;
-  const auto bytes = static_cast<int>(std::min(regex.pattern().size(), kMaxBoundBytes));
-  if (regex.ProgramSize() > kMaxBoundedInstructions ||
-      !regex.PossibleMatchRange(&least, &greatest, bytes) || greatest.empty()) {
+  if (budget.bounding_steps > kMaxBoundingSteps ||
+      !regex.PossibleMatchRange(&least, &greatest, static_cast<int>(bytes)) || greatest.empty()) {
     return {};
   }
   return {std::move(least), KeyRange::After(greatest)};
@@ -74,7 +88,7 @@ Result<ByteSet> ByteSet::Matching(std::string_view pattern, PatternBudget& budge
   if (!literals || !literals->is_exact) {
     STELE_ASSIGN_OR_RETURN(regex, Compile(pattern, budget));
   }
-  ByteSet set(literals ? std::move(literals->ranges) : std::vector{BoundsOf(*regex)});
+  ByteSet set(literals ? std::move(literals->ranges) : std::vector{BoundsOf(*regex, budget)});
   set.regex_ = std::move(regex);
   set.is_plain_literal_ = literals && literals->is_plain;
   return set;

@@ -18,7 +18,10 @@ namespace stele::bigtablefilter {
 // What the patterns of one filter share.
 struct PatternBudget {
   size_t filter_bytes = 0;  // A pattern's share of memory is its share of these.
-  size_t instructions = 0;  // So far.
+  // So far.
+  size_t instructions = 0;
+  size_t grants = 0;
+  size_t bounding_steps = 0;
 };
 
 // Some ranges of strings, and perhaps a pattern that those must match too. The default is empty.

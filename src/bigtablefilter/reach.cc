@@ -14,8 +14,24 @@ Region ColumnsOf(const Node& node) {
   return region;
 }
 
+// Of an Interleave or a Condition.
+Yield YieldOfBranches(const Node& node) {
+  const bool runs_all = node.kind == kInterleave;
+  Yield yield{.columns = {}};
+  std::vector<Region> regions;
+  for (const Node& child : std::span(node.children).subspan(runs_all ? 0 : 1)) {
+    Yield branch = YieldOf({&child, 1});
+    yield.labels |= branch.labels;
+    yield.repeats |= branch.repeats;
+    yield.columns.Unite(branch.columns);
+    regions.push_back(std::move(branch.columns));
+  }
+  if (!runs_all) yield.columns.set_inexact();
+  yield.repeats = yield.repeats || (runs_all && Region::MayOverlap(regions));
+  return yield;
+}
+
 Yield YieldOfOne(const Node& node) {
-  Yield yield;
   switch (node.kind) {
     case kChain:
       return YieldOf(node.children);
@@ -24,21 +40,12 @@ Yield YieldOfOne(const Node& node) {
       return {.columns = ColumnsOf(node)};
     case kInterleave:
     case kCondition:
-      yield.columns = {};
-      for (const Node& child : std::span(node.children).subspan(node.kind == kCondition ? 1 : 0)) {
-        const Yield branch = YieldOfOne(child);
-        yield.labels |= branch.labels;
-        yield.repeats = yield.repeats || branch.repeats ||
-                        (node.kind == kInterleave && yield.columns.Overlaps(branch.columns));
-        yield.columns.Unite(branch.columns);
-      }
-      if (node.kind == kInterleave) return yield;
-      break;
+      return YieldOfBranches(node);
     default:
-      yield.labels = node.kind == kLabel;
+      Yield yield{.labels = node.kind == kLabel};
+      yield.columns.set_inexact();
+      return yield;
   }
-  yield.columns.set_inexact();
-  return yield;
 }
 
 Need Nothing() { return {.columns = {}}; }

@@ -8,10 +8,13 @@ namespace {
 
 constexpr size_t kMaxBoxes = 2048;
 
+bool EndsFirst(const Box& a, const Box& b) {
+  return b.end.empty() || (!a.end.empty() && a.end < b.end);
+}
+
 std::optional<Box> Common(const Box& a, const Box& b) {
-  const bool a_ends_first = b.end.empty() || (!a.end.empty() && a.end < b.end);
   const Box both{a.family != nullptr ? a.family : b.family, std::max(a.start, b.start),
-                 a_ends_first ? a.end : b.end};
+                 EndsFirst(a, b) ? a.end : b.end};
   if (!both.end.empty() && both.start >= both.end) return std::nullopt;
   if (b.family != nullptr && *both.family != *b.family) return std::nullopt;
   return both;
@@ -52,11 +55,33 @@ void Region::Unite(const Region& other) {
   }
 }
 
-bool Region::Overlaps(const Region& other) const {
-  return std::ranges::any_of(boxes_, [&other](const Box& a) {
-    return std::ranges::any_of(other.boxes_,
-                               [&a](const Box& b) { return Common(a, b).has_value(); });
-  });
+bool Region::MayOverlap(std::span<const Region> regions) {
+  struct Owned {
+    const Box* box;
+    const Region* owner;
+    bool Meets(const Owned& other) const {
+      return owner != other.owner && Common(*box, *other.box);
+    }
+  };
+  std::vector<Owned> all;
+  for (const Region& region : regions) {
+    for (const Box& box : region.boxes_) all.push_back({&box, &region});
+    if (all.size() > kMaxBoxes) return true;
+  }
+  const auto family = [](const Owned& one) {
+    return one.box->family == nullptr ? std::optional<std::string_view>() : *one.box->family;
+  };
+  std::ranges::sort(all, {},
+                    [&](const Owned& one) { return std::pair(family(one), one.box->start); });
+  const auto named = std::ranges::find_if(all, [](const Owned& one) { return one.box->family; });
+  // Within a family, a box that meets any before it shows in the one of them that ends last.
+  for (auto next = all.begin(), furthest = next; next != all.end(); ++next) {
+    const auto meets = [next](const Owned& other) { return next->Meets(other); };
+    if (meets(*furthest) || (next >= named && std::any_of(all.begin(), named, meets))) return true;
+    if (family(*next) != family(*furthest) || EndsFirst(*furthest->box, *next->box))
+      furthest = next;
+  }
+  return false;
 }
 
 bool Region::IsAll() const {

@@ -1,6 +1,7 @@
 // Sets of columns, or of row keys, for reasoning about a filter before it runs.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,8 @@ class Region {
   // Never adds to what it holds.
   void Intersect(const Region& other);
   void Unite(const Region& other);
-  bool Overlaps(const Region& other) const;
+  // Whether two of them have something in common, or they are too big to tell.
+  static bool MayOverlap(std::span<const Region> regions);
 
   const std::vector<Box>& boxes() const { return boxes_; }
   bool empty() const { return boxes_.empty(); }
