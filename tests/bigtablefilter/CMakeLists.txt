@@ -1,0 +1,1 @@
+stele_test(bigtablefilter stele_test_support stele_client stele_bigtablefilter PkgConfig::re2)
