@@ -352,14 +352,14 @@ async def test_aggregates(client, stubs, instance):
     int64 = {"int64_type": {"encoding": {"big_endian_bytes": {}}}}
     families = {
         kind: {"value_type": {"aggregate_type": {"input_type": int64, kind: {}}}}
-        for kind in ("sum", "min", "max")
+        for kind in ("sum", "min_", "max_")
     }
     table = client.open(stubs.create_table(instance, families).id)
     add = library("google.cloud.bigtable.data.mutations").AddToCell
     for value in (5, -3, 4):
         await done(table.mutate_row("r", [add(kind, "q", value, 1000) for kind in families]))
     row = await done(table.read_row("r"))
-    assert {cell.family: int(cell) for cell in row} == {"sum": 6, "min": -3, "max": 5}
+    assert {cell.family: int(cell) for cell in row} == {"sum": 6, "min_": -3, "max_": 5}
 
 
 # A code that the client retried would end as DEADLINE_EXCEEDED.

@@ -51,7 +51,7 @@ func schema(name string) {
 	check(admin.CreateColumnFamily(ctx, name, "h"))
 	check(admin.SetGCPolicy(ctx, name, "g", bt.MaxVersionsPolicy(1)))
 	check(admin.DeleteColumnFamily(ctx, name, "f"))
-	equal(rules(), map[string]string{"g": "versions() > 1", "h": ""})
+	equal(rules(), map[string]string{"g": "versions() > 1", "h": "<never>"})
 	table := client.Open(name)
 	check(table.Apply(ctx, "r", set("g", "q", 1000, "old")))
 	check(table.Apply(ctx, "r", set("g", "q", 2000, "new")))
