@@ -2,7 +2,9 @@
 // run of entries without tokens goes down as one write. An entry with a token goes down alone, so
 // that its receipt holds whatever company a retry sends it in. None waits for the one before, so
 // they share the log's syncs.
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <span>
 #include <utility>
@@ -23,6 +25,7 @@ namespace {
 constexpr size_t kKeptBytes = size_t{4} << 20;
 // Some clients take no message over 4 MiB.
 constexpr size_t kFullReplyBytes = size_t{1} << 20;
+constexpr Duration kLongestMargin = std::chrono::seconds(2);
 
 // Appends one of a MutateRowsResponse's entries. Clients need its status even if that is OK.
 void AppendAnswer(size_t index, const Status& status, Buffer& out) {
@@ -134,6 +137,8 @@ class Bulk {
   // Fails only with kWouldBlock.
   Status Start() {
     grpcserver::Call& call = write_.call;
+    // While it still listens, a client can be told which entries to send again.
+    call.context.timeout -= std::min(call.context.timeout / 5, kLongestMargin);
     Status halt;  // Once one write has waited in vain, the rest do not wait as long again.
     for (size_t first = 0, count = 0; first < rows_.size(); first += count) {
       count = RunAt(first);

@@ -54,9 +54,9 @@ def entry(key, *mutations, **idempotency):
     return {"row_key": key, "mutations": mutations, "idempotency": idempotency or None}
 
 
-def bulk(table, entries):
+def bulk(table, entries, **options):
     """The name of each entry's code. Checks that each is reported once."""
-    replies = table.stubs.data.MutateRows(table_name=table.name, entries=entries)
+    replies = table.stubs.data.MutateRows(table_name=table.name, entries=entries, **options)
     answers = sorted((each for reply in replies for each in reply.entries), key=lambda e: e.index)
     assert [answer.index for answer in answers] == list(range(len(entries)))
     assert all(answer.HasField("status") for answer in answers)

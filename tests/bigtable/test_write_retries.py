@@ -2,15 +2,19 @@
 
 import itertools
 import random
+import select
+import socket
+import socketserver
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import pytest
 from bigtable_clients import Stubs, Table, library, refused, set_cell
 from bigtable_servers import restarted
 from bigtable_writes import add, aggregate, bulk, check, entry, increment, int64, modify
-from cluster_harness import run, running_cluster, steady_port
+from cluster_harness import run, running_cluster, steady_port, wait_until
 
 INSTANCE = "projects/stele/instances/default"
 FAMILIES = {"f": {}, "sum": aggregate("sum")}
@@ -140,20 +144,6 @@ def test_any_node_takes_any_write_and_knows_every_token(tmp_path):
         with Stubs(f"127.0.0.1:{ports[0]}") as near, Stubs(f"127.0.0.1:{ports[1]}") as far:
             name = f"{INSTANCE}/tables/t"
             first, second = Table(near, name), Table(far, name)
-            # Each node sees at once what was done through the other.
-            for number, (admin, writer) in enumerate([(near, second), (far, first)] * 2):
-                admin.create_table(INSTANCE, ["old"], "t", granularity="MICROS")
-                assert (
-                    bulk(writer, [entry(key, set_cell("old", b"", 1, b"")) for key in KEYS[:2]])
-                    == ["OK"] * 2
-                )
-                created = {"id": "new", "create": {}}
-                admin.admin.ModifyColumnFamilies(name=name, modifications=[created])
-                writer.write_rows({key: [set_cell("new", b"", number, b"")] for key in KEYS[:2]})
-                admin.admin.DeleteTable(name=name)
-                with refused("NOT_FOUND"):
-                    bulk(writer, [entry(key, set_cell("old", b"", 1, b"")) for key in KEYS[:2]])
-
             near.create_table(INSTANCE, FAMILIES, "t", splits=[b"20"])
             cluster.output("hold", "t")
             for row, node in zip(("00", "20"), nodes, strict=True):
@@ -178,3 +168,104 @@ def test_any_node_takes_any_write_and_knows_every_token(tmp_path):
             nodes[1].kill()
             resend_some(first, rng)
             assert modify(first, b"38", increment("f", b"n", 1))[0][4] == int64(6)
+
+
+class SlowRelay(socketserver.BaseRequestHandler):
+    def handle(self):
+        with socket.create_connection(self.server.target) as etcd, suppress(OSError):
+            for end in (etcd, self.request):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while True:
+                source = select.select([self.request, etcd], [], [])[0][0]
+                if source is etcd:
+                    time.sleep(self.server.delay_seconds)
+                if not (data := source.recv(1 << 20)):
+                    return
+                (self.request if source is etcd else etcd).sendall(data)
+
+
+@contextmanager
+def slow_way_to(etcd):
+    """What etcd sends this way is late by `delay_seconds`."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), SlowRelay) as relay:
+        relay.target, relay.daemon_threads, relay.delay_seconds = etcd.url.split(":"), True, 0
+        threading.Thread(target=relay.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield relay
+        finally:
+            relay.shutdown()
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    """A cluster with its master first, the Stubs of each node, and the second's way to etcd."""
+    folder, ports = tmp_path_factory.mktemp("pair"), [steady_port(), steady_port()]
+    with (
+        running_cluster(folder, nodes=0, flags={"--lease": "60s"}) as cluster,
+        slow_way_to(cluster.etcd) as relay,
+    ):
+        for port, etcd in zip(ports, (None, f"127.0.0.1:{relay.server_address[1]}"), strict=True):
+            cluster.new_node({"--bigtable-port": port}, etcd=etcd).start()
+            cluster.wait_until_settled()
+        with Stubs(f"127.0.0.1:{ports[0]}") as first, Stubs(f"127.0.0.1:{ports[1]}") as second:
+            yield cluster, first, second, relay
+
+
+def test_a_batch_says_in_time_which_entries_a_silent_node_has_left_in_doubt(pair):
+    cluster, stubs, *_ = pair
+    table = stubs.create_table(INSTANCE, FAMILIES, "halves", splits=[b"20"])
+    cluster.output("hold", "halves")
+    for row, node in zip(("00", "20"), cluster.nodes, strict=True):
+        cluster.output("move", "halves", row, node.address)
+    assert table.read() == []
+    entries = [*ENTRIES, *(entry(key, set_cell("f", b"q", 0, b"")) for key in (b"00", b"39"))]
+
+    def heard_in_time():
+        with suppress(library("grpc").RpcError):
+            return bulk(table, entries, timeout=1)
+
+    cluster.nodes[1].pause()
+    try:
+        codes = wait_until(heard_in_time, timeout=20)
+    finally:
+        cluster.nodes[1].resume()
+    assert codes == ["OK"] * 20 + ["UNAVAILABLE"] * 20 + ["OK", "UNAVAILABLE"]
+    assert bulk(table, entries) == ["OK"] * len(entries)
+    assert counts(table) == dict.fromkeys(KEYS, 1)
+
+
+def test_a_node_that_is_behind_looks_again_before_it_refuses(pair):
+    cluster, admin, behind, relay = pair
+    # A change waits for the nodes that serve the table.
+    cluster.output("drain", cluster.nodes[1].address)
+    name = admin.create_table(INSTANCE, FAMILIES, "t").name
+    table = Table(behind, name)
+    table.write(b"a", ONE)
+    relay.delay_seconds = 0.05
+
+    def add_family(family):
+        admin.admin.ModifyColumnFamilies(name=name, modifications=[{"id": family, "create": {}}])
+
+    def recreate(**fields):
+        admin.admin.DeleteTable(name=name)
+        admin.create_table(INSTANCE, FAMILIES, "t", **fields)
+
+    add_family("g")
+    entries = [entry(b"a", ONE), entry(b"b", set_cell("g", b"q", 0, b""))]
+    assert bulk(table, entries) == ["OK", "OK"]
+    assert counts(Table(admin, name)) == {b"a": 2}
+    add_family("h")
+    assert modify(table, b"a", increment("h", b"n", 1))[0][4] == int64(1)
+    recreate()
+    assert bulk(table, [entry(b"a", ONE), ENTRIES[0]]) == ["OK", "OK"]
+    assert counts(Table(admin, name)) == {b"00": 1, b"a": 1}
+    recreate()
+    assert not check(table, b"a", if_false=[ONE])
+    recreate(granularity="MICROS")
+    table.write(b"a", add("sum", b"n", 1, 1))
+    assert counts(Table(admin, name)) == {b"a": 1}
+    admin.admin.DeleteTable(name=name)
+    with refused("NOT_FOUND", "Table not found"):
+        bulk(table, entries[:1])
+    relay.delay_seconds = 0
+    cluster.output("drain", "--undo", cluster.nodes[1].address)
