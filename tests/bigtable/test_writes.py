@@ -413,6 +413,16 @@ def test_a_row_takes_100000_mutations_or_rules(stubs, table):
     assert [cell[4] for cell in table.read()] == [int64(LIMIT), int64(2 * LIMIT)]
 
 
+def test_long_lists_on_a_wide_row(stubs, instance):
+    table = stubs.create_table(instance, {"f": {"gc_rule": {"max_num_versions": 2}}})
+    names = [b"%06d" % number for number in range(LIMIT if FULL else 5000)]
+    table.write(b"r", *(set_cell("f", name, 1000, name) for name in reversed(names)))
+    reply = modify(table, b"r", *(append("f", name, b"+") for name in reversed(names)))
+    assert [cell[4] for cell in reply] == [name + b"+" for name in names]
+    table.write(b"r", *(delete_column("f", name, 1000, 2000) for name in names))
+    assert table.read() == reply
+
+
 def test_the_entries_share_100000_mutations_and_replies_stay_small(server, table):
     request = pb.MutateRowsRequest(table_name=table.name)
     with refused("INVALID_ARGUMENT", "100000"):
