@@ -11,7 +11,9 @@ target_link_libraries(bench_driver PUBLIC bench_meter ${lz4_LIBRARIES})
 
 add_executable(echo_bench echo.cc)
 target_link_libraries(echo_bench PRIVATE bench_meter)
-add_custom_target(benchmarks DEPENDS echo_bench)
+add_executable(bare_grpc_bench bare_grpc.cc)
+target_link_libraries(bare_grpc_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} PkgConfig::grpc)
+add_custom_target(benchmarks DEPENDS echo_bench bare_grpc_bench)
 
 # The allocator comes first, and is kept though nothing names it, so that it replaces malloc.
 function(engine_bench name)

@@ -61,11 +61,21 @@ class Child:
 
 
 @contextmanager
-def start(*words: object, server: bool = False, log: IO[str] | None = None) -> Iterator[Child]:
+def start(
+    *words: object,
+    server: bool = False,
+    log: IO[str] | None = None,
+    environment: dict[str, str] | None = None,
+) -> Iterator[Child]:
     """At the end, a server is told to stop, and any other child stops as its input closes."""
     command = [str(word) for word in words]
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        bufsize=0,
+        env=environment,
     ) as process:
         try:
             yield Child(process, shlex.join(command))

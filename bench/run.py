@@ -5,6 +5,7 @@ import json
 import time
 from pathlib import Path
 
+import bigtable_api
 import engines
 import server
 import ycsb
@@ -12,7 +13,7 @@ import ycsb_report
 from harness import Plan, machine, progress
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-PARTS = [*engines.SETTINGS, "network", "memory", "ycsb"]
+PARTS = [*engines.SETTINGS, "network", "memory", "bigtable", "ycsb"]
 
 
 def main() -> None:
@@ -51,6 +52,9 @@ def main() -> None:
         elif part == "memory":
             results[part] = load = server.measure_memory(plan)
             sections.append(server.report_memory(load))
+        elif part == "bigtable":
+            results[part] = rounds = bigtable_api.measure(plan)
+            sections.append(bigtable_api.report(plan, rounds))
         elif part == "ycsb":
             results[part] = subjects = ycsb.measure(plan, ycsb_settings)
             sections.append(ycsb_report.report(subjects))
