@@ -12,6 +12,9 @@
 namespace stele::bigtable {
 namespace {
 
+// A message is full at the greater of this and a part of what went before it, or when the step is.
+constexpr size_t kFirstMessageBytes = size_t{32} << 10;
+constexpr size_t kRampDivisor = 4;
 constexpr size_t kMaxSharedMessageBytes = size_t{4} << 20;
 constexpr size_t kMaxEncodedRowBytes = size_t{256} << 20;
 constexpr size_t kMaxHastyRowBytes = size_t{1} << 20;
@@ -58,12 +61,14 @@ struct ChunkWriter::Chunk {
   bool commits = false;
 };
 
-ChunkWriter::ChunkWriter(grpcserver::Call& call, int64_t micros_per_tick, bool wraps_values)
+ChunkWriter::ChunkWriter(grpcserver::Call& call, int64_t micros_per_tick, bool wraps_values,
+                         size_t earlier_bytes)
     : call_(call),
       out_(call.replies),
       micros_per_tick_(micros_per_tick),
       wraps_values_(wraps_values),
-      max_row_bytes_(call.context.may_block ? kMaxEncodedRowBytes : kMaxHastyRowBytes) {}
+      max_row_bytes_(call.context.may_block ? kMaxEncodedRowBytes : kMaxHastyRowBytes),
+      earlier_bytes_(earlier_bytes) {}
 
 inline size_t ChunkWriter::SizeOf(const Chunk& chunk) const {
   return StringBytes(chunk.key) +
@@ -123,6 +128,9 @@ Status ChunkWriter::Add(const RowBatch::Item& row, const FamilyNames& names) {
   has_open_row_ = false;
   ++rows_;
   cells_ += row_cells_;
+  const size_t full_bytes =
+      std::max(kFirstMessageBytes, (earlier_bytes_ + message_) / kRampDivisor);
+  if (out_.size() - first_row_ >= full_bytes) Flush();
   return {};
 }
 

@@ -17,7 +17,10 @@ namespace stele::bigtable {
 // is within the 4 MiB that gRPC's clients take by default, unless it holds just one row.
 class ChunkWriter {
  public:
-  ChunkWriter(grpcserver::Call& call, int64_t micros_per_tick, bool wraps_values);
+  // A call's messages start small, so that the client can begin on the first rows while the rest
+  // arrive. They grow with what it has sent, of which `earlier_bytes` was in earlier steps.
+  ChunkWriter(grpcserver::Call& call, int64_t micros_per_tick, bool wraps_values,
+              size_t earlier_bytes = 0);
 
   // Adds a row, or the next part of the open one. A row that Bigtable's messages cannot hold is
   // kFailedPrecondition, and one too big for a step that may not block is kWouldBlock. After an
@@ -52,6 +55,7 @@ class ChunkWriter {
   const int64_t micros_per_tick_;
   const bool wraps_values_;
   const size_t max_row_bytes_;
+  const size_t earlier_bytes_;
 
   bool has_open_message_ = false;
   bool has_open_row_ = false;

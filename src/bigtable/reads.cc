@@ -71,11 +71,12 @@ class Read final : public Call::State {
 
   Result<bool> Step(Call& call) {
     const auto limit = static_cast<uint64_t>(request_.rows_limit());
-    ChunkWriter out(call, micros_per_tick_, wraps_values_);
+    ChunkWriter out(call, micros_per_tick_, wraps_values_, bytes_);
     const auto progress = source_->Step(call, limit == 0 ? kNoRowLimit : limit - rows_, out);
     out.Flush();
     rows_ += out.rows();
     cells_ += out.cells();
+    bytes_ += call.replies.size();
     if (!progress.ok()) {
       if (progress.status().code() == Code::kWouldBlock && rows_ > 0) return false;
       return progress.status();
@@ -135,6 +136,7 @@ class Read final : public Call::State {
   Instant start_;
   uint64_t rows_ = 0;
   uint64_t cells_ = 0;
+  size_t bytes_ = 0;
 };
 
 void ReadRows(const Backing& backing, Executor& timer, Call& call) {

@@ -242,12 +242,13 @@ def test_a_family_that_keeps_one_version_shows_the_newest(stubs, instance):
     assert table.read() == table.read(rows={"row_keys": [b"r"]}) == wanted
 
 
-def test_messages_hold_about_a_mebibyte(table):
-    keys = fill(table, numbered(5000), b"x" * 1000)
+def test_messages_start_small_and_grow_to_about_a_mebibyte(table):
+    keys = fill(table, numbered(8000), b"x" * 1000)
     for rows in ({}, {"row_keys": keys}):
         replies = list(replies_of(table, rows=rows))
         assert keys_in(replies) == keys
-        assert len(replies) <= 7 and all(reply.ByteSize() < 1.01 * MIB for reply in replies)
+        sizes = [reply.ByteSize() for reply in replies]
+        assert max(sizes[:5]) < 40_000 and 0.99 * MIB < max(sizes) < 1.01 * MIB and len(sizes) < 40
 
 
 @pytest.mark.parametrize("cell_bytes", [10_000, 6 * MIB])
