@@ -62,23 +62,16 @@ Status UpdateField(const pb::UpdateTableRequest& request, std::string_view path,
   return Invalid("update_mask names {}, which is not a field that can be updated", Quoted(path));
 }
 
-Status CheckSameType(const pb::ColumnFamily& given, const Family& family) {
-  const FamilyKind shown = family.kind == FamilyKind::kCounter ? FamilyKind::kPlain : family.kind;
-  const Result<FamilyKind> kind = KindOf(given);
-  if (kind.ok() && *kind == shown) return {};
-  // Google's tests look for these words.
-  return Invalid("Immutable fields 'value_type.aggregate_type' cannot be updated");
-}
-
 Status UpdateFamily(const Modification& change, Family& family) {
   bool sets_rule = change.update_mask().paths().empty();
   for (const std::string& path : change.update_mask().paths()) {
     if (path == "gc_rule") {
       sets_rule = true;
     } else if (FirstField(path) == "value_type") {
-      STELE_RETURN_IF_ERROR(CheckSameType(change.update(), family));
+      STELE_RETURN_IF_ERROR(SetValueType(change.update(), family));
     } else {
-      return Invalid("update_mask names {}, but only gc_rule can be updated", Quoted(path));
+      return Invalid("update_mask names {}, but only gc_rule and value_type can be updated",
+                     Quoted(path));
     }
   }
   return sets_rule ? SetGcRule(change.update(), family) : Status();

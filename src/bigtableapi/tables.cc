@@ -16,19 +16,29 @@ namespace {
 
 constexpr const char* kRowKeySchema = "bigtable.row_key_schema";  // A Type.Struct.
 constexpr const char* kSplits = "bigtable.initial_splits";        // A CreateTableRequest.
+constexpr const char* kValueType = "bigtable.value_type";         // A family's Type.
 constexpr size_t kMaxSplitsBytes = kMaxAttributeBytes / 2;
 
 // Empty if there is no such attribute.
 template <typename Message>
-Message Stored(const TableSchema& schema, const char* attribute) {
+Message Stored(const auto& owner, const char* attribute) {
   Message message;
-  const auto found = schema.attributes.find(attribute);
-  if (found != schema.attributes.end() && !message.ParseFromString(found->second)) message.Clear();
+  const auto found = owner.attributes.find(attribute);
+  if (found != owner.attributes.end() && !message.ParseFromString(found->second)) message.Clear();
   return message;
 }
 
-void DescribeKind(FamilyKind kind, pb::ColumnFamily& described) {
-  if (kind == FamilyKind::kPlain || kind == FamilyKind::kCounter) return;
+bool IsAggregate(FamilyKind kind) {
+  return kind != FamilyKind::kPlain && kind != FamilyKind::kCounter;
+}
+
+void DescribeValueType(const Family& family, pb::ColumnFamily& described) {
+  const FamilyKind kind = family.kind;
+  if (!IsAggregate(kind)) {
+    if (!family.attributes.contains(kValueType)) return;
+    *described.mutable_value_type() = Stored<pb::Type>(family, kValueType);
+    return;
+  }
   pb::Type::Aggregate& aggregate = *described.mutable_value_type()->mutable_aggregate_type();
   for (pb::Type* type : {aggregate.mutable_input_type(), aggregate.mutable_state_type()}) {
     type->mutable_int64_type()->mutable_encoding()->mutable_big_endian_bytes();
@@ -101,7 +111,7 @@ void Describe(const TableSchema& schema, pb::Table& table) {
     entry.set_key(AsUtf8(family.name));
     pb::ColumnFamily& described = *entry.mutable_value();
     DescribeGcRule(family, described);
-    DescribeKind(family.kind, described);
+    DescribeValueType(family, described);
   }
   table.set_deletion_protection(IsProtected(schema));
   if (schema.attributes.contains(kRowKeySchema)) {
@@ -134,6 +144,19 @@ Result<Family> FamilyOf(std::string_view name, const pb::ColumnFamily& given) {
   if (!status.ok()) return status.WithContext("family " + Quoted(name));
   family.kind = *kind;
   return family;
+}
+
+Status SetValueType(const pb::ColumnFamily& given, Family& family) {
+  if (IsAggregate(family.kind) || given.value_type().has_aggregate_type()) {
+    const Result<FamilyKind> kind = KindOf(given);
+    if (kind.ok() && *kind == family.kind) return {};
+    // Google's tests look for these words.
+    return Invalid("Immutable fields 'value_type.aggregate_type' cannot be updated");
+  }
+  family.attributes.erase(kValueType);
+  std::string type = given.value_type().SerializeAsString();
+  if (!type.empty()) family.attributes[kValueType] = std::move(type);
+  return {};
 }
 
 Status SetRowKeySchema(const pb::Table& given, bool may_remove, TableSchema& schema) {

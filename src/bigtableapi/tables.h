@@ -28,6 +28,10 @@ Result<FamilyKind> KindOf(const pb::ColumnFamily& given);
 // A new family.
 Result<Family> FamilyOf(std::string_view name, const pb::ColumnFamily& given);
 
+// Updates a family's value_type. It cannot become or cease to be an aggregate, or become another.
+// Any other type is only kept, to be shown: values are not checked against it.
+Status SetValueType(const pb::ColumnFamily& given, Family& family);
+
 // Gives a table the row key schema of `given`. One that it has can only be removed, if
 // `may_remove`.
 Status SetRowKeySchema(const pb::Table& given, bool may_remove, TableSchema& schema);
