@@ -50,9 +50,10 @@ std::optional<Duration> ParseTimeout(std::string_view value) {
   constexpr Duration kYear = 365 * 24h;
   if (value.size() < 2 || value.size() > kMaxDigits + 1) return std::nullopt;
   const size_t letter = kLetters.find(value.back());
+  const std::string_view digits = value.substr(0, value.size() - 1);
   uint32_t count = 0;
   if (letter == std::string_view::npos ||
-      std::from_chars(value.data(), &value.back(), count).ptr != &value.back()) {
+      std::from_chars(digits.begin(), digits.end(), count).ptr != digits.end()) {
     return std::nullopt;
   }
   return count > kYear / kUnits[letter] ? kYear : count * kUnits[letter];

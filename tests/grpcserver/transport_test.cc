@@ -471,6 +471,27 @@ TEST_F(Transport, ARequestThatStopsComingGivesItsMemoryBack) {
   EXPECT_EQ(idler.Await(id).status(), "14");
 }
 
+TEST_F(Transport, WhatCannotBeMadeToWaitIsRefusedPastOneConnectionsWorth) {
+  options_.memory_bytes = kMiB;
+  const auto begin = [](Peer& peer) {
+    const int32_t id = peer.Open("/t.T/Echo");
+    peer.SendData(id, '\0' + BigEndian(kMiB), false);
+    return id;
+  };
+  Peer second(address());
+  {
+    Peer first(address());
+    for (int i = 0; i < 1024; ++i) begin(first);
+    first.Sync();
+    for (const auto& [id, answer] : first.answers) EXPECT_FALSE(answer.has_ended) << id;
+    const int32_t last = begin(second);
+    EXPECT_EQ(second.Await(begin(second)).status(), "14");
+    EXPECT_EQ(second.Call("/t.T/Echo", "tiny").status(), "0");
+    second.Cancel(last);
+  }
+  WaitUntil([&] { return second.Call("/t.T/Echo", Noise(kMiB)).status() == "0"; });
+}
+
 TEST_F(Transport, ConnectionsPastTheLimitAreToldWhy) {
   options_.max_connections = 1;
   Peer first(address());
