@@ -23,6 +23,8 @@ namespace stele::bigtable {
 namespace {
 
 constexpr size_t kKeptBytes = size_t{4} << 20;
+// A node admits a write whole, copies it several times, and holds a tablet's lock throughout.
+constexpr size_t kFullRunBytes = size_t{4} << 20;
 // Some clients take no message over 4 MiB.
 constexpr size_t kFullReplyBytes = size_t{1} << 20;
 constexpr Duration kLongestMargin = std::chrono::seconds(2);
@@ -156,8 +158,11 @@ class Bulk {
   struct Operations : Buffer {};
 
   size_t RunAt(size_t first) const {
-    size_t end = first + 1;
-    while (!tokens_[first] && end < tokens_.size() && !tokens_[end]) ++end;
+    if (tokens_[first]) return 1;
+    size_t end = first;
+    for (size_t bytes = 0; end < rows_.size() && !tokens_[end] && bytes < kFullRunBytes; ++end) {
+      bytes += rows_[end].row.size() + rows_[end].operations.size();
+    }
     return end - first;
   }
 

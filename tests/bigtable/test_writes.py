@@ -438,6 +438,14 @@ def test_the_entries_share_100000_mutations_and_replies_stay_small(server, table
     assert versions(table) == [(0, int64(LIMIT // 2))]
 
 
+def test_a_big_batch_reports_each_entry(table):
+    families = ["none" if number % 5 == 3 else "f" for number in range(14)]
+    cells = [set_cell(family, b"q", 0, bytes(1 << 20)) for family in families]
+    codes = bulk(table, [entry(b"%02d" % number, cell) for number, cell in enumerate(cells)])
+    assert codes == ["OK" if family == "f" else "NOT_FOUND" for family in families]
+    assert table.keys() == [b"%02d" % number for number, code in enumerate(codes) if code == "OK"]
+
+
 def peak_bytes(server):
     lines = Path(f"/proc/{server.process.pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) << 10
