@@ -1,4 +1,5 @@
 // The transport under a few made-up methods. tests/bigtable drives it with real clients.
+#include <google/protobuf/message_lite.h>  // Or clang-tidy confuses it with a name in gtest.
 #include <gtest/gtest.h>
 #include <zlib.h>
 
