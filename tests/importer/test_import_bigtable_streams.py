@@ -11,7 +11,7 @@ from base64 import urlsafe_b64decode
 import pytest
 from bigtable_clients import pb
 from hbase_servers import FULL, STELE
-from import_harness import Proxy, counts, run
+from import_harness import Proxy, Target, counts, run
 from scripted_bigtable import ADMIN, DATA, NAME, PATH, Scripted, asks_for, chunk, fail, reply, row
 from store_servers import TIMEOUT_SECONDS
 
@@ -206,27 +206,30 @@ def test_a_lasting_error_is_not_retried(code, server, target):
     assert len(server.reads()) == 1
 
 
-def test_a_killed_import_goes_on_and_counts_nothing_twice(server, target):
+def test_a_killed_import_goes_on_and_counts_nothing_twice(server, stele):
+    target = Target("--connect", stele.native_address)
     server.table = {"column_families": {"f": SUM}}
-    keys = [b"%03d" % i for i in range(60)]
+    keys = [b"%d" % i for i in range(10)]
     reached = threading.Event()
 
     def read(request, context):
         for key in filter(lambda key: asks_for(request, key), keys):
-            if not reached.is_set():
-                time.sleep(0.015)  # Checkpoints go by the clock.
-                if key == keys[-1]:
-                    reached.set()
-                    until_cancelled(context)
             yield reply(row(key, (7).to_bytes(8, "big")))
+            # A checkpoint follows one of any two flushes, and a reply is the importer's cue.
+            while not reached.is_set() and len(target.cells(PATH)) <= keys.index(key):
+                yield reply()
+            if key == keys[2] and not reached.is_set():
+                reached.set()
+                until_cancelled(context)
 
     server.ReadRows = read
     command = [STELE, "import", server.url, *target.where]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        assert reached.wait(TIMEOUT_SECONDS)
+        stopped = reached.wait(TIMEOUT_SECONDS)
         process.kill()
+    assert stopped
     copy = target.copy(server.url)
-    assert copy["resumed"] and 0 < copy["rows"] < len(keys)
+    assert copy["resumed"] and 7 <= copy["rows"] < 10
     assert target.cells(PATH) == [(key, "f", b"q", 1, b"7") for key in keys]
 
 
