@@ -97,7 +97,9 @@ class Meter {
 };
 
 // One that does not compress.
-std::string Noise(uint64_t number) { return EncodeInt64(number * 0x9e3779b97f4a7c15); }
+std::string Noise(uint64_t number) {
+  return EncodeInt64(static_cast<int64_t>(number * 0x9e3779b97f4a7c15));
+}
 
 TEST(Cost, OneColumnOfAMillionIsFoundWithoutReadingTheRow) {
   Rig rig;
