@@ -20,7 +20,7 @@ class FieldReader {
   explicit FieldReader(std::string_view message) : rest_(message) {}
 
   // False at the end, and at bytes that make no sense.
-  bool Next() {
+  [[gnu::always_inline]] bool Next() {
     if (rest_.empty()) return false;
     tag_ = rest_.Varint();
     const uint64_t type = tag_ & 7;
