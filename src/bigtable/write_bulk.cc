@@ -17,6 +17,7 @@
 #include "bigtable/write_entry.h"
 #include "bigtable/write_fields.h"
 #include "bigtableapi/writes.pb.h"
+#include "model/piece.h"
 #include "service/request_rules.h"
 
 namespace stele::bigtable {
@@ -54,12 +55,10 @@ class Tally {
   explicit Tally(WriteCall write) : write_(write) {}
 
   size_t entries() const { return statuses_.size(); }
-  // These two take the entries in order, before any write starts.
-  void AddSettled(Status status) { statuses_.push_back(std::move(status)); }
-  void AddRow() {
-    entry_of_row_.push_back(static_cast<uint32_t>(statuses_.size()));
-    statuses_.emplace_back();
-  }
+  // Before any write starts, these take the entries in the request's order, and then those that
+  // have rows to write, in the order of writing.
+  void AddEntry(Status status) { statuses_.push_back(std::move(status)); }
+  void AddRow(uint32_t entry) { entry_of_row_.push_back(entry); }
 
   // Takes the answer to a write of `count` rows, from the `first` on.
   void Settle(size_t first, size_t count, const Result<WriteReply>& reply) {
@@ -111,6 +110,7 @@ class Bulk {
     constexpr WriteEntry::Fields kFields{Entry::kRowKeyFieldNumber, Entry::kMutationsFieldNumber,
                                          Entry::kIdempotencyFieldNumber};
     MutationList mutations(table_);
+    std::vector<Pending> pending;
     for (FieldReader fields(write_.call.request); fields.Next();) {
       if (fields.tag() != BytesTag(pb::MutateRowsRequest::kEntriesFieldNumber)) continue;
       // Only a write of one row can give up with nothing done.
@@ -120,19 +120,18 @@ class Bulk {
         return parsed.WithContext(fmt::format("Error in element #{}", tally_->entries()));
       }
       if (!mutations.misfit().ok() && !write_.has_fresh_card()) return mutations.misfit();
-      if (!entry.refusal.ok() || !mutations.has_operations()) {
-        tally_->AddSettled(std::move(entry.refusal));
-        continue;
+      if (entry.refusal.ok() && mutations.has_operations()) {
+        pending.push_back({{entry.row, {}}, static_cast<uint32_t>(tally_->entries())});
+        tokens_.push_back(entry.token);
+        operations_.AppendString(mutations.operations());
       }
-      tally_->AddRow();
-      rows_.push_back({entry.row, {}});
-      tokens_.push_back(entry.token);
-      operations_.AppendString(mutations.operations());
+      tally_->AddEntry(std::move(entry.refusal));
     }
     if (tally_->entries() == 0) return Invalid("No mutations provided: the request has no entries");
     // Only now have they stopped moving.
     ByteReader operations(operations_.view());
-    for (RowWrite& row : rows_) row.operations = operations.String();
+    for (Pending& row : pending) row.write.operations = operations.String();
+    Arrange(pending);
     return {};
   }
 
@@ -156,6 +155,29 @@ class Bulk {
 
  private:
   struct Operations : Buffer {};
+  struct Pending {
+    RowWrite write;
+    uint32_t entry = 0;
+  };
+
+  // In key order, each row finds most of its way through the memtable in the processor's cache.
+  // The entries of one row keep their order, and one with a token keeps its place.
+  void Arrange(std::span<Pending> pending) {
+    const auto is_before = [](const Pending& a, const Pending& b) {
+      const int order = CompareBytes(a.write.row, b.write.row);
+      return order != 0 ? order < 0 : a.entry < b.entry;
+    };
+    for (size_t first = 0, end = 0; end <= pending.size(); ++end) {
+      if (end < pending.size() && !tokens_[end]) continue;
+      std::ranges::sort(pending.subspan(first, end - first), is_before);
+      first = end + 1;
+    }
+    rows_.reserve(pending.size());
+    for (const Pending& row : pending) {
+      rows_.push_back(row.write);
+      tally_->AddRow(row.entry);
+    }
+  }
 
   size_t RunAt(size_t first) const {
     if (tokens_[first]) return 1;

@@ -438,6 +438,18 @@ def test_the_entries_share_100000_mutations_and_replies_stay_small(server, table
     assert versions(table) == [(0, int64(LIMIT // 2))]
 
 
+def test_entries_out_of_key_order_keep_their_statuses_and_their_order_in_a_row(table):
+    entries, codes, last = [], [], {}
+    for n in range(300):
+        key, fits = b"%02d" % (n * 7 % 20), n % 11 != 0
+        token = {"token": b"%08d" % n} if n % 100 == 50 else {}
+        entries.append(entry(key, set_cell("f" if fits else "nope", b"q", 0, b"%d" % n), **token))
+        codes.append("OK" if fits else "NOT_FOUND")
+        last |= {key: b"%d" % n} if fits else {}
+    assert bulk(table, entries) == codes
+    assert [(cell[0], cell[4]) for cell in table.read()] == sorted(last.items())
+
+
 def test_a_big_batch_reports_each_entry(table):
     families = ["none" if number % 5 == 3 else "f" for number in range(14)]
     cells = [set_cell(family, b"q", 0, bytes(1 << 20)) for family in families]
