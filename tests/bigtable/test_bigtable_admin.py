@@ -430,7 +430,21 @@ def test_types_that_a_family_cannot_have(stubs, instance):
         stubs.create_table(instance, {"f": aggregate("hllpp_unique_count")})
 
 
-def test_a_familys_type_never_changes(stubs, instance):
+def test_a_plain_family_keeps_a_type_that_an_update_gives_it(stubs, instance):
+    table = stubs.create_table(instance, {"f": {}, "s": aggregate("sum")})
+    for type_ in (STRING, {"float64_type": {}}):
+        modify(table, change("f", "value_type", value_type=type_))
+        modify(table, change("f", gc_rule=versions(1)))
+        typed = pb.ColumnFamily(gc_rule=versions(1), value_type=type_)
+        assert get(table).column_families["f"] == typed
+    for name, family in (("f", aggregate("sum")), ("s", {"value_type": STRING})):
+        with refused(INVALID, "Immutable fields"):
+            modify(table, change(name, "value_type", **family))
+    modify(table, change("f", "value_type"))
+    assert get(table).column_families["f"] == pb.ColumnFamily(gc_rule=versions(1))
+
+
+def test_an_aggregates_type_never_changes(stubs, instance):
     table = stubs.create_table(instance, {"f": {}, "s": aggregate("sum")})
     summed = get(table).column_families["s"].value_type
     for name, family in (("f", aggregate("sum")), ("s", aggregate("max_")), ("s", {})):
