@@ -149,7 +149,7 @@ class RangeSource final : public RowSource {
     RowBatch& batch = stream_->batch;
     if (stream_->next_item < batch.rows.size()) return {};
     stream_->next_item = 0;
-    const Status status = stream_->rows->Next(context, batch);
+    Status status = stream_->rows->Next(context, batch);
     if (!status.ok()) {
       // The router takes up a scan again only between rows. None of this one has been sent.
       if (!out.has_open_row() || !IsPassing(status) || ++broken_rows_ > kMaxBrokenRows) {

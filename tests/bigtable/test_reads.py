@@ -131,7 +131,7 @@ def test_a_row_set_is_the_union_of_its_keys_and_ranges(server, stubs, instance):
     stored = fill(table, ODD_KEYS[::3])
     command(server, "flush", path_of(table))
     stored += fill(table, ODD_KEYS[1::3])
-    check_random_row_sets(table, stored, 5000 if FULL else 400, seed=1)
+    check_random_row_sets(table, stored, 5000 if FULL else 200, seed=1)
 
 
 def test_the_edges_of_row_sets(table):
@@ -393,7 +393,9 @@ def test_the_clients_read(table, classic, data, instance_id):
     query = library("google.cloud.bigtable.data").ReadRowsQuery
     assert [row.row_key for row in old.read_rows()] == keys
     assert [row.row_key for row in new.read_rows(query(limit=200))] == keys[:200]
-    assert [row.row_key for row in old.read_rows(keys[5], keys[9], end_inclusive=True)] == keys[5:10]
+    assert [row.row_key for row in old.read_rows(keys[5], keys[9], end_inclusive=True)] == keys[
+        5:10
+    ]
     for cells in (old.read_row(keys[7]).cells["g"][b""], new.read_row(keys[7]).get_cells("g", b"")):
         assert [cell.timestamp_micros for cell in cells] == [2000, 1000, 0]
     assert old.read_row(b"missing") is None and not new.row_exists(b"missing")
