@@ -1,5 +1,6 @@
 // What a scan does when its stream breaks or goes back, which a real cluster shows only by chance.
 #include <gmock/gmock.h>
+#include <google/protobuf/message_lite.h>
 #include <gtest/gtest.h>
 
 #include <deque>
