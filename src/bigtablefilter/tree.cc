@@ -5,10 +5,17 @@
 #include <bit>
 
 #include "base/errors.h"
-#include "bigtablefilter/wire.h"
+#include "base/proto_fields.h"
 
 namespace stele::bigtablefilter {
 namespace {
+
+using proto::Field;
+using proto::kDelimited;
+using proto::kFixed64;
+using proto::kVarint;
+using proto::ReadFields;
+using proto::Tag;
 
 constexpr size_t kMaxLabelBytes = 15;
 // A filter with more than these is slow.
@@ -38,6 +45,25 @@ enum FilterTag : uint8_t {
   kBlockAllTag = Tag(18, kVarint),
   kLabelTag = Tag(19, kDelimited),
   kBitmaskTag = Tag(20, kDelimited),
+};
+
+// A field that holds one message. If it comes several times, the message is their concatenation.
+class Submessage {
+ public:
+  void Add(std::string_view part) {
+    if (++parts_ == 1) {
+      first_ = part;
+    } else {
+      (parts_ == 2 ? joined_.assign(first_) : joined_).append(part);
+    }
+  }
+  bool is_present() const { return parts_ > 0; }
+  std::string_view bytes() const { return parts_ > 1 ? joined_ : first_; }
+
+ private:
+  size_t parts_ = 0;
+  std::string_view first_;
+  std::string joined_;
 };
 
 Status Malformed() { return Invalid("the filter is not a well-formed RowFilter"); }

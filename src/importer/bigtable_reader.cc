@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/coding.h"
 #include "base/errors.h"
+#include "base/proto_fields.h"
 #include "bigtableapi/reads.pb.h"
 #include "importer/bigtable_rows.h"
 
@@ -13,6 +13,8 @@ namespace stele::importer {
 namespace {
 
 namespace pb = bigtable::pb;
+using proto::BytesField;
+using proto::NumberField;
 
 // The fields of RowFilter, and of the messages in it.
 enum Field : uint8_t { kChain = 1, kInterleave = 2, kFamilyRegex = 5, kTimestampRange = 8 };
@@ -20,30 +22,19 @@ constexpr uint8_t kMember = 1;
 constexpr uint8_t kStartMicros = 1;
 constexpr uint8_t kEndMicros = 2;
 
-std::string Number(uint8_t field, uint64_t number) {
-  std::string encoded(1, static_cast<char>(field << 3));
-  PutVarint(encoded, number);
-  return encoded;
-}
-
-std::string Bytes(uint8_t field, const std::string& bytes) {
-  std::string encoded(1, static_cast<char>(field << 3 | 2));
-  PutVarint(encoded, bytes.size());
-  return encoded + bytes;
-}
-
 // The cells from `micros` on, and all of the aggregates'. The two branches share no cell.
 std::string FilterFrom(int64_t micros, const std::vector<std::string>& aggregates) {
-  std::string recent = Bytes(kTimestampRange, Number(kStartMicros, micros));
+  std::string recent = BytesField(kTimestampRange, NumberField(kStartMicros, micros));
   if (aggregates.empty()) return recent;
   std::string families;
   for (const std::string& name : aggregates) {
     families += (families.empty() ? "" : "|") + RE2::QuoteMeta(name);
   }
-  const std::string older =
-      Bytes(kChain, Bytes(kMember, Bytes(kFamilyRegex, families)) +
-                        Bytes(kMember, Bytes(kTimestampRange, Number(kEndMicros, micros))));
-  return Bytes(kInterleave, Bytes(kMember, recent) + Bytes(kMember, older));
+  const std::string older = BytesField(
+      kChain,
+      BytesField(kMember, BytesField(kFamilyRegex, families)) +
+          BytesField(kMember, BytesField(kTimestampRange, NumberField(kEndMicros, micros))));
+  return BytesField(kInterleave, BytesField(kMember, recent) + BytesField(kMember, older));
 }
 
 // A bound just past a key is given as that key, since a byte more may be too long for the service.

@@ -1,52 +1,39 @@
 #include "importer/bigtable_rows.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 
 #include "base/errors.h"
+#include "base/proto_fields.h"
 
 namespace stele::importer {
 namespace {
 
 using bigtable::pb::ReadRowsResponse;
-using Wire = google::protobuf::internal::WireFormatLite;
 
 // The service reads no row of over 256 MiB. This also counts what it takes to hold each cell.
 constexpr size_t kMaxHeldBytes = size_t{1} << 30;
 
-constexpr uint32_t TagOf(int field) {
-  return Wire::MakeTag(field, Wire::WIRETYPE_LENGTH_DELIMITED);
-}
+constexpr uint64_t TagOf(int field) { return proto::Tag(field, proto::kDelimited); }
 
 }  // namespace
 
 // Chunk by chunk, because a big reply of small cells would take ten times its size to parse whole.
 Status RowMerger::Add(std::string_view reply) {
-  const auto size = static_cast<int>(reply.size());
-  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(reply.data()), size);
-  std::string scanned;
-  while (in.CurrentPosition() < size) {
-    const uint32_t tag = in.ReadTag();
-    const bool is_chunk = tag == TagOf(ReadRowsResponse::kChunksFieldNumber);
-    bool parses = false;
-    if (is_chunk) {
-      int bytes = 0;
-      parses = in.ReadVarintSizeAsInt(&bytes) && in.Skip(bytes) &&
-               chunk_.ParseFromArray(reply.data() + in.CurrentPosition() - bytes, bytes);
-    } else if (tag == TagOf(ReadRowsResponse::kLastScannedRowKeyFieldNumber)) {
-      parses = Wire::ReadBytes(&in, &scanned);
-    } else {
-      parses = Wire::SkipField(&in, tag);
+  ByteReader fields(reply);
+  std::string_view scanned;
+  for (proto::Field field; proto::ReadField(fields, field);) {
+    if (field.tag == TagOf(ReadRowsResponse::kLastScannedRowKeyFieldNumber)) scanned = field.bytes;
+    if (field.tag != TagOf(ReadRowsResponse::kChunksFieldNumber)) continue;
+    if (!chunk_.ParseFromArray(field.bytes.data(), static_cast<int>(field.bytes.size()))) {
+      return Breach("a chunk is malformed");
     }
-    if (!parses) return Breach("a reply is malformed");
-    if (is_chunk) STELE_RETURN_IF_ERROR(AddChunk(chunk_));
+    STELE_RETURN_IF_ERROR(AddChunk(chunk_));
   }
+  if (!fields.ok()) return Breach("a reply is malformed");
   // It vouches only for the keys below it, and must not carry us past a row that is still open.
-  if (row_.empty() && left_.Contains(scanned)) left_.start = std::move(scanned);
+  if (row_.empty() && left_.Contains(scanned)) left_.start = scanned;
   return sink_.Reached(left_.start);
 }
 
