@@ -62,7 +62,7 @@ class Read final : public Call::State {
     for (bool afresh = false;; afresh = true) {
       STELE_ASSIGN_OR_RETURN(const Table table, FindTable(backing_, request_.table_name(),
                                                           call.context.may_block, afresh));
-      const Status planned = Plan(table);
+      const Status planned = Plan(table, call.context.may_block);
       Result<bool> is_over = planned.ok() ? Step(call) : planned;
       // The table may have been made anew, or have gained a family.
       if (afresh || rows_ > 0 || is_over.status().code() != Code::kNotFound) return is_over;
@@ -98,8 +98,8 @@ class Read final : public Call::State {
     return request_.request_stats_view() == pb::ReadRowsRequest::REQUEST_STATS_FULL;
   }
 
-  Status Plan(const Table& table) {
-    STELE_ASSIGN_OR_RETURN(FilteredRead read, PlanRead(table, request_.filter()));
+  Status Plan(const Table& table, bool may_block) {
+    STELE_ASSIGN_OR_RETURN(FilteredRead read, PlanRead(table, request_.filter(), may_block));
     terms_.table = table.card->id;
     terms_.spec = std::move(read.spec);
     terms_.spec.reversed = request_.reversed();

@@ -35,9 +35,10 @@ Status NoSuchFamily(const Table& table, std::string_view family) {
               table.card->path, Quoted(family));
 }
 
-Result<FilteredRead> PlanRead(const Table& table, std::string_view filter) {
-  STELE_ASSIGN_OR_RETURN(bigtablefilter::Plan plan,
-                         bigtablefilter::MakePlan(filter, table.micros_per_tick(), NewSeed()));
+Result<FilteredRead> PlanRead(const Table& table, std::string_view filter, bool may_block) {
+  STELE_ASSIGN_OR_RETURN(
+      bigtablefilter::Plan plan,
+      bigtablefilter::MakePlan(filter, table.micros_per_tick(), NewSeed(), may_block));
   for (const std::string& family : plan.families) {
     if (table.card->schema.FindFamily(family) == nullptr) return NoSuchFamily(table, family);
   }

@@ -38,6 +38,7 @@ struct FilteredRead {
   ScanSpec spec;              // Has no ranges or limits.
   bool wraps_values = false;  // See bigtablefilter/plan.h.
 };
-Result<FilteredRead> PlanRead(const Table& table, std::string_view filter);
+// Unless `may_block`, a filter that may take long to plan is kWouldBlock.
+Result<FilteredRead> PlanRead(const Table& table, std::string_view filter, bool may_block = true);
 
 }  // namespace stele::bigtable

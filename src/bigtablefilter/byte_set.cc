@@ -35,6 +35,7 @@ std::shared_ptr<const RE2> NewRegex(std::string_view pattern, size_t memory) {
 }
 
 Result<std::shared_ptr<const RE2>> Compile(std::string_view pattern, PatternBudget& budget) {
+  if (!budget.may_compile) return WouldBlock();
   const size_t share = kSharedMemory * (pattern.size() + 2) / budget.filter_bytes;
   std::shared_ptr<const RE2> regex = NewRegex(pattern, std::min(share, kMaxPatternMemory));
   if (regex->error_code() == RE2::ErrorPatternTooLarge && share < kGrantMemory &&

@@ -18,6 +18,7 @@ namespace stele::bigtablefilter {
 // What the patterns of one filter share.
 struct PatternBudget {
   size_t filter_bytes = 0;  // A pattern's share of memory is its share of these.
+  bool may_compile = true;  // If not, a pattern that needs RE2 is kWouldBlock.
   // So far.
   size_t instructions = 0;
   size_t grants = 0;

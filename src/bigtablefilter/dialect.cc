@@ -92,7 +92,8 @@ class FilterSieve final : public Sieve {
 
 Result<std::unique_ptr<Sieve>> NewSieve(std::string_view program, bool reversed) {
   STELE_ASSIGN_OR_RETURN(const Program decoded, Program::Decode(program));
-  STELE_ASSIGN_OR_RETURN(Tree tree, Parse(decoded.filter, decoded.micros_per_tick));
+  STELE_ASSIGN_OR_RETURN(Tree tree,
+                         Parse(decoded.filter, decoded.micros_per_tick, /*may_block=*/true));
   if (decoded.done.size() != tree.steps.size()) return Program::Malformed();
   std::vector<Node> left;
   for (size_t i = 0; i < tree.steps.size(); ++i) {
@@ -100,6 +101,11 @@ Result<std::unique_ptr<Sieve>> NewSieve(std::string_view program, bool reversed)
   }
   tree.steps = std::move(left);
   return std::unique_ptr<Sieve>(std::make_unique<FilterSieve>(std::move(tree), decoded, reversed));
+}
+
+bool IsSlow(std::string_view program) {
+  const Result<Program> decoded = Program::Decode(program);
+  return decoded.ok() && decoded->is_slow;
 }
 
 }  // namespace stele::bigtablefilter

@@ -154,18 +154,19 @@ ScanSpec Everything() {
 
 }  // namespace
 
-Result<Plan> MakePlan(std::string_view filter, int64_t micros_per_tick, uint64_t seed) {
+Result<Plan> MakePlan(std::string_view filter, int64_t micros_per_tick, uint64_t seed,
+                      bool may_block) {
   STELE_CHECK(micros_per_tick > 0);
   Plan plan{.spec = Everything()};
   if (filter.empty()) return plan;
-  STELE_ASSIGN_OR_RETURN(Tree tree, Parse(filter, micros_per_tick));
+  STELE_ASSIGN_OR_RETURN(Tree tree, Parse(filter, micros_per_tick, may_block));
   plan.families = std::move(tree.families);
   if (std::ranges::any_of(tree.steps, [](const Node& n) { return n.Has(kInterleave | kLabel); })) {
     const Yield yield = YieldOf(tree.steps);
     plan.wraps_values = yield.repeats || yield.labels;
   }
   Planner planner(tree.steps, plan);
-  Program program{micros_per_tick, seed, plan.wraps_values, {}, filter};
+  Program program{micros_per_tick, seed, plan.wraps_values, tree.is_slow, {}, filter};
   if (!planner.Run()) {
     // Only a sieve can end a scan at its first row.
     plan.spec = Everything();

@@ -23,8 +23,10 @@ struct Plan {
 
 // `filter` is a serialized RowFilter; an empty one passes everything. One tick of the read's
 // timestamps is `micros_per_tick` of the filter's. `seed` decides which rows a sample takes. The
-// plan rests on no schema. A filter that Bigtable would refuse is kInvalidArgument.
-Result<Plan> MakePlan(std::string_view filter, int64_t micros_per_tick, uint64_t seed);
+// plan rests on no schema. A filter that Bigtable would refuse is kInvalidArgument. Unless
+// `may_block`, one that may take long to plan is kWouldBlock.
+Result<Plan> MakePlan(std::string_view filter, int64_t micros_per_tick, uint64_t seed,
+                      bool may_block = true);
 
 // Some identical cells of the output.
 struct Copies {

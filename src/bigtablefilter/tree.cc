@@ -18,9 +18,10 @@ using proto::ReadFields;
 using proto::Tag;
 
 constexpr size_t kMaxLabelBytes = 15;
-// A filter with more than these is slow.
+// A filter with more than these is slow. So is one that needs RE2, since ten bytes of a pattern can
+// take milliseconds to compile, and that shows only afterwards.
+constexpr size_t kMaxQuickBytes = 1024;
 constexpr uint32_t kMaxQuickNodes = 128;
-constexpr size_t kMaxQuickInstructions = 256;
 constexpr int kMaxQuickConditions = 4;
 
 // The members of RowFilter's oneof.
@@ -101,8 +102,9 @@ Result<std::string_view> FirstString(std::string_view message) {
 
 class Parser {
  public:
-  Parser(size_t filter_bytes, int64_t micros_per_tick)
-      : budget_{.filter_bytes = filter_bytes}, micros_per_tick_(micros_per_tick) {}
+  Parser(size_t filter_bytes, int64_t micros_per_tick, bool may_block)
+      : budget_{.filter_bytes = filter_bytes, .may_compile = may_block},
+        micros_per_tick_(micros_per_tick) {}
 
   Result<Tree> ParseTree(std::string_view filter) {
     Node root;
@@ -114,8 +116,8 @@ class Parser {
     }
     std::ranges::sort(tree_.families);
     tree_.families.erase(std::ranges::unique(tree_.families).begin(), tree_.families.end());
-    tree_.is_slow |= tree_.last_id > kMaxQuickNodes || conditions_ > kMaxQuickConditions ||
-                     budget_.instructions > kMaxQuickInstructions;
+    tree_.is_slow = filter.size() > kMaxQuickBytes || tree_.last_id > kMaxQuickNodes ||
+                    conditions_ > kMaxQuickConditions || budget_.instructions > 0;
     return std::move(tree_);
   }
 
@@ -259,7 +261,6 @@ class Parser {
     if (!set.ok()) return set.status().WithContext(name);
     node.set = std::move(*set);
     if (kind == kFamily && node.set.is_plain_literal()) NameFamily(node);
-    tree_.is_slow |= kind == kValue && !node.set.is_exact();
     return {};
   }
 
@@ -340,11 +341,12 @@ class Parser {
 
 }  // namespace
 
-Result<Tree> Parse(std::string_view filter, int64_t micros_per_tick) {
+Result<Tree> Parse(std::string_view filter, int64_t micros_per_tick, bool may_block) {
   if (filter.size() > kMaxFilterBytes) {
     return Invalid("a filter of {} bytes is over the limit of {}", filter.size(), kMaxFilterBytes);
   }
-  return Parser(filter.size(), micros_per_tick).ParseTree(filter);
+  if (!may_block && filter.size() > kMaxQuickBytes) return WouldBlock();
+  return Parser(filter.size(), micros_per_tick, may_block).ParseTree(filter);
 }
 
 }  // namespace stele::bigtablefilter

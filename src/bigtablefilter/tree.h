@@ -63,10 +63,11 @@ struct Tree {
   std::vector<Node> steps;  // The filter is the chain of these.
   uint32_t last_id = 0;
   std::vector<std::string> families;  // Those named outright, each once.
-  bool is_slow = false;               // One cell may take long.
+  bool is_slow = false;               // Parsing it may take long, or one cell may.
 };
 
-// Any bytes may be given. REQUIRES: micros_per_tick > 0.
-Result<Tree> Parse(std::string_view filter, int64_t micros_per_tick);
+// Any bytes may be given. Unless `may_block`, a filter that may take long to parse is kWouldBlock.
+// REQUIRES: micros_per_tick > 0.
+Result<Tree> Parse(std::string_view filter, int64_t micros_per_tick, bool may_block);
 
 }  // namespace stele::bigtablefilter

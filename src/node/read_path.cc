@@ -34,6 +34,7 @@ class TableScan final : public RowStream {
     batch.counted_rows = batch.counted_cells = 0;
     batch.last = batch.halted = false;
     batch.reached = {};
+    if (!context.may_block && ReadPlan::IsSlowToCompile(spec_)) return WouldBlock();
     if (!plan_) STELE_RETURN_IF_ERROR(Begin(context));
     // A batch's rows are in one tablet, whose scan keeps them alive.
     for (size_t steps = 0; steps < kMaxHastySteps && !IsOver(); ++steps) {
@@ -169,7 +170,9 @@ void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_v
 Status GetRows(TabletHost& host, const CallContext& context, TableId table,
                std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows) {
   if (!spec.ranges.empty()) return Invalid("a read of single rows takes no ranges");
-  if (!context.may_block && keys.size() > kMaxHastySteps) return WouldBlock();
+  if (!context.may_block && (keys.size() > kMaxHastySteps || ReadPlan::IsSlowToCompile(spec))) {
+    return WouldBlock();
+  }
   TableView view(host, table, context, Need::kReads);
   STELE_RETURN_IF_ERROR(view.Open());
   std::optional<ReadPlan> plan;

@@ -26,6 +26,11 @@ Result<std::unique_ptr<Sieve>> NewSieve(const SieveProgram& program, bool revers
 
 }  // namespace
 
+bool ReadPlan::IsSlowToCompile(const ScanSpec& spec) {
+  return spec.sieve.dialect == SieveProgram::Dialect::kBigtable &&
+         bigtablefilter::IsSlow(spec.sieve.bytes);
+}
+
 Status ReadPlan::Compile(const ScanSpec& spec, const TableLayout& layout) {
   spec_ = &spec;
   time_ = spec.time;

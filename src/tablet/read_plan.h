@@ -16,6 +16,8 @@ namespace stele {
 // For one thread. Refers to the spec and the layout. A default spec costs no allocation.
 class ReadPlan {
  public:
+  // Whether Compile may take too long for a thread that must not wait.
+  static bool IsSlowToCompile(const ScanSpec& spec);
   // Call it once. Takes no notice of the spec's ranges.
   Status Compile(const ScanSpec& spec, const TableLayout& layout);
 

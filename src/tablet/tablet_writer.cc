@@ -68,6 +68,7 @@ Result<std::optional<WriteTicket>> TabletWriter::Write(const WriteRequest& reque
   }
   std::optional<ReadPlan> condition;
   if (request.condition != nullptr) {
+    if (!may_block && ReadPlan::IsSlowToCompile(request.condition->read)) return WouldBlock();
     STELE_RETURN_IF_ERROR(condition.emplace().Compile(request.condition->read, *layout_));
   }
   Attempt attempt{request, condition ? &*condition : nullptr, false, 0, PerThread<Scratch>()};

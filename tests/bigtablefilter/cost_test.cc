@@ -43,17 +43,27 @@ TEST(Cost, CommonFiltersTakeNoSieve) {
 }
 
 TEST(Cost, TraitsAreTight) {
-  EXPECT_EQ(SieveOf(Chain({Key("a.*"), Latest(1), Sample(0.5)})), "");
+  EXPECT_EQ(SieveOf(Chain({Key("a\\C*"), Latest(1), Sample(0.5)})), "");
   EXPECT_EQ(SieveOf(If(Key("a"), kPass, Sample(0.5))), "");
   EXPECT_EQ(SieveOf(Chain({Latest(1), Time(1, 5)})), "j");
   EXPECT_EQ(SieveOf(Value("a.*b")), "js");
   EXPECT_EQ(SieveOf(Qual("a.{500}")), "js");
-  EXPECT_EQ(SieveOf(Interleave({Chain({Column("a"), Latest(1)}), Column("b.*")})), "j");
-  EXPECT_EQ(SieveOf(Interleave({Column("ba"), Column("b.*")})), "jw");
+  EXPECT_EQ(SieveOf(Interleave({Chain({Column("a"), Latest(1)}), Column("b\\C*")})), "j");
+  EXPECT_EQ(SieveOf(Interleave({Column("ba"), Column("b.*")})), "jsw");
   EXPECT_EQ(SieveOf(Chain({Interleave({Qual("a"), Fam("f")}), Latest(1)})), "j");
   EXPECT_EQ(SieveOf(If(Label("a"), kPass, kStrip)), "j");
   EXPECT_EQ(SieveOf(Chain({Fam("f"), F(F::kSink)})), "j");
   EXPECT_EQ(SieveOf(Label("a")), "jw");
+}
+
+TEST(Cost, WhatMayTakeLongToPlanIsLeftToAThreadThatMayBlock) {
+  const auto hasty = [](const F& filter) { return MakePlan(filter.Encode(), 1, 0, false); };
+  for (const F& filter : {Key("a.*"), Fam("[fg]"), Value("a{1000}"),
+                          Chain({Qual(std::string(1024, 'a')), Label("a")})}) {
+    EXPECT_EQ(hasty(filter).status().code(), Code::kWouldBlock) << filter.Print();
+    EXPECT_TRUE(IsSlow(MakePlan(filter.Encode(), 1, 0)->spec.sieve.bytes)) << filter.Print();
+  }
+  EXPECT_FALSE(IsSlow(hasty(Chain({Column("a|b\\C*"), Label("a")})).value().spec.sieve.bytes));
 }
 
 // By this process, from files or the kernel's cache.
