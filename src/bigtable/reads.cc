@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/proto_fields.h"
 #include "bigtable/read_request.h"
 #include "bigtable/read_source.h"
 #include "bigtable/sample_keys.h"
@@ -18,6 +19,22 @@ namespace {
 using grpcserver::Call;
 
 constexpr size_t kMaxKeyBytes = 4096;
+constexpr size_t kMaxKeysAndRanges = 2'000'000;
+
+// Before the request is parsed, since each can come in two bytes and take over a hundred to hold.
+Status CheckRowSetSize(std::string_view request) {
+  if (request.size() <= 2 * kMaxKeysAndRanges) return {};
+  size_t count = 0;
+  bool is_well_formed = true;
+  const bool ends_well = proto::ReadFields(request, [&](const proto::Field& field) {
+    if (field.tag != proto::Tag(pb::ReadRowsRequest::kRowsFieldNumber, proto::kDelimited)) return;
+    is_well_formed &= proto::ReadFields(field.bytes, [&count](const proto::Field&) { ++count; });
+  });
+  if (!ends_well || !is_well_formed) return Invalid("the request is malformed");
+  if (count <= kMaxKeysAndRanges) return {};
+  return Invalid("{} row keys and ranges are over the limit of {} for one read", count,
+                 kMaxKeysAndRanges);
+}
 
 Status CheckKey(std::string_view key) {
   if (key.empty()) return Invalid("Row keys must be non-empty");
@@ -54,6 +71,7 @@ class Read final : public Call::State {
 
   // These two return whether the read is over.
   Result<bool> Begin(Call& call) {
+    STELE_RETURN_IF_ERROR(CheckRowSetSize(call.request));
     STELE_RETURN_IF_ERROR(call.Parse(request_));
     STELE_RETURN_IF_ERROR(
         RefuseViews(request_.authorized_view_name(), request_.materialized_view_name()));

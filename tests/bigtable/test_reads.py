@@ -207,6 +207,21 @@ def test_very_many_keys_and_ranges(table):
     assert table.keys(rows=rows, rows_limit=500) == stored[:500]
 
 
+def test_a_row_set_is_counted_before_it_is_parsed(table):
+    def read(*counts):
+        """The row set comes in several parts, of ranges that take two bytes each."""
+        parts = [pb.ReadRowsRequest(table_name=table.name)]
+        # This field of bytes has the number of `rows`.
+        parts += [pb.MutateRowRequest(row_key=b"\x12\x00" * count) for count in counts]
+        request = b"".join(part.SerializeToString() for part in parts)
+        return cells_of(table.stubs.data.ReadRows(request))
+
+    fill(table, [b"r"])
+    assert len(read(1_000_000, 1_000_000)) == 1
+    with refused("INVALID_ARGUMENT", "2000001 row keys and ranges are over the limit of 2000000"):
+        read(1_000_000, 1_000_001)
+
+
 # Cells and chunks
 
 
@@ -511,6 +526,58 @@ def test_every_node_reads_every_row(cluster, doors, instance):
         there = Table(door, table.name)
         check_random_row_sets(there, stored, 60, seed)
         assert [key for key, _ in samples_of(there)] == [*ODD_SPLITS, b""]
+
+
+def random_filter(rng, depth=3, may_label=True, may_sink=True):
+    def part(may_label=may_label, may_sink=may_sink):
+        return random_filter(rng, depth - 1, may_label, may_sink)
+
+    kind = rng.choice(["chain", "interleave", "condition", None]) if depth else None
+    if kind == "condition":
+        names = ("predicate_filter", "true_filter", "false_filter")
+        return {kind: {name: part(may_sink=False) for name in names}}
+    if kind:
+        return {kind: {"filters": [part(may_label and kind != "chain"), part()]}}
+    leaves = [
+        PASS,
+        {"row_key_regex_filter": rng.choice([b"1|4|7", b"[2-6]", rb"8\C*"])},
+        {"family_name_regex_filter": rng.choice(["f", "g", "[g-z]"])},
+        {"column_qualifier_regex_filter": rng.choice([b"a", b"b|c", b"[^b]"])},
+        {"column_range_filter": {"family_name": "f", "start_qualifier_open": b"a"}},
+        {"timestamp_range_filter": {"start_timestamp_micros": 1, "end_timestamp_micros": 2000}},
+        {"value_regex_filter": rng.choice([b"1", b"[0-4]"])},
+        {"value_bitmask_filter": {"mask": b"\x01"}},
+        {"cells_per_row_offset_filter": rng.randrange(9)},
+        {"cells_per_row_limit_filter": rng.randint(1, 4)},
+        {"cells_per_column_limit_filter": rng.randint(1, 2)},
+        {"strip_value_transformer": True},
+    ]
+    leaves += [{"apply_label_transformer": rng.choice("xy")}] * 2 * may_label
+    return rng.choice(leaves + [{"sink": True}] * may_sink)
+
+
+def test_every_node_filters_as_a_lone_server_does(cluster, doors, instance, table):
+    rng = random.Random(5)
+    spread = doors[0].create_table(instance, splits=[b"3", b"5", b"7"])
+    assert len({tablet["node"] for tablet in cluster.tablets(path_of(spread))}) > 1
+    places = list(itertools.product("fg", (b"a", b"b", b"c"), (0, 1000, 2000)))
+    rows = {
+        b"%d" % n: [set_cell(*at, b"%d" % rng.randrange(10)) for at in rng.sample(places, n + 1)]
+        for n in range(10)
+    }
+    table.write_rows(rows)
+    spread.write_rows(rows)
+    harmless = [{"delete_from_column": {"family_name": "f", "column_qualifier": b"unused"}}]
+    for _ in range(3000 if FULL else 100):
+        row_filter, key = random_filter(rng), rng.choice(list(rows))
+        there = Table(rng.choice(doors), spread.name)
+        for fields in ({}, {"reversed": True, "rows_limit": 4}, {"rows": {"row_keys": list(rows)}}):
+            wanted = table.read(filter=row_filter, **fields)
+            assert there.read(filter=row_filter, **fields) == wanted, (row_filter, fields)
+        reply = there.stubs.data.CheckAndMutateRow(
+            table_name=there.name, row_key=key, predicate_filter=row_filter, true_mutations=harmless
+        )
+        assert reply.predicate_matched == any(cell[0] == key for cell in wanted), (row_filter, key)
 
 
 def test_every_node_sees_a_change_of_schema_at_once(doors, instance):
