@@ -1,6 +1,7 @@
 #include "importer/bigtable_source.h"
 
 #include <fnmatch.h>
+#include <openssl/pem.h>
 
 #include <algorithm>
 #include <cctype>
@@ -204,8 +205,13 @@ Result<std::string> ReadRoots(const std::string& path) {
   if (!file) return SystemError(errno, "cannot open --ca-file " + Quoted(path));
   std::stringstream text;
   text << file.rdbuf();
-  if (text.view().find("-----BEGIN CERTIFICATE-----") != std::string_view::npos) return text.str();
-  return Invalid("--ca-file {} holds no certificate in PEM", Quoted(path));
+  std::string roots = std::move(text).str();
+  // gRPC would report a damaged one as a server that cannot be reached.
+  const std::unique_ptr<BIO, decltype(&BIO_free)> in(BIO_new_mem_buf(roots.c_str(), -1), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> first(
+      PEM_read_bio_X509_AUX(in.get(), nullptr, nullptr, const_cast<char*>("")), X509_free);
+  if (first != nullptr) return roots;
+  return Invalid("--ca-file {} holds no certificate in well-formed PEM", Quoted(path));
 }
 
 Status CheckOptions(const std::vector<BigtableUrl>& urls, const BigtableOptions& options) {

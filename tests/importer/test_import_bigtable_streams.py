@@ -345,6 +345,22 @@ def test_a_server_that_cannot_prove_itself_gets_no_token(server, token, refusal,
     assert unknown.calls == other.calls == server.calls == []
 
 
+def test_files_as_editors_save_them(token, target, tmp_path):
+    identity, roots = make_identity(tmp_path, "127.0.0.1")
+    pem = roots.read_text()
+    with Scripted(identity=identity) as server:
+        flags = (server.url, "--token-file", token, "--ca-file", roots)
+        token.write_text(f" {TOKEN} \n\n", "utf-8-sig", newline="\r\n")
+        roots.write_text(pem + " \n", "utf-8-sig", newline="\r\n")
+        assert target.copy(*flags)["cells"] == 1
+        assert {call.headers["authorization"] for call in server.calls} == {f"Bearer {TOKEN}"}
+        for damaged in (pem[:200], pem.replace("\n", "\n  ")):
+            roots.write_text(damaged)
+            assert "no certificate in well-formed PEM" in target.error(*flags)
+        token.write_text(TOKEN, "utf-16")
+        assert "in ASCII or UTF-8" in target.error(*flags)
+
+
 def test_a_token_is_refreshed_in_the_middle(server, token, target):
     def read(request, context):
         if server.calls[-1].headers["authorization"] == "Bearer fresh":
