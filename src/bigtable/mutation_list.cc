@@ -136,10 +136,7 @@ Status MutationList::SetCell(std::string_view message, bool rounds_down) {
   }
   STELE_RETURN_IF_ERROR(fields.status());
   STELE_RETURN_IF_ERROR(CheckSizes(qualifier, value));
-  std::optional<Timestamp> timestamp;
-  if (micros != kServerTime) {
-    STELE_ASSIGN_OR_RETURN(timestamp, CellTimestamp(micros, rounds_down));
-  }
+  STELE_ASSIGN_OR_RETURN(const auto timestamp, CellTimestamp(micros, rounds_down));
   const Family* family = FindFamily(name);
   if (family == nullptr) return {};
   if (IsAggregate(*family)) {
@@ -178,7 +175,7 @@ Status MutationList::Fold(std::string_view message, bool rounds_down, bool merge
     return Invalid("the timestamp of {} must be a raw_timestamp_micros", what);
   }
   STELE_RETURN_IF_ERROR(CheckSizes(qualifier.bytes));
-  STELE_ASSIGN_OR_RETURN(const Timestamp timestamp, CellTimestamp(time.number, rounds_down));
+  STELE_ASSIGN_OR_RETURN(const auto timestamp, CellTimestamp(time.number, rounds_down));
   const std::optional<int64_t> operand = input.AsInt64();
   if (!operand && (!merges || input.tag != 0)) {
     return Invalid("the input of {} must be an int_value, or a bytes_value or raw_value of 8 bytes",
@@ -285,14 +282,17 @@ Result<Timestamp> MutationList::ToTicks(int64_t micros, bool rounds_down) const 
       micros);
 }
 
-Result<Timestamp> MutationList::CellTimestamp(int64_t micros, bool rounds_down) const {
+Result<std::optional<Timestamp>> MutationList::CellTimestamp(int64_t micros,
+                                                             bool rounds_down) const {
+  if (micros == kServerTime) return std::optional<Timestamp>();
   // The tablet would refuse it too, but only once the other entries of a batch were written.
   constexpr int64_t kLastInNanoseconds = kMaxTimestamp / 1000;
   if (micros > kLastInNanoseconds && table_.card->schema.unit == TimeUnit::kNanoseconds) {
     return Invalid("the timestamp {} does not fit in a table of nanoseconds, whose last is {}",
                    micros, kLastInNanoseconds);
   }
-  return ToTicks(micros, rounds_down);
+  STELE_ASSIGN_OR_RETURN(const Timestamp ticks, ToTicks(micros, rounds_down));
+  return std::optional(ticks);
 }
 
 const Family* MutationList::FindFamily(std::string_view name) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "bigtable/table.h"
@@ -42,7 +43,8 @@ class MutationList {
   Status DeleteFromFamily(std::string_view message);
 
   Result<Timestamp> ToTicks(int64_t micros, bool rounds_down) const;
-  Result<Timestamp> CellTimestamp(int64_t micros, bool rounds_down) const;
+  // None stands for the time of the tablet's clock.
+  Result<std::optional<Timestamp>> CellTimestamp(int64_t micros, bool rounds_down) const;
   // Null if the list has a misfit, which an unknown family is.
   const Family* FindFamily(std::string_view name);
   void NoteWrongKind(std::string_view what, std::string_view why);

@@ -175,6 +175,16 @@ def test_each_timestamp_is_its_own_accumulator(table):
     ]
 
 
+@pytest.mark.parametrize(("granularity", "tick"), [("MILLIS", 1000), ("MICROS", 1)])
+def test_an_accumulator_may_be_at_the_servers_time(stubs, instance, granularity, tick):
+    table = stubs.create_table(instance, FAMILIES, granularity=granularity)
+    merge = fold("merge_to_cell", "sum", b"q", -1, {"raw_value": int64(3)})
+    before = now_micros()
+    table.write(b"r", set_cell("f", b"q", -1, b"v"), add("sum", b"q", -1, 4), merge)
+    (now, _), total = versions(table)
+    assert before - before % tick <= now <= now_micros() and total == (now, int64(7))
+
+
 def test_a_sum_wraps(table):
     table.write(b"r", add("sum", b"", 0, MAX_INT64), add("sum", b"", 0, 2))
     assert versions(table) == [(0, int64(-MAX_INT64))]
@@ -269,7 +279,7 @@ MALFORMED = {
     "empty range": (delete_column("f", b"q", 1000, 1000), "range"),
     "inverted range": (delete_column("f", b"q", 2000, 1000), "range"),
     "unaligned add": (add("sum", b"q", 1, 1), MISMATCH),
-    "add at server time": (add("sum", b"q", -1, 1), "negative"),
+    "negative add": (add("sum", b"q", -1000, 1), "negative"),
     "add without a time": (changed(SOME_ADD, timestamp=None), "raw_timestamp_micros"),
     "add with a typed time": (changed(SOME_ADD, timestamp={"int_value": 0}), "raw_timestamp"),
     "typed qualifier": (changed(SOME_ADD, column_qualifier={"string_value": "q"}), "raw_value"),
