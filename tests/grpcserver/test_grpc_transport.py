@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 from bigtable_clients import Stubs, cells_of, fresh_instance, library, refused, set_cell
+from cluster_harness import running_cluster
 from hbase_servers import Stele
 
 MIB = 1 << 20
 ROWS, VALUE_BYTES = 4000, 10_000
-SERVING = b"\x08\x01"
+SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 # gRPC would otherwise widen its windows, and take in much of what a test means to leave unread.
 SMALL_WINDOWS = {"http2.bdp_probe": 0}
 
@@ -56,6 +57,21 @@ def test_health_knows_the_services(stubs):
         assert health(stubs, service) == SERVING
     with refused("NOT_FOUND", "nope"):
         health(stubs, b"nope")
+
+
+def test_a_node_is_not_serving_while_it_is_cut_off_from_the_catalog(tmp_path):
+    with (
+        running_cluster(tmp_path, nodes=1, flags={"--lease": "2s"}) as cluster,
+        Stubs(cluster.nodes[0].bigtable_address) as stubs,
+    ):
+        watch = stubs.channel.unary_stream("/grpc.health.v1.Health/Watch")(b"", timeout=60)
+        assert SERVING in watch
+        cluster.etcd.freeze()
+        try:
+            assert next(watch) == health(stubs) == NOT_SERVING
+        finally:
+            cluster.etcd.thaw()
+        assert next(watch) == SERVING
 
 
 def test_a_stream_that_is_never_half_closed_is_unimplemented(stubs):
