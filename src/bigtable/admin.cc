@@ -1,13 +1,17 @@
 // BigtableTableAdmin and Operations. Every call reads the catalog itself and nothing is kept
 // between calls, so any node gives the same answer, also after a restart.
 #include <charconv>
+#include <type_traits>
 
 #include "base/errors.h"
 #include "bigtable/admin_alter.h"
 #include "bigtable/admin_edits.h"
 #include "bigtable/services.h"
+#include "bigtable/write_fields.h"
 #include "bigtableapi/names.h"
 #include "bigtableapi/tables.h"
+#include "model/schema_version.h"
+#include "stele/limits.h"
 
 namespace stele::bigtable {
 namespace {
@@ -15,6 +19,7 @@ namespace {
 using View = pb::Table::View;
 
 constexpr size_t kMaxKeyBytes = 4096;
+constexpr size_t kMaxAdminBytes = size_t{2} << 20;  // Twice the biggest schema.
 // Some clients read only the first page, and Go takes no message over 4 MiB.
 constexpr size_t kPageBytes = size_t{2} << 20;
 constexpr std::string_view kClusterId = "stele";
@@ -56,7 +61,7 @@ void Show(const Found& found, View view, pb::Table& table) {
   }
 }
 
-// All but the last part of an operation's name, which is the version of the schema that it made.
+// All but the last part of an operation's name, which is the ordinal of the schema that it made.
 std::string OperationPrefix(const Found& found) {
   return fmt::format("{}{}/{}-", kOperations, found.name.Text(), found.id);
 }
@@ -67,8 +72,8 @@ void Pack(std::string_view type, const google::protobuf::MessageLite& message,
   any.set_value(message.SerializeAsString());
 }
 
-void ShowUpdate(const Found& found, uint64_t version, pb::Operation& operation) {
-  operation.set_name(OperationPrefix(found) + std::to_string(version));
+void ShowUpdate(const Found& found, uint32_t ordinal, pb::Operation& operation) {
+  operation.set_name(OperationPrefix(found) + std::to_string(ordinal));
   operation.set_done(true);
   pb::UpdateTableMetadata metadata;
   metadata.set_name(found.name.Text());
@@ -155,7 +160,7 @@ class Admin {
 
   Status UpdateTable(const pb::UpdateTableRequest& request, pb::Operation& reply) {
     STELE_ASSIGN_OR_RETURN(const Found table, Alter(request.table().name(), request));
-    ShowUpdate(table, table.schema.version, reply);
+    ShowUpdate(table, OrdinalOf(table.schema.version), reply);
     return {};
   }
 
@@ -207,11 +212,11 @@ class Admin {
     const Result<TableName> name = TableName::Parse(rest.substr(0, rest.rfind('/')));
     if (!name.ok()) return unknown;
     STELE_ASSIGN_OR_RETURN(const Found table, Find(*name));
-    uint64_t version = 0;
-    std::from_chars(text.data() + (text.rfind('-') + 1), text.data() + text.size(), version);
-    // The first version is the table's creation.
-    if (version < 2 || version > table.schema.version) return unknown;
-    ShowUpdate(table, version, reply);
+    uint32_t ordinal = 0;
+    std::from_chars(text.data() + (text.rfind('-') + 1), text.data() + text.size(), ordinal);
+    // The first schema came with the table.
+    if (ordinal < 2 || ordinal > OrdinalOf(table.schema.version)) return unknown;
+    ShowUpdate(table, ordinal, reply);
     return reply.name() == text ? Status() : unknown;
   }
 
@@ -295,13 +300,31 @@ class Admin {
   const grpcserver::Call& call_;
 };
 
+// Tiny nested messages take dozens of times their bytes once parsed, so this comes first. Only
+// splits, which nest nothing, can rightly make a request big.
+Status CheckSize(std::string_view request, bool has_splits) {
+  size_t splits = 0;
+  size_t bytes = request.size();
+  for (FieldReader fields(request); has_splits && fields.Next();) {
+    if (fields.tag() != BytesTag(pb::CreateTableRequest::kInitialSplitsFieldNumber)) continue;
+    if (++splits > kMaxInitialSplits) {
+      return Invalid("the initial_splits are over the limit of {}", kMaxInitialSplits);
+    }
+    bytes -= fields.bytes().size();
+  }
+  if (bytes <= kMaxAdminBytes) return {};
+  return Invalid("a request of {} bytes, apart from any initial_splits, is over the limit of {}",
+                 bytes, kMaxAdminBytes);
+}
+
 template <typename Request, typename Reply>
 grpcserver::Method MethodOf(std::string_view path, const Backing& backing,
                             Status (Admin::*serve)(const Request&, Reply&)) {
   const auto handler = [backing, serve](grpcserver::Call& call) {
     Request request;
     Reply reply;
-    Status status = call.Parse(request);
+    Status status = CheckSize(call.request, std::is_same_v<Request, pb::CreateTableRequest>);
+    if (status.ok()) status = call.Parse(request);
     if (status.ok()) status = (Admin(backing, call).*serve)(request, reply);
     if (status.ok()) call.Reply(reply);
     call.Finish(std::move(status));

@@ -157,11 +157,12 @@ Result<TableId> Master::FindTable(std::string_view path) {
 Result<TableId> Master::CreateTable(std::string_view path, const TableSchema& schema,
                                     const std::vector<std::string>& splits) {
   STELE_ASSIGN_OR_RETURN(const Path parsed, Path::OfTable(path));
-  STELE_ASSIGN_OR_RETURN(TableRecord table, FirstSchema(schema));
+  STELE_RETURN_IF_ERROR(FirstSchema(0, schema).status());  // Before ids are spent on it.
   STELE_ASSIGN_OR_RETURN(const std::vector<std::string> starts, TabletStarts(splits));
   RecordChange whole;
   STELE_RETURN_IF_ERROR(ClaimPath(records_, parsed, whole));
-  STELE_ASSIGN_OR_RETURN(table.id, records_.NewIds(1 + starts.size()));
+  STELE_ASSIGN_OR_RETURN(const TableId id, records_.NewIds(1 + starts.size()));
+  STELE_ASSIGN_OR_RETURN(const TableRecord table, FirstSchema(id, schema));
   std::vector<TabletRecord> tablets;
   for (size_t i = 0; i < starts.size(); ++i) {
     const KeyRange rows{starts[i], i + 1 < starts.size() ? starts[i + 1] : ""};

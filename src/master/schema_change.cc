@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "model/protection.h"
 #include "model/schema_rules.h"
+#include "model/schema_version.h"
 
 namespace stele {
 namespace {
@@ -80,18 +81,23 @@ Result<TableRecord> Adopt(TableRecord table, TableSchema schema) {
 
 }  // namespace
 
-Result<TableRecord> FirstSchema(const TableSchema& schema) {
+Result<TableRecord> FirstSchema(TableId table, const TableSchema& schema) {
   STELE_RETURN_IF_ERROR(ValidateSchema(schema));
   TableSchema unnumbered = schema;
   for (Family& family : unnumbered.families) family.id = 0;
   for (AccessGroup& group : unnumbered.groups) group.id = 0;
-  return Adopt({.schema = {.unit = schema.unit}}, std::move(unnumbered));
+  return Adopt({.id = table, .schema = {.unit = schema.unit, .version = VersionBeforeFirst(table)}},
+               std::move(unnumbered));
 }
 
 Result<TableRecord> NextSchema(const TableRecord& table, const TableSchema& edited) {
+  if (!AreOfOneTable(edited.version, table.schema.version)) {
+    return Fail(Code::kConflict,
+                "the table has changed: that schema is of another table, or of none");
+  }
   if (edited.version != table.schema.version) {
     return Fail(Code::kConflict, "the table has changed: its schema is at version {}, not {}",
-                table.schema.version, edited.version);
+                OrdinalOf(table.schema.version), OrdinalOf(edited.version));
   }
   STELE_RETURN_IF_ERROR(ValidateSchema(edited));
   for (const Family& family : table.schema.families) {
@@ -105,7 +111,7 @@ Status CheckDroppable(const TableSchema& schema, std::string_view what) {
   if (!IsProtected(schema)) return {};
   return Fail(Code::kFailedPrecondition,
               "{} cannot be dropped while the table has deletion protection; to lift that, set "
-              "deletion_protection to false with the Bigtable API's UpdateTable",
+              "deletion_protection to false with HQL's ALTER TABLE or Bigtable's UpdateTable",
               what);
 }
 

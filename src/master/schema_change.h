@@ -5,9 +5,9 @@
 
 namespace stele {
 
-// The record of a new table, without its id. Any ids in `schema` are ignored, so it may be a copy
-// of another table's.
-Result<TableRecord> FirstSchema(const TableSchema& schema);
+// The record of a new table. Any ids in `schema` are ignored, so it may be a copy of another
+// table's.
+Result<TableRecord> FirstSchema(TableId table, const TableSchema& schema);
 
 // `table` after Database::AlterTable with `edited`.
 Result<TableRecord> NextSchema(const TableRecord& table, const TableSchema& edited);

@@ -173,5 +173,19 @@ TEST_F(MasterTest, OneOfTwoRacingAltersWins) {
   EXPECT_EQ(Schema(table).families[0].name, "theirs");
 }
 
+TEST_F(MasterTest, ASchemaNeverLandsOnTheNextTableOfItsName) {
+  TableSchema stale = Schema(*Create("t"));
+  stale.families.clear();
+  ASSERT_OK(rival_.DropTable("t"));
+  const TableId second = *Create("t");
+  EXPECT_ERROR(master_.AlterTable("t", stale), Code::kConflict, "another table");
+  EXPECT_EQ(Schema(second).families.size(), 1);
+
+  ASSERT_OK(rival_.RenameTable("t", "u"));
+  ASSERT_OK(Create("t"));
+  EXPECT_ERROR(master_.AlterTable("t", Schema(second)), Code::kConflict, "another table");
+  EXPECT_OK(master_.AlterTable("u", Schema(second)));
+}
+
 }  // namespace
 }  // namespace stele

@@ -28,13 +28,13 @@ class SchemaChangeTest : public testing::Test {
   }
 
   TableRecord table_ = *FirstSchema(
-      {.families = {{.name = "z", .id = 77}, {.name = "a", .group = "g"}}, .groups = {{"g"}}});
+      0, {.families = {{.name = "z", .id = 77}, {.name = "a", .group = "g"}}, .groups = {{"g"}}});
 };
 
 TEST_F(SchemaChangeTest, NumbersANewTableInTheOrderGiven) {
   EXPECT_EQ(Outline(table_), "z#8/default a#9/g | g#8 default#9");
   EXPECT_EQ(table_.schema.version, 1);
-  EXPECT_EQ(Outline(*FirstSchema({})), "|");
+  EXPECT_EQ(Outline(*FirstSchema(0, {})), "|");
 }
 
 TEST_F(SchemaChangeTest, MatchesFamiliesByIdAndNeverReusesOne) {
