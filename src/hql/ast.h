@@ -64,6 +64,7 @@ struct CreateTable {
   std::optional<TimeUnit> unit;
   std::vector<Text> splits;
   bool fixed_tablets = false;
+  bool deletion_protection = false;
 };
 
 struct SchemaChange {
@@ -84,6 +85,7 @@ struct AlterTable {
   Text table;
   std::vector<SchemaChange> changes;
   std::optional<bool> fixed_tablets;
+  std::optional<bool> deletion_protection;
 };
 
 struct RenameTable {

@@ -260,12 +260,13 @@ class SchemaEditor {
 Result<TableSchema> SchemaOf(const Context& context, const CreateTable& create) {
   if (create.like) {
     STELE_ASSIGN_OR_RETURN(Target model, context.Open(*create.like));
-    SetProtected(false, model.schema);  // HQL could not lift it from the copy.
+    SetProtected(false, model.schema);  // It guards the data, which is not copied.
     return std::move(model.schema);
   }
   TableSchema empty{.unit = create.unit.value_or(TimeUnit::kNanoseconds),
                     .fixed_tablets = create.fixed_tablets};
   RememberOptions(create.options, empty.attributes);
+  SetProtected(create.deletion_protection, empty);
   SchemaEditor editor(context.source, std::move(empty));
   STELE_RETURN_IF_ERROR(editor.Add(create.definitions));
   return std::move(editor).Finish();
@@ -290,6 +291,7 @@ Status RunAlterTable(const Context& context, const AlterTable& alter) {
   for (int attempt = 1;; ++attempt) {
     STELE_ASSIGN_OR_RETURN(Target target, context.Open(alter.table));
     if (alter.fixed_tablets) target.schema.fixed_tablets = *alter.fixed_tablets;
+    if (alter.deletion_protection) SetProtected(*alter.deletion_protection, target.schema);
     SchemaEditor editor(context.source, std::move(target.schema));
     for (const SchemaChange& change : alter.changes) STELE_RETURN_IF_ERROR(editor.Apply(change));
     const Status status = context.db.AlterTable(target.path, std::move(editor).Finish());

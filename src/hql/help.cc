@@ -101,12 +101,14 @@ family_option = MAX_VERSIONS n | TTL n [SECONDS | MINUTES | HOURS | DAYS | WEEKS
 group_option  = IN_MEMORY [TRUE | FALSE] | BLOCKSIZE n | REPLICATION n
               | COMPRESSOR 'none | lz4 | zstd | zlib' | BLOOMFILTER 'none | rows | rows+cols'
 table_option  = SPLITS ('row', ...) | TIMESTAMP_UNIT (ns | us | ms | raw)
-              | FIXED_TABLETS [TRUE | FALSE] | GROUP_COMMIT_INTERVAL n
+              | FIXED_TABLETS [TRUE | FALSE] | DELETION_PROTECTION [TRUE | FALSE]
+              | GROUP_COMMIT_INTERVAL n
 )",
      R"(
 A family takes the options that it lacks from its group, and a group from the table.
 TIME_ORDER DESC puts the oldest version first. With FIXED_TABLETS, tablets split, merge and
-move only when told to, or when their node goes.
+move only when told to, or when their node goes. With DELETION_PROTECTION, neither the table
+nor a family can be dropped.
 
   CREATE TABLE pets (name MAX_VERSIONS 1, kind, vet TTL 24 MONTHS, visits COUNTER);
 )"},
@@ -115,7 +117,7 @@ ALTER TABLE table change {change}
 
 change = ADD (definition, ...) | MODIFY (definition, ...) | DROP (family, ...)
        | RENAME COLUMN FAMILY (old, new) | DROP [VALUE | QUALIFIER] INDEX (family, ...)
-       | FIXED_TABLETS [TRUE | FALSE]
+       | FIXED_TABLETS [TRUE | FALSE] | DELETION_PROTECTION [TRUE | FALSE]
 )",
      R"(
 MODIFY replaces all of a family's options. DROP discards its data.

@@ -162,6 +162,10 @@ bool ParseTableOption(TokenReader& in, CreateTable& create) {
     create.fixed_tablets = ParseFlag(in);
     return true;
   }
+  if (in.AcceptOption("DELETION_PROTECTION")) {
+    create.deletion_protection = ParseFlag(in);
+    return true;
+  }
   return ParseOption(in, OptionScope::kTable, create.options);
 }
 
@@ -177,8 +181,10 @@ SchemaChange ParseChange(TokenReader& in) {
     if (rename.families.size() != 2) in.Fail(offset, "RENAME COLUMN FAMILY takes (old, new)");
     return rename;
   }
-  if (!in.Accept("DROP"))
-    in.FailExpecting("ADD, MODIFY, DROP, RENAME COLUMN FAMILY or FIXED_TABLETS");
+  if (!in.Accept("DROP")) {
+    in.FailExpecting(
+        "ADD, MODIFY, DROP, RENAME COLUMN FAMILY, FIXED_TABLETS or DELETION_PROTECTION");
+  }
   Kind kind = Kind::kDrop;
   if (!in.Is("(")) {
     const bool of_qualifiers = !in.Accept("VALUE") && in.Accept("QUALIFIER");
@@ -218,6 +224,9 @@ AlterTable ParseAlterTable(TokenReader& in) {
     if (in.Accept("FIXED_TABLETS")) {
       if (alter.fixed_tablets) in.Fail(offset, "FIXED_TABLETS is given twice");
       alter.fixed_tablets = ParseFlag(in);
+    } else if (in.Accept("DELETION_PROTECTION")) {
+      if (alter.deletion_protection) in.Fail(offset, "DELETION_PROTECTION is given twice");
+      alter.deletion_protection = ParseFlag(in);
     } else {
       alter.changes.push_back(ParseChange(in));
     }

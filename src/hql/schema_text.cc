@@ -6,6 +6,7 @@
 
 #include "hql/options.h"
 #include "hql/text.h"
+#include "model/protection.h"
 
 namespace stele::hql {
 namespace {
@@ -58,6 +59,7 @@ std::string CreateTableText(std::string_view name, const TableSchema& schema) {
     options += fmt::format(" TIMESTAMP_UNIT {}", kTimeUnitNames[static_cast<size_t>(schema.unit)]);
   }
   if (schema.fixed_tablets) options += " FIXED_TABLETS";
+  if (IsProtected(schema)) options += " DELETION_PROTECTION";
   return fmt::format("CREATE TABLE {} (\n{}\n){};\n", NameLiteral(name), Join(definitions, ",\n"),
                      options);
 }

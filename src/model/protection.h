@@ -9,7 +9,8 @@ namespace stele {
 inline constexpr const char* kProtectionAttribute = "stele.deletion_protection";
 
 inline bool IsProtected(const TableSchema& schema) {
-  return schema.attributes.contains(kProtectionAttribute);
+  const auto found = schema.attributes.find(kProtectionAttribute);
+  return found != schema.attributes.end() && found->second != "false";
 }
 
 inline void SetProtected(bool is_protected, TableSchema& schema) {

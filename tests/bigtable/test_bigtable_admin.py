@@ -338,6 +338,19 @@ def test_more_splits_than_a_schema_can_hold(stubs, instance):
 # Families
 
 
+def test_only_splits_can_make_a_request_big(stubs, instance, table):
+    stubs.create_table(instance, splits=[b"%04d" % number * 1024 for number in range(600)])
+    for method, request, part in (
+        ("ModifyColumnFamilies", {"name": table.name}, {"modifications": [{"create": {}}]}),
+        ("CreateTable", {"parent": instance}, {"table": {"column_families": {"": {}}}}),
+        ("CreateTable", {"parent": instance}, {"initial_splits": [{}]}),
+    ):
+        kind = getattr(pb, f"{method}Request")
+        flood = kind(**request).SerializeToString() + kind(**part).SerializeToString() * 2**20
+        with refused(INVALID, "over the limit"):
+            getattr(stubs.admin, method)(flood)
+
+
 def test_modifications_apply_in_order(table):
     reply = modify(
         table,
@@ -806,6 +819,21 @@ def test_protection_binds_hql_but_not_a_copy(server, stubs):
         assert result.returncode != 0 and "set deletion_protection to false" in result.stderr
     hql(server, f"CREATE TABLE copy LIKE {table.id}; DROP TABLE copy;")
     assert families(table) == ["f", "g"]
+
+
+def test_hql_keeps_bigtables_settings_and_can_lift_the_protection(server, stubs):
+    given = {"f": {"gc_rule": union(versions(2))}, "s": aggregate("sum")}
+    fields = {"deletion_protection": True, "row_key_schema": key_schema("k")}
+    table = stubs.create_table(ROOT, given, splits=[b"m"], **fields)
+    expected = get(table)
+    expected.column_families.get_or_create("h")
+    hql(server, f"ALTER TABLE {table.id} ADD (h) FIXED_TABLETS;")
+    assert get(table) == expected
+
+    hql(server, f"ALTER TABLE {table.id} DELETION_PROTECTION FALSE;")
+    expected.deletion_protection = False
+    assert get(table) == expected
+    delete(table)
 
 
 # Restarts and clusters

@@ -148,6 +148,15 @@ TEST(Descriptor, OfAForeignRuleKeepsNoLessAndChangesNothingWhenGivenBack) {
   }
 }
 
+TEST(Descriptor, LeavesTheAttributesOfOtherInterfaces) {
+  TableSchema schema = ForeignSchema({.name = "f", .attributes = {{"bigtable.gc_rule", "r"}}});
+  schema.attributes = {{"bigtable.row_key_schema", "k"}, {"stele.deletion_protection", "true"}};
+  const TableSchema changed = Applied(OneFamily({{"TTL", "10"}}, {{"OWNER", "x"}}), schema);
+  EXPECT_THAT(changed.attributes, ::testing::IsSupersetOf(schema.attributes));
+  EXPECT_THAT(changed.families[0].attributes,
+              ::testing::IsSupersetOf(schema.families[0].attributes));
+}
+
 TEST(Descriptor, KeepsTheVersionsThatHBaseWould) {
   const Attributes values = {{"VERSIONS", "4"}, {"MIN_VERSIONS", "2"}, {"TTL", "10"}};
   const Retention rule = Applied(OneFamily(values)).families[0].retention;
