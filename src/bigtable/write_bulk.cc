@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <map>
 #include <memory>
 #include <span>
 #include <utility>
@@ -132,7 +133,7 @@ class Bulk {
     ByteReader operations(operations_.view());
     for (Pending& row : pending) row.write.operations = operations.String();
     Arrange(pending);
-    return {};
+    return CheckTokens();
   }
 
   // Fails only with kWouldBlock.
@@ -143,7 +144,10 @@ class Bulk {
     Status halt;  // Once one write has waited in vain, the rest do not wait as long again.
     for (size_t first = 0, count = 0; first < rows_.size(); first += count) {
       count = RunAt(first);
-      if (halt.ok() && call.is_cancelled()) halt = Fail(Code::kCancelled, "the call has ended");
+      // A client that still hears this has a later clock, and needs a code that it will retry.
+      if (halt.ok() && call.is_cancelled()) {
+        halt = Fail(Code::kDeadlineExceeded, "the call's deadline passed before this was written");
+      }
       const Status started = halt.ok() ? StartRun(first, count) : halt;
       if (started.code() == Code::kWouldBlock) return started;
       if (!started.ok()) tally_->Settle(first, count, started);
@@ -177,6 +181,19 @@ class Bulk {
       rows_.push_back(row.write);
       tally_->AddRow(row.entry);
     }
+  }
+
+  // Of two entries with one row and token, the second would be answered OK and never applied.
+  Status CheckTokens() const {
+    std::map<WriteToken, std::string_view> operations_of;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      if (!tokens_[i]) continue;
+      const auto& [row, operations] = rows_[i];
+      if (operations_of.try_emplace(tokens_[i], operations).first->second == operations) continue;
+      return Invalid("two entries for row {} have one idempotency token, but different mutations",
+                     Quoted(row));
+    }
+    return {};
   }
 
   size_t RunAt(size_t first) const {

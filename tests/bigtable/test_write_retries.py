@@ -63,6 +63,14 @@ def test_entries_with_and_without_tokens_mix(table):
     assert counts(table) == {b"a": 2, b"b": 2, b"c": 4}
 
 
+def test_one_token_cannot_stand_for_two_writes_of_a_row(table):
+    first, other = (entry(b"r", add("sum", b"n", 0, n), token=b"8 bytes!") for n in (1, 2))
+    with refused("INVALID_ARGUMENT", "one idempotency token"):
+        bulk(table, [entry(b"a", ONE), first, other])
+    assert bulk(table, [first, first]) == ["OK", "OK"]
+    assert counts(table) == {b"r": 1}
+
+
 def test_sendings_that_race_count_once(table):
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(bulk, [table] * 6, [ENTRIES] * 6)) == [["OK"] * len(KEYS)] * 6
