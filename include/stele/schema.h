@@ -12,7 +12,7 @@
 
 namespace stele {
 
-// Settings that Stele stores and returns without acting on them.
+// Settings that Stele stores and returns. It acts only on a table's "stele.deletion_protection".
 using Attributes = std::map<std::string, std::string>;
 
 // Which versions of a column a family discards. The default discards none.
