@@ -35,6 +35,8 @@ Memtable::Node* Memtable::Descend(IsBelow is_below, Node** path) const {
   for (size_t level = height_.load(std::memory_order_relaxed); level-- > 0;) {
     while (true) {
       Node* next = LinkOf(node, level).load(std::memory_order_acquire);
+      // In case the search goes down from here, the two misses of the cache overlap.
+      if (level > 0) __builtin_prefetch(LinkOf(node, level - 1).load(std::memory_order_relaxed));
       if (next == nullptr || next == not_below || !is_below(next->key())) {
         not_below = next;
         break;

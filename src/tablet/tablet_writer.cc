@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/hash.h"
 #include "base/per_thread.h"
+#include "base/prefetch.h"
 #include "model/time_scale.h"
 #include "service/request_rules.h"
 #include "stele/limits.h"
@@ -139,6 +140,7 @@ Status TabletWriter::WriteRows(Attempt& attempt, std::span<const std::string> re
   size_t judged = 0;
   Status refusal;
   for (; judged < indexes.size(); ++judged) {
+    if (judged + 1 < indexes.size()) PrefetchTail(request.rows[indexes[judged + 1]].operations);
     RowOutcome outcome{.index = indexes[judged]};
     outcome.status = WriteRow(attempt, request.rows[outcome.index], outcome);
     if (outcome.status.code() == Code::kWouldBlock) {
