@@ -160,6 +160,9 @@ class RangeSource final : public RowSource {
     } else if (!batch.rows.empty() && !IsAhead(batch.rows.front().key)) {
       // The router has gone back to its last row, and found a new one in a stretch since passed.
       stream_.reset();
+    } else {
+      dropped_rows_ += batch.dropped_rows;
+      dropped_cells_ += batch.dropped_cells;
     }
     return {};
   }

@@ -39,6 +39,14 @@ class RowSource {
   // enough. After kWouldBlock, the next step goes on from the last whole row in `out`.
   virtual Result<Progress> Step(const grpcserver::Call& call, uint64_t max_rows,
                                 ChunkWriter& out) = 0;
+
+  // What it has looked at and not written. Only a source of ranges knows.
+  uint64_t dropped_rows() const { return dropped_rows_; }
+  uint64_t dropped_cells() const { return dropped_cells_; }
+
+ protected:
+  uint64_t dropped_rows_ = 0;
+  uint64_t dropped_cells_ = 0;
 };
 
 inline constexpr uint64_t kNoRowLimit = UINT64_MAX;

@@ -42,9 +42,10 @@ Status CheckKey(std::string_view key) {
   return Invalid("a row key of {} bytes is over the limit of {}", key.size(), kMaxKeyBytes);
 }
 
-Result<std::unique_ptr<RowSource>> NewSource(const ReadTerms& terms, const pb::RowSet& rows) {
+Result<std::unique_ptr<RowSource>> NewSource(const ReadTerms& terms, const pb::RowSet& rows,
+                                             bool wants_stats) {
   for (const std::string& key : rows.row_keys()) STELE_RETURN_IF_ERROR(CheckKey(key));
-  if (rows.row_ranges().empty() && !rows.row_keys().empty()) {
+  if (rows.row_ranges().empty() && !rows.row_keys().empty() && !wants_stats) {
     return NewKeySource(terms, {rows.row_keys().begin(), rows.row_keys().end()});
   }
   std::vector<KeyRange> ranges;
@@ -123,20 +124,18 @@ class Read final : public Call::State {
     terms_.spec.reversed = request_.reversed();
     micros_per_tick_ = table.micros_per_tick();
     wraps_values_ = read.wraps_values;
-    STELE_ASSIGN_OR_RETURN(source_, NewSource(terms_, request_.rows()));
+    STELE_ASSIGN_OR_RETURN(source_, NewSource(terms_, request_.rows(), wants_stats()));
     return {};
   }
 
-  // What a filter drops never leaves its tablet, so what was seen is known only to be no less than
-  // what was returned.
   void ReplyWithStats(Call& call) const {
     pb::ReadRowsResponse response;
     pb::FullReadStatsView& stats =
         *response.mutable_request_stats()->mutable_full_read_stats_view();
     pb::ReadIterationStats& counts = *stats.mutable_read_iteration_stats();
-    counts.set_rows_seen_count(static_cast<int64_t>(rows_));
+    counts.set_rows_seen_count(static_cast<int64_t>(rows_ + source_->dropped_rows()));
     counts.set_rows_returned_count(static_cast<int64_t>(rows_));
-    counts.set_cells_seen_count(static_cast<int64_t>(cells_));
+    counts.set_cells_seen_count(static_cast<int64_t>(cells_ + source_->dropped_cells()));
     counts.set_cells_returned_count(static_cast<int64_t>(cells_));
     const Duration spent = SystemClock().Now() - start_;
     auto& latency = *stats.mutable_request_latency_stats()->mutable_frontend_server_latency();

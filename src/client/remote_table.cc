@@ -137,7 +137,8 @@ class RemoteTable::Stream final : public RowStream {
 
   Status Decode(RowBatch& batch) {
     rpc::Decoder in(current_.result());
-    in(batch.last, batch.halted, batch.counted_rows, batch.counted_cells);
+    in(batch.last, batch.halted, batch.counted_rows, batch.counted_cells, batch.dropped_rows,
+       batch.dropped_cells);
     if (hosted_) in(batch.row_offset_left, batch.cell_offset_left);
     table_.names_->Read(in, names_);
     batch.names = names_;

@@ -29,6 +29,10 @@ struct RowBatch {
   // What a counting scan found in this stretch, in place of `rows`.
   uint64_t counted_rows = 0;
   uint64_t counted_cells = 0;
+  // What it looked at in this stretch and did not return. Whatever a seek jumps over is not
+  // counted.
+  uint64_t dropped_rows = 0;
+  uint64_t dropped_cells = 0;
   // How much of the spec's row_offset and cell_offset is not yet used up.
   uint64_t row_offset_left = 0;
   uint64_t cell_offset_left = 0;

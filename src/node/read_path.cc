@@ -31,7 +31,7 @@ class TableScan final : public RowStream {
 
   Status Next(const CallContext& context, RowBatch& batch) override {
     batch.rows.clear();
-    batch.counted_rows = batch.counted_cells = 0;
+    batch.counted_rows = batch.counted_cells = batch.dropped_rows = batch.dropped_cells = 0;
     batch.last = batch.halted = false;
     batch.reached = {};
     if (!context.may_block && ReadPlan::IsSlowToCompile(spec_)) return WouldBlock();

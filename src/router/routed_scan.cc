@@ -22,8 +22,12 @@ class RoutedScan final : public RowStream {
       : routing_(routing), table_(table), mode_(mode), cursor_(std::move(spec)) {}
 
   Status Next(const CallContext& context, RowBatch& batch) override {
+    uint64_t dropped_rows = 0;
+    uint64_t dropped_cells = 0;
     for (int tablets = 0; tablets < kMaxTabletsPerBatch; ++tablets) {
       STELE_RETURN_IF_ERROR(Fetch(context, batch));
+      batch.dropped_rows = dropped_rows += batch.dropped_rows;
+      batch.dropped_cells = dropped_cells += batch.dropped_cells;
       cursor_.Record(batch);
       stream_ended_ = batch.last;
       batch.last = stream_ended_ && cursor_.done();

@@ -149,7 +149,8 @@ Status ReadHandler::NextBatch(const CallContext& context, uint64_t known_names, 
     }
     out.Room(bytes);
     Encoder put(out);
-    put(batch_.last, batch_.halted, batch_.counted_rows, batch_.counted_cells);
+    put(batch_.last, batch_.halted, batch_.counted_rows, batch_.counted_cells, batch_.dropped_rows,
+        batch_.dropped_cells);
     if (hosted_) put(batch_.row_offset_left, batch_.cell_offset_left);
     put.PutNames(batch_.rows.empty() ? nullptr : batch_.names.get(), known_names);
     for (const RowBatch::Item& row : batch_.rows) put(row.key, row.cells, row.partial);

@@ -73,6 +73,7 @@ bool RowSelector::NextSelected() {
       EnterSpan(ColumnSpan().to);
       continue;
     }
+    ++dropped_;
     const Entry& entry = resolver_.entry();
     if (resolver_.starts_column()) {
       if (!EnterSpan(entry.column)) continue;
@@ -131,6 +132,7 @@ Status RowSelector::Take(Buffer& out, size_t max_bytes) {
   const bool keys_only = plan_->spec().keys_only;
   piece_.Start(out);
   do {
+    --dropped_;
     const Entry& found = sieve_ != nullptr ? sifted_ : resolver_.entry();
     piece_.Add({.column = found.column,
                 .timestamp = timestamp_,
@@ -151,6 +153,7 @@ Status RowSelector::TakeAll(Buffer& out) {
 Result<uint64_t> RowSelector::Count() {
   uint64_t cells = 1;
   while (NextWithinQuota()) ++cells;
+  dropped_ -= cells;
   STELE_RETURN_IF_ERROR(status());
   return cells;
 }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "tablet/held_cells.h"
 #include "tablet/read_plan.h"
@@ -62,6 +63,8 @@ class RowSelector {
   void Release() { held_.Clear(); }
   // The row that the sieve last asked to skip to. The caller clears it.
   std::string& wanted_row() { return wanted_row_; }
+  // The cells that it has met and not handed out, since the last call. REQUIRES: !has_more().
+  uint64_t TakeDroppedCount() { return std::exchange(dropped_, 0); }
   uint64_t TakeDeadCount() { return resolver_.TakeDeadCount(); }
 
  private:
@@ -100,6 +103,7 @@ class RowSelector {
   FamilyId family_ = 0;
   uint64_t family_cells_ = 0;
   bool has_cell_ = false;
+  uint64_t dropped_ = 0;
 
   Sieve* sieve_ = nullptr;
   Ruling ruling_;  // On the current cell. Its skip is made on leaving that.

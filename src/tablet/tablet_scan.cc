@@ -122,13 +122,16 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
     } else {
       STELE_RETURN_IF_ERROR(Advance());
       if (done_) break;
+      const uint64_t found = batch.rows.size() + batch.counted_rows;
       STELE_RETURN_IF_ERROR(TakeRow(batch, target_bytes));
+      if (batch.rows.size() + batch.counted_rows == found) ++batch.dropped_rows;
     }
     done_ = (quota_.IsSpent() || halted()) && !selector_.has_more();
     if (bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
     if (may_block && rows % kRowsPerClockReading == 1 && clock.Now() - start > kNanosPerCall) break;
   }
   has_found_rows_ = has_found_rows_ || !batch.rows.empty() || batch.counted_rows > 0;
+  if (!selector_.has_more()) batch.dropped_cells += selector_.TakeDroppedCount();
   if (merger_.valid()) batch.reached = merger_.key();
   for (const Built& built : built_rows_) {
     RowBatch::Item& item = batch.rows[built.item];

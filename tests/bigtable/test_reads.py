@@ -385,6 +385,25 @@ def test_request_stats(table):
         assert not any(reply.HasField("request_stats") for reply in replies)
 
 
+def check_what_is_seen(table):
+    def stats(**fields):
+        *_, last = replies_of(table, request_stats_view="REQUEST_STATS_FULL", **fields)
+        counts = last.request_stats.full_read_stats_view.read_iteration_stats
+        rows = counts.rows_seen_count, counts.rows_returned_count
+        return rows, (counts.cells_seen_count, counts.cells_returned_count)
+
+    keys = fill(table, numbered(300))
+    table.write(keys[7], set_cell("f", b"r", 1000, b"rare"))
+    rare = {"value_regex_filter": b"rare"}
+    assert stats() == ((300, 300), (301, 301))
+    assert stats(filter=rare) == stats(filter=rare, reversed=True) == ((300, 1), (301, 1))
+    assert stats(filter=rare, rows={"row_keys": [*keys[6:9], b"absent"]}) == ((3, 1), (4, 1))
+
+
+def test_request_stats_show_what_a_filter_drops(table):
+    check_what_is_seen(table)
+
+
 def test_a_sparse_scan_reports_progress_to_a_client_that_takes_it(table):
     keys = fill(table, numbered(70_000))
     fill(table, keys[:1], b"low")
@@ -516,6 +535,10 @@ def doors(cluster):
     with ExitStack() as opened:
         addresses = [node.bigtable_address for node in cluster.awake()]
         yield [opened.enter_context(Stubs(address, **NARROW)) for address in addresses]
+
+
+def test_request_stats_add_up_over_nodes(doors, instance):
+    check_what_is_seen(doors[0].create_table(instance, splits=numbered(300)[50::50]))
 
 
 def test_every_node_reads_every_row(cluster, doors, instance):
