@@ -87,7 +87,8 @@ Status StartCheckAndMutateRow(WriteCall write, const Table& table) {
   }
   STELE_RETURN_IF_ERROR(CheckKeyToWrite(key));
   if (if_true.empty() && if_false.empty()) return Invalid("No mutations provided");
-  STELE_ASSIGN_OR_RETURN(FilteredRead predicate, PlanRead(table, filter));
+  STELE_ASSIGN_OR_RETURN(FilteredRead predicate,
+                         PlanRead(table, filter, write.call.context.may_block));
   STELE_RETURN_IF_ERROR(if_true.misfit());
   STELE_RETURN_IF_ERROR(if_false.misfit());
   if (!if_true.has_operations() && !if_false.has_operations()) {
