@@ -259,12 +259,12 @@ TEST_F(Client, ACountStartsOverAfterALostConnection) {
   {
     const RawSocket peer = Welcome(listener);
     Answer(peer, "\x01");
-    Answer(peer, "\0\0\x05\x06\0"sv);  // Not the last batch; 5 rows and 6 cells.
+    Answer(peer, "\0\0\x05\x06\0\0\0"sv);  // Not the last batch; 5 rows and 6 cells.
   }
   const RawSocket peer = listener.Accept();
   Answer(peer, "\x05stele\x01");
-  Answer(peer, "\0\0\x05\x06\0"sv);
-  Answer(peer, "\x01\0\x02\x03\0"sv);
+  Answer(peer, "\0\0\x05\x06\0\0\0"sv);
+  Answer(peer, "\x01\0\x02\x03\0\0\0"sv);
   const Table::Counts total = *counts.get();
   EXPECT_EQ(total.rows, 7);
   EXPECT_EQ(total.cells, 9);
