@@ -102,6 +102,7 @@ lint-style: $(LINTERS)/ruff
 	@scripts/install-packages.sh lint
 	$(call sources,'*.h' '*.cc' '*.java') | xargs clang-format-14 --dry-run -Werror
 	$(call sources,'*.sh' .ci/run) | xargs shellcheck
+	! command -v gofmt >/dev/null || ! $(call sources,'*.go') | xargs gofmt -l | grep .
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/ruff check
 	$(call sources,'*.py' ':!tests') | xargs $(LINTERS)/mypy --strict
