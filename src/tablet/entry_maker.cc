@@ -23,8 +23,8 @@ std::string Describe(const FamilyLayout& family, std::string_view qualifier) {
 
 // Dates `next`, which `step` writes, to follow `stored`. A new version has as long to live as the
 // old one had, and a replacement ends when the old one would have.
-void Succeed(const Entry& stored, const Step& step, int64_t now_nanos, int64_t nanos_per_tick,
-             Entry& next) {
+void Succeed(const Entry& stored, const MutationStep& step, int64_t now_nanos,
+             int64_t nanos_per_tick, Entry& next) {
   const FamilyLayout& family = *step.family;
   const bool is_spared =
       stored.timestamp == step.timestamp && family.rule.PushesOut(1, stored.timestamp, now_nanos);
@@ -40,7 +40,7 @@ void Succeed(const Entry& stored, const Step& step, int64_t now_nanos, int64_t n
 }  // namespace
 
 template <typename Visit>
-Status EntryMaker::ReadStored(const Step& step, const FamilyLayout& family, Visit visit) {
+Status EntryMaker::ReadStored(const MutationStep& step, const FamilyLayout& family, Visit visit) {
   if (!snapshot_) {
     snapshot_ = Snapshot(target_.tablet.Current(), target_.sequence - 1);
     judgement_ = snapshot_.version->JudgeAt(target_.now_nanos, target_.may_block);
@@ -61,18 +61,18 @@ Status EntryMaker::ReadStored(const Step& step, const FamilyLayout& family, Visi
 }
 
 // Gives each delete of a first version the time of its version, and drops those that find none.
-Result<std::vector<Step>> EntryMaker::FindFirstVersions(const MutationSteps& mutation) {
+Result<std::vector<MutationStep>> EntryMaker::FindFirstVersions(const MutationSteps& mutation) {
   struct Column {
     size_t wanted = 0;
     size_t taken = 0;
     std::vector<TimeRange> versions;
   };
   std::map<ColumnKey, Column> columns;
-  for (const Step& step : mutation.steps) {
+  for (const MutationStep& step : mutation.steps) {
     if (step.takes_first) ++columns[step.column()].wanted;
   }
-  std::vector<Step> steps;
-  for (Step step : mutation.steps) {
+  std::vector<MutationStep> steps;
+  for (MutationStep step : mutation.steps) {
     if (step.takes_first) {
       Column& column = columns[step.column()];
       const auto note = [&](const Entry& stored, Verdict verdict) -> Status {
@@ -101,20 +101,20 @@ Result<std::vector<Step>> EntryMaker::FindFirstVersions(const MutationSteps& mut
 
 Status EntryMaker::Make(const MutationSteps& mutation, std::vector<Entry>& entries) {
   entries_ = &entries;
-  std::span<const Step> steps = mutation.steps;
-  std::vector<Step> found;
-  if (std::ranges::any_of(steps, &Step::takes_first)) {
+  std::span<const MutationStep> steps = mutation.steps;
+  std::vector<MutationStep> found;
+  if (std::ranges::any_of(steps, &MutationStep::takes_first)) {
     STELE_ASSIGN_OR_RETURN(found, FindFirstVersions(mutation));
     steps = found;
   }
-  for (const Step& step : steps) {
+  for (const MutationStep& step : steps) {
     if (!step.IsDelete() || step.time.IsAll()) continue;
     cut_time_ = {std::min(cut_time_.min, step.time.min), std::max(cut_time_.max, step.time.max)};
   }
-  marks_writes_ = std::ranges::any_of(steps, &Step::ReadsColumn) ||
+  marks_writes_ = std::ranges::any_of(steps, &MutationStep::ReadsColumn) ||
                   (cut_time_.min <= cut_time_.max && HasCounters(target_.layout));
   Sequence order = kBeforeAllSteps;
-  for (const Step& step : steps) STELE_RETURN_IF_ERROR(Add(step, ++order));
+  for (const MutationStep& step : steps) STELE_RETURN_IF_ERROR(Add(step, ++order));
   for (const auto& [column, mark] : marks_) {
     if (mark.produced) entries.push_back(*mark.produced);
   }
@@ -130,7 +130,7 @@ std::string_view EntryMaker::Produced(Buffer& out) const {
   return piece.empty() ? std::string_view() : piece.Finish(false);
 }
 
-Status EntryMaker::Add(const Step& step, Sequence order) {
+Status EntryMaker::Add(const MutationStep& step, Sequence order) {
   if (step.IsDelete()) return Delete(step, order);
   if (step.ReadsColumn()) return Modify(step, order);
   const FamilyLayout& family = *step.family;
@@ -148,7 +148,7 @@ Status EntryMaker::Add(const Step& step, Sequence order) {
 
 // An operand must not revive a counter that has aged out, nor rest on one that a compaction is
 // free to drop. So what is stored is written again, as a value or as a delete.
-Status EntryMaker::RestateCounter(const Step& step) {
+Status EntryMaker::RestateCounter(const MutationStep& step) {
   if (std::exchange(marks_[step.column()].settled, true)) return {};
   bool exists = false;
   STELE_RETURN_IF_ERROR(ReadStored(step, *step.family, [&](const Entry& stored, Verdict verdict) {
@@ -163,7 +163,7 @@ Status EntryMaker::RestateCounter(const Step& step) {
   return {};
 }
 
-Status EntryMaker::Modify(const Step& step, Sequence order) {
+Status EntryMaker::Modify(const MutationStep& step, Sequence order) {
   const FamilyLayout& family = *step.family;
   Mark& mark = marks_[step.column()];
   if (mark.written || mark.deleted || deleted_families_.contains(kScopeFamily) ||
@@ -220,7 +220,7 @@ void EntryMaker::AddDelete(ColumnKey column, bool oldest_first, TimeRange time, 
                        oldest_first});
 }
 
-Status EntryMaker::Delete(const Step& step, Sequence order) {
+Status EntryMaker::Delete(const MutationStep& step, Sequence order) {
   const bool whole = step.time.IsAll();
   if (!whole) {
     for (const FamilyLayout& family : step.family != nullptr
@@ -253,7 +253,8 @@ Status EntryMaker::Delete(const Step& step, Sequence order) {
 
 // A counter's operands are folded as they meet, so a delete of part of time must take all of it
 // or none. Its history runs from an unknown time up to its timestamp.
-Status EntryMaker::CutCounters(const Step& step, const FamilyLayout& family, Sequence order) {
+Status EntryMaker::CutCounters(const MutationStep& step, const FamilyLayout& family,
+                               Sequence order) {
   const bool one_column = step.kind == OperationKind::kDeleteColumn;
   for (auto at = marks_.lower_bound({family.id, one_column ? step.qualifier : ""});
        at != marks_.end() &&
@@ -283,7 +284,7 @@ Status EntryMaker::CutCounters(const Step& step, const FamilyLayout& family, Seq
 // Versions that a limit has pushed out may still be stored, and must not move up into the places
 // that this delete frees. Finding none proves nothing: a merge in the memtable drops them, and a
 // replay of the log may bring them back.
-Status EntryMaker::DeletePushedOut(const Step& step, const FamilyLayout& family) {
+Status EntryMaker::DeletePushedOut(const MutationStep& step, const FamilyLayout& family) {
   const bool frees_no_place = !family.oldest_first && step.time.min == kMinTimestamp;
   if (!family.rule.limits_versions() || frees_no_place) return {};
   if (settled_families_.contains(family.id)) return {};

@@ -54,19 +54,19 @@ class EntryMaker {
     bool needs_delete = false;  // One of them may go, or others are stored beyond them.
   };
 
-  Result<std::vector<Step>> FindFirstVersions(const MutationSteps& mutation);
-  Status Add(const Step& step, Sequence order);
-  Status Modify(const Step& step, Sequence order);
-  Status RestateCounter(const Step& step);
-  Status Delete(const Step& step, Sequence order);
-  Status CutCounters(const Step& step, const FamilyLayout& family, Sequence order);
-  Status DeletePushedOut(const Step& step, const FamilyLayout& family);
+  Result<std::vector<MutationStep>> FindFirstVersions(const MutationSteps& mutation);
+  Status Add(const MutationStep& step, Sequence order);
+  Status Modify(const MutationStep& step, Sequence order);
+  Status RestateCounter(const MutationStep& step);
+  Status Delete(const MutationStep& step, Sequence order);
+  Status CutCounters(const MutationStep& step, const FamilyLayout& family, Sequence order);
+  Status DeletePushedOut(const MutationStep& step, const FamilyLayout& family);
   void DeleteBeyond(const Ranks& ranks, const FamilyLayout& family);
   void AddDelete(ColumnKey column, bool oldest_first, TimeRange time, Sequence order);
 
   // Calls `visit` with the resolver at each stored entry of the family, or of the step's column.
   template <typename Visit>
-  Status ReadStored(const Step& step, const FamilyLayout& family, Visit visit);
+  Status ReadStored(const MutationStep& step, const FamilyLayout& family, Visit visit);
   std::string_view Own(std::string_view bytes) { return owned_.emplace_back(bytes); }
 
   const RowTarget& target_;

@@ -17,7 +17,7 @@ Result<std::string_view> MutationEncoder::Encode(const MutationSteps& mutation,
                                                  Row& produced) {
   if (mutation.is_sorted_puts) {
     run_.Start(out, target.layout.piece_bytes());
-    for (const Step& put : mutation.steps) {
+    for (const MutationStep& put : mutation.steps) {
       run_.Add({put.column(), put.timestamp, target.sequence, put.number, put.value,
                 EntryKind::kPut, put.family->oldest_first});
     }

@@ -92,8 +92,8 @@ class Parser {
   }
 
   Status AddWrite(const Operation& operation) {
-    Step step{operation.kind,  family_, operation.qualifier,
-              operation.value, now_,    operation.number};
+    MutationStep step{operation.kind,  family_, operation.qualifier,
+                      operation.value, now_,    operation.number};
     if (step.ReadsColumn()) {
       out_.uses_clock = true;
       step.time = operation.versions.time;
@@ -143,7 +143,7 @@ class Parser {
 
 Status MutationSteps::Parse(std::string_view operations, const TableLayout& layout, Timestamp now,
                             Timestamp earliest_put) {
-  if (steps.capacity() > 4096) steps = std::vector<Step>();
+  if (steps.capacity() > 4096) steps = std::vector<MutationStep>();
   steps.clear();
   uses_clock = false;
   is_sorted_puts = true;

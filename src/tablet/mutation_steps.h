@@ -12,7 +12,7 @@
 
 namespace stele {
 
-struct Step {
+struct MutationStep {
   OperationKind kind = OperationKind::kPut;  // Never kPutExpiring.
   const FamilyLayout* family = nullptr;      // Null in a delete of the row.
   std::string_view qualifier;
@@ -33,7 +33,7 @@ struct Step {
 };
 
 struct MutationSteps {
-  std::vector<Step> steps;
+  std::vector<MutationStep> steps;
   bool uses_clock = false;
   TimeScale scale;
   // Nothing but puts, one to a column, in order.

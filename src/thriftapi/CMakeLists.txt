@@ -13,3 +13,7 @@ target_include_directories(stele_thriftapi SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/g
 target_link_libraries(stele_thriftapi PUBLIC PkgConfig::thrift)
 # It does little but call the protocol, so more optimisation would only lengthen the build.
 target_compile_options(stele_thriftapi PRIVATE -Og -g0)
+if(STELE_SANITIZE)
+  # Thrift's headers cast any byte from the wire to a TType, and check it afterwards.
+  target_compile_options(stele_thriftapi PUBLIC -fno-sanitize=enum)
+endif()
