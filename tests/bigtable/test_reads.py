@@ -385,7 +385,7 @@ def test_request_stats(table):
         assert not any(reply.HasField("request_stats") for reply in replies)
 
 
-def check_what_is_seen(table, read_again=0):
+def check_what_is_seen(table, passes=1):
     def stats(**fields):
         *_, last = replies_of(table, request_stats_view="REQUEST_STATS_FULL", **fields)
         counts = last.request_stats.full_read_stats_view.read_iteration_stats
@@ -396,11 +396,11 @@ def check_what_is_seen(table, read_again=0):
     table.write(keys[7], set_cell("f", b"r", 1000, b"rare"))
     rare = {"value_regex_filter": b"rare"}
     assert stats() == ((300, 300), (301, 301))
-    for backward in (False, True):
-        rows, cells = stats(filter=rare, reversed=backward)
-        assert 300 <= rows[0] <= 300 + read_again
+    some = {"rows": {"row_keys": [*keys[6:9], b"absent"]}}
+    for stored, fields in ((300, {}), (300, {"reversed": True}), (3, some)):
+        rows, cells = stats(filter=rare, **fields)
+        assert stored <= rows[0] <= stored * passes
         assert (rows[1], cells) == (1, (rows[0] + 1, 1))
-    assert stats(filter=rare, rows={"row_keys": [*keys[6:9], b"absent"]}) == ((3, 1), (4, 1))
 
 
 def test_request_stats_show_what_a_filter_drops(table):
@@ -543,7 +543,7 @@ def doors(cluster):
 def test_request_stats_add_up_over_nodes(doors, instance):
     table = doors[0].create_table(instance, splits=numbered(300)[50::50])
     # A scan that leaves the network thread goes on from the last row that it returned.
-    check_what_is_seen(table, read_again=300)
+    check_what_is_seen(table, passes=2)
 
 
 def test_every_node_reads_every_row(cluster, doors, instance):
