@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "bigtable/admin_alter.h"
 #include "bigtable/admin_edits.h"
+#include "bigtable/row_key.h"
 #include "bigtable/services.h"
 #include "bigtable/write_fields.h"
 #include "bigtableapi/names.h"
@@ -18,7 +19,6 @@ namespace {
 
 using View = pb::Table::View;
 
-constexpr size_t kMaxKeyBytes = 4096;
 constexpr size_t kMaxAdminBytes = size_t{2} << 20;  // Twice the biggest schema.
 // Some clients read only the first page, and Go takes no message over 4 MiB.
 constexpr size_t kPageBytes = size_t{2} << 20;

@@ -8,6 +8,7 @@
 #include "base/proto_fields.h"
 #include "bigtable/read_request.h"
 #include "bigtable/read_source.h"
+#include "bigtable/row_key.h"
 #include "bigtable/sample_keys.h"
 #include "bigtable/services.h"
 #include "bigtable/table.h"
@@ -18,7 +19,6 @@ namespace {
 
 using grpcserver::Call;
 
-constexpr size_t kMaxKeyBytes = 4096;
 constexpr size_t kMaxKeysAndRanges = 2'000'000;
 
 // Before the request is parsed, since each can come in two bytes and take over a hundred to hold.
@@ -36,15 +36,9 @@ Status CheckRowSetSize(std::string_view request) {
                  kMaxKeysAndRanges);
 }
 
-Status CheckKey(std::string_view key) {
-  if (key.empty()) return Invalid("Row keys must be non-empty");
-  if (key.size() <= kMaxKeyBytes) return {};
-  return Invalid("a row key of {} bytes is over the limit of {}", key.size(), kMaxKeyBytes);
-}
-
 Result<std::unique_ptr<RowSource>> NewSource(const ReadTerms& terms, const pb::RowSet& rows,
                                              bool wants_stats) {
-  for (const std::string& key : rows.row_keys()) STELE_RETURN_IF_ERROR(CheckKey(key));
+  for (const std::string& key : rows.row_keys()) STELE_RETURN_IF_ERROR(CheckRowKey(key));
   if (rows.row_ranges().empty() && !rows.row_keys().empty() && !wants_stats) {
     return NewKeySource(terms, {rows.row_keys().begin(), rows.row_keys().end()});
   }

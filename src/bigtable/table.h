@@ -39,6 +39,6 @@ struct FilteredRead {
   bool wraps_values = false;  // See bigtablefilter/plan.h.
 };
 // Unless `may_block`, a filter that may take long to plan is kWouldBlock.
-Result<FilteredRead> PlanRead(const Table& table, std::string_view filter, bool may_block = true);
+Result<FilteredRead> PlanRead(const Table& table, std::string_view filter, bool may_block);
 
 }  // namespace stele::bigtable

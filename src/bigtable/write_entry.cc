@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/errors.h"
+#include "bigtable/row_key.h"
 #include "bigtable/write_fields.h"
 #include "bigtableapi/writes.pb.h"
 #include "service/request_rules.h"
@@ -15,7 +16,6 @@
 namespace stele::bigtable {
 namespace {
 
-constexpr size_t kMaxKeyBytes = 4096;
 constexpr size_t kMinTokenBytes = 8;
 constexpr std::chrono::minutes kTokenLife{15};
 // A write that is let in at the last moment must still find its receipt when it reaches a tablet.
@@ -64,12 +64,6 @@ Status TakeIdempotency(std::string_view message, WriteEntry& entry) {
 
 }  // namespace
 
-Status CheckKeyToWrite(std::string_view row) {
-  if (row.empty()) return Invalid("Row keys must be non-empty");
-  if (row.size() <= kMaxKeyBytes) return {};
-  return Invalid("a row key of {} bytes is over the limit of {}", row.size(), kMaxKeyBytes);
-}
-
 Status WriteEntry::Parse(std::string_view message, Fields numbers, MutationList& mutations) {
   mutations.Clear();
   std::optional<std::string_view> idempotency;
@@ -82,7 +76,7 @@ Status WriteEntry::Parse(std::string_view message, Fields numbers, MutationList&
     if (fields.tag() == BytesTag(numbers.idempotency)) idempotency = fields.bytes();
   }
   STELE_RETURN_IF_ERROR(fields.status());
-  STELE_RETURN_IF_ERROR(CheckKeyToWrite(row));
+  STELE_RETURN_IF_ERROR(CheckRowKey(row));
   if (mutations.empty()) return Invalid("No mutations provided");
   refusal = mutations.misfit();
   return idempotency ? TakeIdempotency(*idempotency, *this) : Status();

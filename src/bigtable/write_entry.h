@@ -8,9 +8,6 @@
 
 namespace stele::bigtable {
 
-// kInvalidArgument unless Bigtable would write a row with this key.
-Status CheckKeyToWrite(std::string_view row);
-
 struct WriteEntry {
   // The numbers of its fields, which differ between the two calls.
   struct Fields {

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "bigtable/mutation_list.h"
+#include "bigtable/row_key.h"
 #include "bigtable/services.h"
 #include "bigtable/write_call.h"
 #include "bigtable/write_entry.h"
@@ -85,7 +86,7 @@ Status StartCheckAndMutateRow(WriteCall write, const Table& table) {
       STELE_RETURN_IF_ERROR(if_false.AddMutation(fields.bytes()));
     }
   }
-  STELE_RETURN_IF_ERROR(CheckKeyToWrite(key));
+  STELE_RETURN_IF_ERROR(CheckRowKey(key));
   if (if_true.empty() && if_false.empty()) return Invalid("No mutations provided");
   STELE_ASSIGN_OR_RETURN(FilteredRead predicate,
                          PlanRead(table, filter, write.call.context.may_block));
@@ -145,7 +146,7 @@ Status StartReadModifyWriteRow(WriteCall write, const Table& table) {
       STELE_RETURN_IF_ERROR(rules.AddRule(fields.bytes()));
     }
   }
-  STELE_RETURN_IF_ERROR(CheckKeyToWrite(key));
+  STELE_RETURN_IF_ERROR(CheckRowKey(key));
   if (rules.empty()) return Invalid("No rules provided");
   STELE_RETURN_IF_ERROR(rules.misfit());
   const RowWrite row{key, rules.operations()};
