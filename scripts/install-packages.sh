@@ -6,13 +6,14 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ make cmake ninja-build ccache mold pkgconf protobuf-compiler tzdata
            libasio-dev libboost-dev libcctz-dev libcli11-dev libcurl4-openssl-dev libedit-dev
-           libexpat1-dev libfmt-dev libgrpc-dev liblz4-dev libmimalloc-dev libnghttp2-dev
-           libpcre2-dev libprotobuf-dev libre2-dev libspdlog-dev libsqlite3-dev libssl-dev
-           libthrift-dev libxxhash-dev libzstd-dev nlohmann-json3-dev thrift-compiler uuid-dev
-           zlib1g-dev"
+           libexpat1-dev libfmt-dev libgrpc-dev liblz4-dev libmariadb-dev libmimalloc-dev
+           libnghttp2-dev libpcre2-dev libprotobuf-dev libre2-dev libsimdjson-dev libspdlog-dev
+           libsqlite3-dev libssl-dev libthrift-dev libxxhash-dev libzstd-dev nlohmann-json3-dev
+           thrift-compiler uuid-dev zlib1g-dev"
   [demo]="python3 unicode-data"
-  [test]="etcd-client etcd-server libgmock-dev libgtest-dev maven openjdk-17-jdk-headless
-          python3-pexpect python3-pip python3-pytest"
+  [test]="etcd-client etcd-server ieee-data kanjidic-xml libgmock-dev libgtest-dev
+          mariadb-client-core mariadb-server-core maven openjdk-17-jdk-headless python3-pexpect
+          python3-pip python3-pytest zstd"
   [cluster]="etcd-server"
   [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"

@@ -1,6 +1,7 @@
 // Opening a database, and managing its namespaces and tables.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@
 namespace stele {
 
 class Backend;
+class Transaction;
+struct TransactionId;
+struct TransactionOptions;
 
 // Cheap to copy, and thread-safe. It closes when its last copy and the last Table, Scanner and
 // BufferedWriter made from it are gone.
@@ -44,6 +48,18 @@ class Database {
   Status RenameTable(std::string_view from, std::string_view to) const;
   Status DropTable(std::string_view path) const;
 
+  // Transactions over any rows of any tables (stele/transaction.h).
+  Transaction Begin() const;
+  Transaction Begin(const TransactionOptions& options) const;
+  // Runs `body` in a transaction and commits it, starting again after each conflict with a growing,
+  // random delay. An error from `body` rolls it back, and is returned.
+  Status Transact(const std::function<Status(Transaction&)>& body) const;
+  Status Transact(const std::function<Status(Transaction&)>& body,
+                  const TransactionOptions& options) const;
+  // Whether a transaction committed, for when its Commit gave kOutcomeUnknown. If that is still
+  // open, this settles it as false. Any client can ask, within kRetryWindow of that Commit.
+  Result<bool> DidCommit(const TransactionId& id) const;
+
   // Verifies the catalog, and every block of every file.
   Result<CheckReport> Check() const;
 
@@ -55,6 +71,8 @@ class Database {
   Status Undrain(std::string_view node) const;
 
  private:
+  friend class ClientAccess;
+
   std::shared_ptr<Backend> backend_;
 };
 

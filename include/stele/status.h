@@ -24,6 +24,8 @@ enum class Code : uint8_t {
   kUnimplemented = 5,
   // Read again, then retry: someone else changed the same thing first.
   kConflict = 6,
+  // Start again, and be quicker: a transaction or import ran out of time. Nothing was written.
+  kExpired = 14,
   // Retry later. Nothing was written.
   kUnavailable = 7,
   kOverloaded = 8,
@@ -35,7 +37,7 @@ enum class Code : uint8_t {
   kIoError = 12,
   kCorruption = 13,
   // Passes between Stele's own layers only: repeat the call on a thread that may wait.
-  kWouldBlock = 14,
+  kWouldBlock = 15,
 };
 
 // "invalid argument", "not found", and so on.

@@ -1,5 +1,6 @@
 // Stele's whole API.
 #pragma once
 
-#include "stele/database.h"  // IWYU pragma: export
-#include "stele/limits.h"    // IWYU pragma: export
+#include "stele/database.h"     // IWYU pragma: export
+#include "stele/limits.h"       // IWYU pragma: export
+#include "stele/transaction.h"  // IWYU pragma: export

@@ -93,6 +93,7 @@ class Table {
 
  private:
   friend class Database;
+  friend class ClientAccess;
   explicit Table(std::shared_ptr<TableHandle> handle);
 
   std::shared_ptr<TableHandle> handle_;

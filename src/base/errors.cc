@@ -51,7 +51,7 @@ size_t VisibleBytes(std::string_view bytes) {
 }  // namespace
 
 std::string_view CodeName(Code code) {
-  static constexpr std::array<std::string_view, 15> kNames = {"ok",
+  static constexpr std::array<std::string_view, 16> kNames = {"ok",
                                                               "invalid argument",
                                                               "not found",
                                                               "already exists",
@@ -65,6 +65,7 @@ std::string_view CodeName(Code code) {
                                                               "outcome unknown",
                                                               "I/O error",
                                                               "corruption",
+                                                              "expired",
                                                               "would block"};
   const auto index = static_cast<size_t>(code);
   return index < kNames.size() ? kNames[index] : "unknown error";

@@ -29,6 +29,12 @@ enum class FailurePoint : uint8_t {
   kReplySend,
   kMergeStopped,
   kMergeCommitted,
+  kImportUploaded,
+  kImportCommitted,
+  kImportAttached,
+  kTxnPrewritten,
+  kTxnDecided,
+  kTxnResolved,
   // Only a cluster reaches these.
   kMoveStopped,
   kMoveCommitted,
@@ -37,28 +43,14 @@ enum class FailurePoint : uint8_t {
 };
 
 // In the order of FailurePoint.
-inline constexpr std::array<std::string_view, 22> kFailurePointNames = {"log-write",
-                                                                        "log-sync",
-                                                                        "log-new-segment",
-                                                                        "file-write",
-                                                                        "file-sync",
-                                                                        "catalog-commit",
-                                                                        "catalog-committed",
-                                                                        "flush-written",
-                                                                        "flush-committed",
-                                                                        "compaction-written",
-                                                                        "compaction-committed",
-                                                                        "split-stopped",
-                                                                        "split-committed",
-                                                                        "recovery-replayed",
-                                                                        "collect-delete",
-                                                                        "reply-send",
-                                                                        "merge-stopped",
-                                                                        "merge-committed",
-                                                                        "move-stopped",
-                                                                        "move-committed",
-                                                                        "log-rolled",
-                                                                        "log-seal"};
+inline constexpr std::array<std::string_view, 28> kFailurePointNames = {
+    "log-write",       "log-sync",           "log-new-segment",      "file-write",
+    "file-sync",       "catalog-commit",     "catalog-committed",    "flush-written",
+    "flush-committed", "compaction-written", "compaction-committed", "split-stopped",
+    "split-committed", "recovery-replayed",  "collect-delete",       "reply-send",
+    "merge-stopped",   "merge-committed",    "import-uploaded",      "import-committed",
+    "import-attached", "txn-prewritten",     "txn-decided",          "txn-resolved",
+    "move-stopped",    "move-committed",     "log-rolled",           "log-seal"};
 
 // Thread-safe.
 class FailurePoints {

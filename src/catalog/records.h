@@ -51,8 +51,20 @@ struct FileRef {
   Sequence purged_sequence = 0;
   // The tablet's clock at a moment when this was its newest data.
   int64_t sealed_nanos = 0;
+  // An imported file was written before its place in the order was known. Its sequences count from
+  // this one.
+  Sequence base_sequence = 0;
 
+  bool is_hidden() const { return group < kFirstUserGroup; }
   bool operator==(const FileRef&) const = default;
+};
+
+// An import whose files the tablet has taken for `rows`, and must not take again.
+struct AttachedImport {
+  ImportId id = 0;
+  KeyRange rows;
+
+  bool operator==(const AttachedImport&) const = default;
 };
 
 // Hides everything that was written to `rows` before `sequence`.
@@ -83,12 +95,19 @@ struct TabletRecord {
 
   std::vector<FileRef> files;  // Within each group, oldest first.
   std::vector<RangeDelete> range_deletes;
+  std::vector<AttachedImport> imports;
 
   // The files hold every write through this one. Later ones are in `log`, if it is not 0.
   Sequence flushed_sequence = 0;
   LogId log = 0;
   uint64_t log_from = 0;    // None of them lies before this position.
   int64_t clock_nanos = 0;  // The tablet's clock never goes back past this.
+
+  // For transactions. Writes through this sequence may have left no trace in the files.
+  Sequence forgotten_sequence = 0;
+  // The epoch that began with the latest recovery, which may have lost writes that asked for no
+  // sync, and used their sequences again.
+  uint64_t recovered_epoch = 0;
 
   // The rule that the tablet applies to each family, as of that version of the schema.
   uint64_t schema_version = 0;
@@ -104,7 +123,7 @@ struct TabletRecord {
 
   uint64_t UserBytes() const {
     uint64_t bytes = 0;
-    for (const FileRef& file : files) bytes += file.group == kReceiptGroup ? 0 : file.bytes;
+    for (const FileRef& file : files) bytes += file.is_hidden() ? 0 : file.bytes;
     return bytes;
   }
 };

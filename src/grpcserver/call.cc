@@ -27,6 +27,7 @@ int StatusNumber(Code code) {
     case Code::kFailedPrecondition:
       return 9;
     case Code::kConflict:
+    case Code::kExpired:
       return 10;  // ABORTED
     case Code::kUnimplemented:
       return 12;

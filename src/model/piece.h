@@ -217,6 +217,7 @@ struct RowPart {
   std::string_view first_piece;
   PieceSource* rest = nullptr;  // Needed only if the first piece continues.
   bool may_hold_dropped_families = false;
+  Sequence base_sequence = 0;  // To be added to its entries' own: see FileRef.
 };
 
 }  // namespace stele

@@ -84,7 +84,7 @@ inline constexpr uint64_t kGreatest = std::numeric_limits<T>::max();
 template <>
 inline constexpr uint64_t kGreatest<int64_t> = UINT64_MAX;
 template <>
-inline constexpr auto kGreatest<Code> = static_cast<uint64_t>(Code::kCorruption);
+inline constexpr auto kGreatest<Code> = static_cast<uint64_t>(Code::kExpired);
 template <>
 inline constexpr auto kGreatest<Durability> = static_cast<uint64_t>(Durability::kAsync);
 template <>

@@ -20,6 +20,10 @@
 
 namespace stele {
 
+class ImportService;
+struct TxnReply;
+struct TxnRequest;
+
 enum class Priority : uint8_t { kInteractive = 0, kBulk = 1 };
 
 // Goes with every request for data.
@@ -51,6 +55,7 @@ inline constexpr size_t kMaxPrefetchRows = 16;
 class DataService {
  public:
   using WriteCallback = std::function<void(Result<WriteReply>)>;
+  using TxnCallback = std::function<void(Result<TxnReply>)>;
 
   virtual ~DataService() = default;
 
@@ -72,6 +77,12 @@ class DataService {
   // this returns, on any thread; it must not block.
   virtual Status StartWrite(const CallContext& context, const WriteRequest& request,
                             WriteCallback done) = 0;
+
+  // One step of a transaction (service/txn_request.h), on the terms of Write and StartWrite. A
+  // service that does not override these refuses transactions.
+  virtual Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request);
+  virtual Status StartTransact(const CallContext& context, const TxnRequest& request,
+                               TxnCallback done);
 };
 
 // Thread-safe, and any call may block. The contracts are those of stele/database.h and table.h.
@@ -106,6 +117,9 @@ class AdminService {
   virtual Result<ClusterInfo> Describe() = 0;
   // False undoes it.
   virtual Status Drain(std::string_view node, bool drained) = 0;
+
+  // Lasts as long as this does. Null if it takes no imports.
+  virtual ImportService* imports() { return nullptr; }
 };
 
 }  // namespace stele

@@ -89,6 +89,7 @@ std::string_view Run::Outcome(std::string_view call, const Status& status) {
   errors_.Flush();
   switch (status.code()) {
     case Code::kConflict:
+    case Code::kExpired:
     case Code::kUnavailable:
     case Code::kOverloaded:
     case Code::kDeadlineExceeded:

@@ -1,0 +1,50 @@
+// Sorting more records than fit in memory.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "records/record.h"
+
+namespace stele::bulk {
+
+struct SortOptions {
+  uint64_t memory_bytes = uint64_t{1} << 30;  // For all phases, the feed's threads included.
+  uint32_t threads = 1;
+  // For runs, which have no names there, so that none outlives the process.
+  std::string temp_directory;
+  bool compresses_runs = true;
+};
+
+// For one thread.
+class SortedReader {
+ public:
+  virtual ~SortedReader() = default;
+  // The next row's records in input order, or none at the end. They last until the next call.
+  virtual Result<std::span<const records::Record>> NextRow() = 0;
+};
+
+// Thread-safe, and outlives its readers.
+class Sorted {
+ public:
+  virtual ~Sorted() = default;
+
+  virtual uint64_t records() const = 0;
+  virtual uint64_t bytes() const = 0;         // Of keys and cells.
+  virtual uint64_t stored_bytes() const = 0;  // About what they will take in files.
+  virtual uint64_t spilled_bytes() const = 0;
+  // The same for the same records, whatever the threads and memory.
+  virtual uint64_t digest() const = 0;
+  // Up to `parts` - 1 rising rows that cut the records into about even parts, by stored bytes.
+  virtual std::vector<std::string> Splits(size_t parts) const = 0;
+  // The memory allows for as many at once as there are threads.
+  virtual Result<std::unique_ptr<SortedReader>> Read(const KeyRange& rows) const = 0;
+};
+
+Result<std::unique_ptr<Sorted>> Sort(records::Feed& feed, const SortOptions& options);
+
+}  // namespace stele::bulk

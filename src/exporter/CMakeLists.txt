@@ -1,0 +1,1 @@
+stele_layer(exporter stele_records stele_client stele_hql)

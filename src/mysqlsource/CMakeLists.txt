@@ -1,0 +1,1 @@
+stele_layer(mysqlsource stele_records stele_net PkgConfig::mariadb)
