@@ -11,8 +11,8 @@ include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
 foreach(layer base model store sharedstore log cellfile catalog grpcclient etcd objectlog service
-              router sieve hbasefilter bigtablefilter tablet node balance master engine cluster net
-              rpc client)
+              router txn sieve hbasefilter bigtablefilter tablet node balance master engine cluster
+              net rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 

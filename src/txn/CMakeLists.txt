@@ -1,0 +1,1 @@
+stele_layer(txn stele_service)
