@@ -30,6 +30,8 @@ struct VerifySummary {
   Rows differing;  // In the newest value of some column.
 };
 
+// Compares the version of each column that a read returns first with what loading the records into
+// an empty table would leave there. The summary is of what it found, before any repair.
 Result<VerifySummary> Verify(const Table& table, const Sorted& sorted,
                              const VerifyOptions& options);
 
