@@ -49,9 +49,12 @@ class NamesCache {
 
   // Replaces `names`, here and for the caller, if `in` goes on with others.
   void Read(rpc::Decoder& in, Names& names) {
-    if (!in.GetNames(names)) return;
+    if (in.GetNames(names)) Set(names);
+  }
+
+  void Set(Names names) {
     const std::lock_guard lock(mutex_);
-    names_ = names;
+    names_ = std::move(names);
   }
 
   static uint64_t Tag(const Names& names) { return rpc::Encoder::NamesTag(names.get()); }

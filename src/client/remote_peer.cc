@@ -5,41 +5,34 @@
 #include "rpc/protocol.h"
 
 namespace stele {
-namespace {
 
 using rpc::Op;
 
-// Nobody says when a table is dropped. Forgetting a table's names only has them sent again.
-constexpr size_t kMaxNamedTables = 4096;
-
-}  // namespace
-
-Status RemotePeer::MakeChannel() {
-  if (channel_ != nullptr) return {};
+Result<rpc::Channel*> RemotePeer::Made(std::unique_ptr<rpc::Channel>& channel) {
+  const std::lock_guard lock(mutex_);
+  if (channel != nullptr) return channel.get();
   const auto addresses = net::ParseAddresses(address_, rpc::kDefaultPort);
   auto made = addresses.ok() ? rpc::Channel::ToNode(addresses->front(), pin_) : addresses.status();
   if (!made.ok()) {
     return Fail(Code::kUnavailable, "cannot connect to {}: {}", address_, made.status().message());
   }
-  channel_ = std::move(*made);
-  return {};
+  channel = std::move(*made);
+  return channel.get();
+}
+
+Result<rpc::Channel*> RemotePeer::ChannelFor(const TxnRequest& request) {
+  const bool settles = request.step == TxnStep::kDecide || request.step == TxnStep::kResolve;
+  return Made(settles ? settling_channel_ : channel_);
 }
 
 Status RemotePeer::Run(rpc::Call& call) {
-  {
-    const std::lock_guard lock(mutex_);
-    STELE_RETURN_IF_ERROR(MakeChannel());
-  }
-  return channel_->Run(call);
+  STELE_ASSIGN_OR_RETURN(rpc::Channel* const channel, Made(channel_));
+  return channel->Run(call);
 }
 
 Result<RemoteTable> RemotePeer::TableOf(TableId table) {
-  const std::lock_guard lock(mutex_);
-  STELE_RETURN_IF_ERROR(MakeChannel());
-  if (names_.size() > kMaxNamedTables) names_.clear();
-  std::shared_ptr<NamesCache>& names = names_[table];
-  if (names == nullptr) names = std::make_shared<NamesCache>();
-  return RemoteTable(*channel_, table, names);
+  STELE_ASSIGN_OR_RETURN(rpc::Channel* const channel, Made(channel_));
+  return RemoteTable(*channel, table, names_.Of(table));
 }
 
 template <typename Answer, typename... Arguments>
@@ -91,6 +84,17 @@ Status RemotePeer::StartWrite(const CallContext& context, const WriteRequest& re
                               WriteCallback done) {
   STELE_ASSIGN_OR_RETURN(const RemoteTable remote, TableOf(request.table));
   return remote.StartWrite(context, request, std::move(done));
+}
+
+Result<TxnReply> RemotePeer::Transact(const CallContext& context, const TxnRequest& request) {
+  STELE_ASSIGN_OR_RETURN(rpc::Channel* const channel, ChannelFor(request));
+  return RunRemoteStep(*channel, names_, context, request);
+}
+
+Status RemotePeer::StartTransact(const CallContext& context, const TxnRequest& request,
+                                 TxnCallback done) {
+  STELE_ASSIGN_OR_RETURN(rpc::Channel* const channel, ChannelFor(request));
+  return StartRemoteStep(*channel, names_, context, request, std::move(done));
 }
 
 }  // namespace stele

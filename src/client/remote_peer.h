@@ -1,11 +1,11 @@
 // A node of a cluster, over the native protocol.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 
+#include "client/remote_step.h"
 #include "client/remote_table.h"
 #include "service/peer.h"
 
@@ -38,17 +38,24 @@ class RemotePeer final : public Peer, private DataService {
   Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override;
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override;
+  Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override;
+  Status StartTransact(const CallContext& context, const TxnRequest& request,
+                       TxnCallback done) override;
 
   template <typename Answer, typename... Arguments>
   Result<Answer> Ask(rpc::Op op, Duration timeout, const Arguments&... arguments);
-  // REQUIRES: mutex_ held.
-  Status MakeChannel();
+  // Takes one of the two channels, and makes it at its first use.
+  Result<rpc::Channel*> Made(std::unique_ptr<rpc::Channel>& channel);
+  Result<rpc::Channel*> ChannelFor(const TxnRequest& request);
 
   const std::string address_;
   const std::shared_ptr<rpc::ClusterPin> pin_;
   std::mutex mutex_;
   std::unique_ptr<rpc::Channel> channel_;  // Set once.
-  std::map<TableId, std::shared_ptr<NamesCache>> names_;
+  // A node stops reading from a connection that is full of calls, and those may all be waiting for
+  // some transaction to be settled. So the steps that settle one have a connection of their own.
+  std::unique_ptr<rpc::Channel> settling_channel_;
+  NamesByTable names_;
 };
 
 }  // namespace stele

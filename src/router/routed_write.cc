@@ -29,7 +29,7 @@ Patience PatienceFor(Routing& routing, const CallContext& context) {
 // Whoever starts a round holds it open until all its parts are sent, so it cannot end, and let the
 // request's memory go, under them. A node may answer after the router is gone: once `ended_` is
 // set, its callbacks touch nothing but this object.
-class Writes::Rounds : public std::enable_shared_from_this<Rounds> {
+class Writes::Rounds final : public Running::Call, public std::enable_shared_from_this<Rounds> {
  public:
   // It borrows the request's memory, until Detach. The first round is held open.
   Rounds(Writes& writes, const CallContext& context, const WriteRequest& request, Patience patience,
@@ -98,7 +98,7 @@ class Writes::Rounds : public std::enable_shared_from_this<Rounds> {
     lock.unlock();
     principal_ = context_.principal;
     const WriteRequest kept = copy_.Keep(request_);
-    const auto entry = writes_.Add(shared_from_this());
+    const auto entry = writes_.running_.Add(shared_from_this());
     lock.lock();
     context_.principal = principal_;
     request_ = kept;
@@ -120,7 +120,7 @@ class Writes::Rounds : public std::enable_shared_from_this<Rounds> {
         });
   }
 
-  void Abandon() {
+  void Abandon() override {
     std::unique_lock lock(mutex_);
     if (ended_) return;
     const Status closing = Fail(Code::kUnavailable, "the router is shutting down");
@@ -209,7 +209,7 @@ class Writes::Rounds : public std::enable_shared_from_this<Rounds> {
     if (has_waited_) --writes_.resending_;
     lock.unlock();
     std::exchange(done_, nullptr)(std::move(result));
-    if (entry_) writes_.Remove(*entry_);
+    if (entry_) writes_.running_.Remove(*entry_);
   }
 
   Writes& writes_;
@@ -225,19 +225,10 @@ class Writes::Rounds : public std::enable_shared_from_this<Rounds> {
   size_t unanswered_ = 1;  // Parts of this round, and the hold on it.
   std::optional<Result<WriteReply>> final_;
   std::unique_ptr<WriteLedger> ledger_;  // Not needed if there is a `final_`.
-  std::optional<Running::iterator> entry_;
+  std::optional<Running::Entry> entry_;
   bool has_waited_ = false;
   bool ended_ = false;
 };
-
-Writes::~Writes() {
-  std::unique_lock lock(mutex_);
-  const Running running = running_;
-  lock.unlock();
-  for (const auto& write : running) write->Abandon();
-  lock.lock();
-  emptied_.wait(lock, [this] { return running_.empty(); });
-}
 
 Result<WriteReply> Writes::Write(const CallContext& context, WriteRequest request) {
   STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Peer> owner, Prepare(request));
@@ -277,17 +268,6 @@ Result<std::shared_ptr<Peer>> Writes::Prepare(WriteRequest& request) {
   STELE_RETURN_IF_ERROR(CheckWrite(request).status());
   if (!request.token) request.token = {client_, ++serials_};
   return routing_.locator.cache().Of(request.table).SoleOwner(request.rows, &RowWrite::row);
-}
-
-Writes::Running::iterator Writes::Add(std::shared_ptr<Rounds> write) {
-  const std::lock_guard lock(mutex_);
-  return running_.insert(running_.end(), std::move(write));
-}
-
-void Writes::Remove(Running::iterator write) {
-  const std::lock_guard lock(mutex_);
-  running_.erase(write);
-  if (running_.empty()) emptied_.notify_all();
 }
 
 }  // namespace stele::router

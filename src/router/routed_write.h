@@ -4,22 +4,18 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <list>
 #include <memory>
-#include <mutex>
 
 #include "router/routing.h"
+#include "router/running.h"
 
 namespace stele::router {
 
-// The writes of one router. Thread-safe.
+// The writes of one router. Thread-safe. Destroying it ends those in progress, and calls them back.
 class Writes {
  public:
   Writes(Routing& routing, uint64_t client) : routing_(routing), client_(client) {}
-  // Ends the writes in progress, and returns when they have been called back.
-  ~Writes();
 
   // As DataService's.
   Result<WriteReply> Write(const CallContext& context, WriteRequest request);
@@ -27,21 +23,15 @@ class Writes {
 
  private:
   class Rounds;
-  using Running = std::list<std::shared_ptr<Rounds>>;
 
   // Checks the request and gives it a token. Returns the node that has all its rows, or null.
   Result<std::shared_ptr<Peer>> Prepare(WriteRequest& request);
-  Running::iterator Add(std::shared_ptr<Rounds> write);
-  void Remove(Running::iterator write);
 
   Routing& routing_;
   const uint64_t client_;
   std::atomic<uint64_t> serials_ = 0;
   std::atomic<size_t> resending_ = 0;  // The writes that have had to wait.
-
-  std::mutex mutex_;
-  std::condition_variable emptied_;
-  Running running_;  // Those that have outlasted their Start.
+  Running running_;
 };
 
 }  // namespace stele::router

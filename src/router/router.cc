@@ -4,7 +4,9 @@
 
 #include "router/routed_get.h"
 #include "router/routed_scan.h"
+#include "router/routed_step.h"
 #include "router/routed_write.h"
+#include "service/txn_request.h"
 
 namespace stele {
 namespace {
@@ -39,6 +41,21 @@ class CachingRouter final : public Router {
     return writes_.Start(context, request, std::move(done));
   }
 
+  Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
+    return steps_.Transact(context, request);
+  }
+
+  Status StartTransact(const CallContext& context, const TxnRequest& request,
+                       TxnCallback done) override {
+    return steps_.Start(context, request, std::move(done));
+  }
+
+  bool KnownApart(TableId table, std::string_view row, std::string_view other) override {
+    const router::LocationCache::View places = routing_.locator.cache().Of(table);
+    const router::Place* place = places.Find({row});
+    return place != nullptr && !place->rows.Contains(other);
+  }
+
   std::shared_ptr<Peer> KnownOwner(TableId table, std::string_view row) override {
     const router::LocationCache::View places = routing_.locator.cache().Of(table);
     const router::Place* place = places.Find({row});
@@ -48,6 +65,7 @@ class CachingRouter final : public Router {
  private:
   router::Routing routing_;
   router::Writes writes_;
+  router::Steps steps_{routing_};
 };
 
 }  // namespace

@@ -24,6 +24,8 @@ class Router : public DataService {
  public:
   // Who served the row when it was last looked up. Null if that is not known. Never waits.
   virtual std::shared_ptr<Peer> KnownOwner(TableId table, std::string_view row) = 0;
+  // Whether the two rows were then in different tablets. False if that is not known.
+  virtual bool KnownApart(TableId table, std::string_view row, std::string_view other) = 0;
 };
 
 // `clock` and `network` outlive it. Destroying it ends the writes in progress, and calls them back.

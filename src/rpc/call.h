@@ -17,6 +17,7 @@ struct Call {
   // From NewRequest.
   Buffer request;
   Duration timeout{};
+  bool only_reads = false;  // For kTransact.
 
   // Set when the call ends.
   Status status;

@@ -28,7 +28,9 @@ bool IsSlow(Op op) {
          op == Op::kMerge || op == Op::kMove || op == Op::kDrain || op == Op::kAlterTable;
 }
 
-bool Mutates(Op op) {
+bool Mutates(const Call& call) {
+  const Op op = call.op();
+  if (op == Op::kTransact) return !call.only_reads;
   return op == Op::kWrite || op == Op::kSplit || op == Op::kMerge || op == Op::kMove ||
          op == Op::kDrain || op == Op::kSetNamespaceAttributes || IsUnrepeatable(op);
 }
@@ -82,7 +84,8 @@ void CallTable::Disconnected(const Status& cause, uint64_t bytes_sent, Instant n
     Entry& entry = position->second;
     const Op op = entry.call->op();
     const bool was_sent = entry.stage == Stage::kSent;
-    if (was_sent && entry.last_byte <= bytes_sent && Mutates(op)) entry.call->in_doubt = true;
+    if (was_sent && entry.last_byte <= bytes_sent && Mutates(*entry.call))
+      entry.call->in_doubt = true;
     if (!MayRetry(*entry.call)) {
       position = End(position, cause);
       continue;
@@ -99,7 +102,7 @@ void CallTable::Disconnected(const Status& cause, uint64_t bytes_sent, Instant n
 void CallTable::FailAll(const Status& error) {
   while (!entries_.empty()) {
     const Entry& entry = entries_.begin()->second;
-    if (entry.stage == Stage::kSent && Mutates(entry.call->op())) entry.call->in_doubt = true;
+    if (entry.stage == Stage::kSent && Mutates(*entry.call)) entry.call->in_doubt = true;
     End(entries_.begin(), error);
   }
   ready_.clear();
@@ -115,7 +118,7 @@ void CallTable::Tick(Instant now, const Status& connection_error) {
         error = Fail(Code::kDeadlineExceeded, "the server did not answer within {} ms",
                      entry.call->timeout / 1ms);
       }
-      if (entry.stage == Stage::kSent && Mutates(entry.call->op())) entry.call->in_doubt = true;
+      if (entry.stage == Stage::kSent && Mutates(*entry.call)) entry.call->in_doubt = true;
       position = End(position, std::move(error));
       continue;
     }

@@ -14,7 +14,7 @@
 namespace stele::rpc {
 
 // Whether the call changes something, so that a lost reply leaves its outcome unknown.
-bool Mutates(Op op);
+bool Mutates(const Call& call);
 // Whether it has no token, and a second sending would not end as the first did.
 bool IsUnrepeatable(Op op);
 // Whether it takes as long as the data makes it. Its timeout covers only reaching the server.

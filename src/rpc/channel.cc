@@ -317,7 +317,7 @@ class SharedChannel final : public Channel {
   Status Run(Call& call) override {
     std::condition_variable wake;
     call.waiter = &wake;
-    const bool look_first = Mutates(call.op()) || call.op() >= Op::kLocate;
+    const bool look_first = Mutates(call) || call.op() >= Op::kLocate;
     std::unique_lock lock(mutex_);
     Submit(call);
     waiting_.push_back(&call);

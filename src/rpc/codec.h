@@ -18,6 +18,7 @@
 #include "model/write_request.h"
 #include "rpc/protocol.h"
 #include "service/peer.h"
+#include "service/txn_request.h"
 #include "stele/scan_spec.h"
 #include "stele/schema.h"
 
@@ -66,6 +67,11 @@ inline auto Fields(Location& v) { return std::tie(v.tablet, v.rows, v.address); 
 inline auto Fields(TabletOrder& v) {
   return std::tie(v.kind, v.node, v.table, v.tablet, v.row, v.target);
 }
+inline auto Fields(RowName& v) { return std::tie(v.table, v.row); }
+inline auto Fields(TxnRef& v) { return std::tie(v.id, v.primary); }
+inline auto Fields(Stamp& v) { return std::tie(v.sequence, v.epoch, v.clock_nanos); }
+inline auto Fields(TxnItem& v) { return std::tie(v.table, v.row, v.end, v.read, v.mutations); }
+inline auto Fields(Blocker& v) { return std::tie(v.txn, v.locked, v.is_overdue); }
 template <typename A, typename B>
 auto Fields(std::pair<A, B>& v) {
   return std::tie(v.first, v.second);
@@ -105,6 +111,10 @@ inline constexpr auto kGreatest<TabletOrder::Kind> =
     static_cast<uint64_t>(TabletOrder::Kind::kWarm);
 template <>
 inline constexpr auto kGreatest<TimeUnit> = static_cast<uint64_t>(TimeUnit::kRaw);
+template <>
+inline constexpr auto kGreatest<TxnFate> = static_cast<uint64_t>(TxnFate::kElsewhere);
+template <>
+inline constexpr auto kGreatest<TxnStep> = static_cast<uint64_t>(TxnStep::kForget);
 
 // Whether `spec` is within the bounds that decoding enforces, with the reason if not.
 Status CheckEncodable(const ScanSpec& spec);

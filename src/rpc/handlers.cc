@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "rpc/txn_codec.h"
 
 namespace stele::rpc {
 namespace {
@@ -184,6 +185,19 @@ Status StartWrite(DataService& data, const CallContext& context, bool is_retry, 
       [known_names, &out, done = std::move(done)](const Result<WriteReply>& reply) {
         done(reply.ok() ? EncodeWriteReply(*reply, known_names, out) : reply.status());
       });
+}
+
+Status StartStep(DataService& data, const CallContext& context, bool is_retry, Decoder& in,
+                 Buffer& out, std::function<void(const Status&)> done) {
+  TxnRequest request{.is_retry = is_retry};
+  uint64_t known_names = 0;
+  if (!DecodeStep(in, request, known_names)) return MalformedRequest();
+  return data.StartTransact(context, request,
+                            [one_table = TableRead(request) != 0, known_names, &out,
+                             done = std::move(done)](const Result<TxnReply>& reply) {
+                              if (reply.ok()) EncodeStepReply(*reply, one_table, known_names, out);
+                              done(reply.status());
+                            });
 }
 
 Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {

@@ -59,6 +59,10 @@ struct ReadHandlers {
 Status StartWrite(DataService& data, const CallContext& context, bool is_retry, Decoder& in,
                   Buffer& out, std::function<void(const Status&)> done);
 
+// The same for a step of a transaction.
+Status StartStep(DataService& data, const CallContext& context, bool is_retry, Decoder& in,
+                 Buffer& out, std::function<void(const Status&)> done);
+
 // kUnimplemented if `op` is not a call of AdminService.
 Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out);
 

@@ -46,6 +46,7 @@ enum class Op : uint8_t {
   kScanOpen = 5,
   kScanNext = 6,
   kScanClose = 7,
+  kTransact = 8,
 
   kCreateNamespace = 32,
   kDropNamespace = 33,

@@ -27,6 +27,8 @@ struct Lane {
   // One pool for each reason to wait, so that writes held back for memory do not delay reads.
   ThreadPool readers;
   ThreadPool writers{"stele-write", 16};
+  // A read or write that meets an intent keeps its thread while it waits for these, on any node.
+  ThreadPool transactors{"stele-txn", 32};
 };
 
 struct ServerState {

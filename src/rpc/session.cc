@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "rpc/txn_codec.h"
+#include "service/txn_doubt.h"
 
 namespace stele::rpc {
 namespace {
@@ -16,6 +18,17 @@ constexpr size_t kConnectionBytes = size_t{8} << 20;
 size_t CostOf(const Frame& request) { return std::max<size_t>(request.size(), 4096); }
 
 bool IsRead(Op op) { return op == Op::kGet || op == Op::kScanOpen || op == Op::kScanNext; }
+
+// Whether the service is left to call back.
+bool IsStarted(Op op) { return op == Op::kWrite || op == Op::kTransact; }
+
+bool CanWrite(const Frame& request) {
+  return request.op() == Op::kTransact ? StepCanWrite(StepOf(request)) : request.op() == Op::kWrite;
+}
+
+bool FetchesRows(const Frame& request) {
+  return request.op() == Op::kTransact ? StepOf(request) == TxnStep::kRead : IsRead(request.op());
+}
 
 }  // namespace
 
@@ -88,6 +101,7 @@ ThreadPool& Session::PoolFor(const Frame& request) {
   const Op op = request.op();
   if (IsRead(op)) return lane_->readers;
   if (op == Op::kWrite) return lane_->writers;
+  if (op == Op::kTransact) return lane_->transactors;
   if (op == Op::kOperate) {
     using Kind = TabletOrder::Kind;
     const auto kind = Decoder(request.body()).Read<Kind>();
@@ -113,7 +127,7 @@ void Session::Serve(const Frame& request) {
     return Refuse(request.call_id(),
                   Fail(Code::kUnimplemented, "the request has a flag that this server lacks"));
   }
-  if (request.op() == Op::kWrite && greeted()) return SendAway();
+  if (IsStarted(request.op()) && greeted()) return SendAway();
 
   Buffer& out = outbox_.buffer();
   const size_t start = BeginReply(out, request.call_id());
@@ -186,16 +200,18 @@ void Session::SendAway() {
   const Frame request = call->frame();
   call->lease.Resize(CostOf(request));
   away_bytes_ += CostOf(request);
-  reads_away_ += IsRead(request.op()) ? 1 : 0;
+  reads_away_ += FetchesRows(request) ? 1 : 0;
   BeginReply(call->reply, request.call_id());
 
   Status status = WouldBlock();
-  if (request.op() == Op::kWrite) {
+  if (CanWrite(request)) {
     if (Status entered = write_gate_->Enter(peer_.connection); !entered.ok()) {
       return Finish(call, entered);
     }
     call->holds_gate = true;
-    if (request.size() <= Inbox::kSharedBytes) status = StartWrite(call, ContextOf(request, false));
+  }
+  if (IsStarted(request.op())) {
+    if (request.size() <= Inbox::kSharedBytes) status = Start(call, ContextOf(request, false));
   } else if (request.op() == Op::kScanNext) {
     call->scan_id = Decoder(request.body()).Read<uint64_t>();
     call->stream = scans_.Lend(call->scan_id);
@@ -205,11 +221,12 @@ void Session::SendAway() {
   if (!status.ok()) Finish(call, status);
 }
 
-Status Session::StartWrite(CallRef call, const CallContext& context) {
+Status Session::Start(CallRef call, const CallContext& context) {
   const Frame request = call->frame();
   Decoder in(request.body());
-  Status status = rpc::StartWrite(lane_->data, context, request.Has(kRetryFlag), in, call->reply,
-                                  [this, call](const Status& outcome) { Finish(call, outcome); });
+  const auto start = request.op() == Op::kWrite ? StartWrite : StartStep;
+  Status status = start(lane_->data, context, request.Has(kRetryFlag), in, call->reply,
+                        [this, call](const Status& outcome) { Finish(call, outcome); });
   if (!in.ok()) call->malformed = true;
   return status;
 }
@@ -228,11 +245,11 @@ void Session::RunOnWorker(CallRef call, Duration waited) {
   CallContext context = ContextOf(request, true);
   context.timeout -= waited;
   if (state_ == State::kDropped) return Finish(call, Fail(Code::kCancelled, "the client is gone"));
-  if (context.timeout <= Duration::zero() && (IsRead(op) || op == Op::kWrite || IsPeerCall(op))) {
+  if (context.timeout <= Duration::zero() && (IsRead(op) || IsStarted(op) || IsPeerCall(op))) {
     return Finish(call, Fail(Code::kOverloaded, "the call timed out waiting for a worker"));
   }
-  if (op == Op::kWrite) {
-    if (const Status status = StartWrite(call, context); !status.ok()) Finish(call, status);
+  if (IsStarted(op)) {
+    if (const Status status = Start(call, context); !status.ok()) Finish(call, status);
     return;
   }
 
@@ -276,7 +293,7 @@ void Session::CollectFinished() {
   }
   for (const CallRef call : finished) {
     away_bytes_ -= CostOf(call->frame());
-    if (IsRead(call->frame().op())) {
+    if (FetchesRows(call->frame())) {
       --reads_away_;
       expected_reply_bytes_ = std::max(call->reply.size(), expected_reply_bytes_ / 4 * 3);
     }
@@ -292,7 +309,7 @@ void Session::Reply(Call& call) {
     scans_.GiveBack(call.scan_id, std::move(call.stream));
   } else if (call.stream != nullptr) {
     call.status = scans_.Add(request.call_id(), std::move(call.stream));
-  } else if (request.op() == Op::kWrite && !server_.failures.Reach(FailurePoint::kReplySend).ok()) {
+  } else if (CanWrite(request) && !server_.failures.Reach(FailurePoint::kReplySend).ok()) {
     return Drop();
   }
   EndReply(call.reply, 0, call.status);

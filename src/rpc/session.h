@@ -18,7 +18,8 @@
 
 namespace stele::rpc {
 
-// A call that would wait is moved to a worker, and a write is left to the log.
+// A call that would wait is moved to a worker, and a write or a transaction's step is left to the
+// log.
 class Session final : public net::Session {
  public:
   // `reads` belong to this thread. `wake` is called on any thread, and must have Advance called.
@@ -65,7 +66,7 @@ class Session final : public net::Session {
   void SendAway();
   void PostToWorker(CallRef call);
   void RunOnWorker(CallRef call, Duration waited);
-  Status StartWrite(CallRef call, const CallContext& context);
+  Status Start(CallRef call, const CallContext& context);
   void Finish(CallRef call, const Status& status);
   void CollectFinished();
   void Reply(Call& call);
