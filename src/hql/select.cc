@@ -1,5 +1,4 @@
 // SELECT and DUMP TABLE.
-#include <set>
 #include <string>
 #include <utility>
 
@@ -8,6 +7,7 @@
 #include "hql/statements.h"
 #include "hql/text.h"
 #include "hql/text_sink.h"
+#include "hql/value_text.h"
 
 namespace stele::hql {
 namespace {
@@ -15,11 +15,7 @@ namespace {
 class Query {
  public:
   Query(const Context& context, const Select& select, const Target& target, const ScanPlan& plan)
-      : context_(context), select_(select), target_(target), plan_(plan) {
-    for (const Family& family : target.schema.families) {
-      if (family.kind != FamilyKind::kPlain) numeric_families_.insert(family.name);
-    }
-  }
+      : context_(context), select_(select), target_(target), plan_(plan), values_(target.schema) {}
 
   Result<uint64_t> Count() {
     uint64_t total = 0;
@@ -61,11 +57,7 @@ class Query {
  private:
   Status SendRow(const Row& row, ResultSink& sink) {
     for (Cell cell : row) {
-      if (numeric_families_.contains(cell.family)) {
-        if (const std::optional<int64_t> number = DecodeInt64(cell.value)) {
-          cell.value = decimal_ = std::to_string(*number);
-        }
-      }
+      cell.value = values_.Of(cell);
       if (select_.file && !select_.format.spreadsheet && !warned_) {
         WarnOfHazard(select_.file->text, row.key(), cell);
       }
@@ -98,8 +90,7 @@ class Query {
   const Select& select_;
   const Target& target_;
   const ScanPlan& plan_;
-  std::set<std::string_view> numeric_families_;
-  std::string decimal_;
+  ValueText values_;
   uint64_t cells_ = 0;
   bool warned_ = false;
 };
