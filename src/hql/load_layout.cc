@@ -1,11 +1,11 @@
 #include "hql/load_layout.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
 #include "hql/text.h"
+#include "hql/unpack.h"
 
 namespace stele::hql {
 namespace {
@@ -19,24 +19,6 @@ std::string_view WithoutCr(std::string_view line) {
   return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
 }
 
-Status CheckNotPacked(std::string_view start) {
-  static constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"\xfd\x37zXZ\0"sv, "xz"},
-      {"\x28\xb5\x2f\xfd", "zstd"},
-      {"\x04\x22\x4d\x18", "LZ4"},
-      {"PK\x03\x04", "zip, as a workbook is"},
-  });
-  // After the digit of bzip2's level comes the mark of its first block.
-  const bool bzip2 =
-      start.starts_with("BZh") && start.size() > 4 && start.substr(4).starts_with("1AY&SY");
-  std::string_view format = bzip2 ? "bzip2" : "";
-  for (const auto& [mark, name] : kMarks) {
-    if (start.starts_with(mark)) format = name;
-  }
-  if (format.empty()) return {};
-  return Invalid("the file is packed with {}; LOAD DATA reads text, plain or gzipped", format);
-}
-
 // Empty at the end of the input.
 Result<std::string_view> FirstLine(LineReader& lines) {
   STELE_ASSIGN_OR_RETURN(const std::span<char> bytes, lines.Peek());
@@ -46,7 +28,9 @@ Result<std::string_view> FirstLine(LineReader& lines) {
   if (wide_hash || (wide_mark && line.find('\0') != std::string_view::npos)) {
     return Invalid("the file is in UTF-16 or UTF-32; save it as UTF-8");
   }
-  STELE_RETURN_IF_ERROR(CheckNotPacked(line));
+  if (const std::optional<std::string_view> kind = BinaryKind(line)) {
+    return Invalid("the file is {}; LOAD DATA reads text: plain, gzip or zstd", *kind);
+  }
   return line;
 }
 
@@ -168,9 +152,7 @@ Result<Layout> LayoutOfData(const Load& load, std::string_view line) {
 
 bool IsHeader(const Load& load, std::string_view line) {
   if (!line.starts_with('#')) return false;
-  if (!load.single_cell_format) return true;
-  const Result<Names> names = SplitHeader(line, load.separator);
-  return names.ok() && IsStandardHeader(*names);
+  return !load.single_cell_format || CellHeaderFields(line, load.separator);
 }
 
 }  // namespace
@@ -204,6 +186,12 @@ Status FitLineEnds(LineReader& lines, Layout& layout) {
   return {};
 }
 
+std::optional<size_t> CellHeaderFields(std::string_view line, char separator) {
+  const Result<Names> names = SplitHeader(line, separator);
+  if (!names.ok() || !IsStandardHeader(*names)) return std::nullopt;
+  return names->size();
+}
+
 std::optional<Change::Kind> DeleteMarker(std::string_view field) {
   if (field == "DELETE_ROW") return Change::Kind::kDeleteRow;
   if (field == "DELETE_COLUMN_FAMILY") return Change::Kind::kDeleteFamily;
@@ -213,14 +201,17 @@ std::optional<Change::Kind> DeleteMarker(std::string_view field) {
 }
 
 std::string_view Unescape(std::span<char> text, const Load& load) {
+  return load.escaped ? Unescape(text, load.separator) : std::string_view(text.data(), text.size());
+}
+
+std::string_view Unescape(std::span<char> text, char separator) {
   const std::string_view whole(text.data(), text.size());
-  size_t kept = load.escaped ? whole.find('\\') : std::string_view::npos;
+  size_t kept = whole.find('\\');
   if (kept == std::string_view::npos) return whole;
   for (size_t i = kept; i < text.size(); ++i) {
     char byte = text[i];
     const char letter = byte == '\\' && i + 1 < text.size() ? text[i + 1] : '?';
-    if (letter == '\\' || letter == 'n' || letter == '0' ||
-        (letter == 't' && load.separator == '\t')) {
+    if (letter == '\\' || letter == 'n' || letter == '0' || (letter == 't' && separator == '\t')) {
       if (letter == 'n') byte = '\n';
       if (letter == 't') byte = '\t';
       if (letter == '0') byte = '\0';

@@ -13,61 +13,54 @@
 
 #include "base/errors.h"
 #include "hql/text.h"
+#include "hql/unpack.h"
 
 namespace stele::hql {
 namespace {
 
 constexpr unsigned kZlibBufferBytes = 128 << 10;
 
-// zlib passes on a file that is not packed as it is, so it serves for both kinds.
+// zlib can write bytes as they are, so it serves for plain files too.
 using GzipFile = std::unique_ptr<gzFile_s, decltype(&gzclose)>;
-
-// Takes over `descriptor`, which may be the -1 of a call that has just failed.
-Result<GzipFile> Adopt(int descriptor, const char* mode, std::string_view name) {
-  if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));
-  GzipFile file(gzdopen(descriptor, mode), &gzclose);
-  STELE_CHECK(file != nullptr);
-  gzbuffer(file.get(), kZlibBufferBytes);
-  return file;
-}
-
-Result<std::string> PathOf(std::string_view name) {
-  if (name.starts_with("fs://") || name.starts_with("dfs://")) {
-    return Fail(Code::kUnimplemented, "fs:// and dfs:// paths are not supported");
-  }
-  if (name.find('\0') != std::string_view::npos) return Invalid("a file name cannot hold NUL");
-  if (name.starts_with("file://")) name.remove_prefix(sizeof "file://" - 1);
-  const char* home = std::getenv("HOME");
-  if (home != nullptr && name.starts_with("~/")) return home + std::string(name.substr(1));
-  return std::string(name);
-}
 
 class FileInput final : public Input {
  public:
-  FileInput(GzipFile file, std::optional<off_t> size) : file_(std::move(file)), size_(size) {}
+  FileInput(int descriptor, std::optional<off_t> size)
+      : descriptor_(descriptor), size_(size), start_(size ? lseek(descriptor, 0, SEEK_CUR) : 0) {}
+  ~FileInput() override { close(descriptor_); }
 
   Result<size_t> Read(std::span<char> buffer) override {
-    const size_t count = gzfread(buffer.data(), 1, buffer.size(), file_.get());
-    int error = Z_OK;
-    gzerror(file_.get(), &error);
-    if (error == Z_OK) return count;
-    if (error == Z_ERRNO) return SystemError(errno, "cannot read");
-    return Invalid("the gzip data is {}", error == Z_BUF_ERROR ? "cut short" : "damaged");
+    size_t filled = 0;
+    while (filled < buffer.size() && !ended_) {
+      const ssize_t count = read(descriptor_, buffer.data() + filled, buffer.size() - filled);
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) return SystemError(errno, "cannot read");
+      filled += static_cast<size_t>(count);
+      ended_ = count == 0;
+    }
+    bytes_read_ += filled;
+    return filled;
   }
 
   std::optional<double> FractionRead() const override {
     if (!size_) return std::nullopt;
-    const auto offset = static_cast<double>(gzoffset(file_.get()));
-    return std::clamp(offset / static_cast<double>(*size_ + 1), 0.0, 1.0);
+    const auto whole = static_cast<double>(*size_ - start_ + 1);
+    return std::clamp(static_cast<double>(bytes_read_) / whole, 0.0, 1.0);
   }
 
   Status Rewind() override {
-    return gzrewind(file_.get()) == 0 ? Status() : SystemError(errno, "cannot rewind");
+    bytes_read_ = 0;
+    ended_ = false;
+    return lseek(descriptor_, start_, SEEK_SET) < 0 ? SystemError(errno, "cannot rewind")
+                                                    : Status();
   }
 
  private:
-  GzipFile file_;
-  std::optional<off_t> size_;  // Of a regular file.
+  const int descriptor_;
+  const std::optional<off_t> size_;  // Of a regular file.
+  const off_t start_;                // Standard input may have been read in part.
+  uint64_t bytes_read_ = 0;
+  bool ended_ = false;  // A terminal says so only once.
 };
 
 class FileOutput final : public Output {
@@ -90,24 +83,38 @@ class FileOutput final : public Output {
 
 }  // namespace
 
+Result<std::string> LocalPath(std::string_view name) {
+  if (name.starts_with("fs://") || name.starts_with("dfs://")) {
+    return Fail(Code::kUnimplemented, "fs:// and dfs:// paths are not supported");
+  }
+  if (name.find('\0') != std::string_view::npos) return Invalid("a file name cannot hold NUL");
+  if (name.starts_with("file://")) name.remove_prefix(sizeof "file://" - 1);
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && name.starts_with("~/")) return home + std::string(name.substr(1));
+  return std::string(name);
+}
+
 Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name) {
-  STELE_ASSIGN_OR_RETURN(const std::string path, PathOf(name));
+  STELE_ASSIGN_OR_RETURN(const std::string path, LocalPath(name));
   const int descriptor = name == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  STELE_ASSIGN_OR_RETURN(GzipFile file, Adopt(descriptor, "r", name));
+  if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));
   struct stat info = {};
   const bool regular = fstat(descriptor, &info) == 0 && S_ISREG(info.st_mode);
+  auto file =
+      std::make_unique<FileInput>(descriptor, regular ? std::optional(info.st_size) : std::nullopt);
   if (S_ISDIR(info.st_mode)) return SystemError(EISDIR, "cannot open " + Printable(name));
-  return std::make_unique<FileInput>(std::move(file),
-                                     regular ? std::optional(info.st_size) : std::nullopt);
+  return Unpacked(std::move(file));
 }
 
 Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name) {
-  STELE_ASSIGN_OR_RETURN(const std::string path, PathOf(name));
+  STELE_ASSIGN_OR_RETURN(const std::string path, LocalPath(name));
   const int descriptor = name == "-"
                              ? dup(STDOUT_FILENO)
                              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  STELE_ASSIGN_OR_RETURN(GzipFile file,
-                         Adopt(descriptor, name.ends_with(".gz") ? "w" : "wT", name));
+  if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));
+  GzipFile file(gzdopen(descriptor, name.ends_with(".gz") ? "w" : "wT"), &gzclose);
+  STELE_CHECK(file != nullptr);
+  gzbuffer(file.get(), kZlibBufferBytes);
   return std::make_unique<FileOutput>(std::move(file), name);
 }
 

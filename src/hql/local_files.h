@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "hql/streams.h"
@@ -10,7 +11,9 @@
 
 namespace stele::hql {
 
-// Unpacks gzip. `-` is standard input.
+Result<std::string> LocalPath(std::string_view name);
+
+// Unpacks gzip and Zstandard. `-` is standard input.
 Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name);
 // Replaces the file's contents, and packs them if the name ends with `.gz`.
 Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name);

@@ -25,8 +25,9 @@ struct ReadOptions {
   std::vector<std::string> named_fields;
   bool plain_names = false;
 
-  std::optional<char> separator;        // CSV.
+  std::optional<char> separator;        // CSV, and a dump with no header.
   std::optional<uint64_t> header_line;  // CSV and TSV, from 1.
+  bool no_quotes = false;               // CSV and TSV: a quote is a character like any other.
 
   std::string record;  // XML: the element. By default, the children of the root if they are alike.
   // XML: children of a record that are lists, even where they have no element inside or beside
@@ -36,7 +37,8 @@ struct ReadOptions {
   Warn warn;
 };
 
-// All the inputs in order, each opened only when it is reached. The outline is the first's.
+// All the inputs in order, each opened only when it is reached. Empty ones are passed over, but
+// there must be another. The outline is that of the first which is not.
 Result<std::unique_ptr<ChunkSource>> OpenFiles(std::vector<InputName> inputs, ReadOptions options);
 
 // One input. `first` is the outline of the first input, or null if this is it: what was inferred

@@ -17,7 +17,8 @@ struct InputName {
   std::optional<uint64_t> bytes;  // As stored. Unknown for a pipe.
 };
 
-// Expands globs, each in sorted order. A name or glob that matches nothing is an error.
+// Expands globs and directories, each in byte order. A directory stands for the files in and below
+// it, but for names that start with '.' or '_'. Whatever matches nothing is an error.
 Result<std::vector<InputName>> FindInputs(std::span<const std::string> patterns);
 
 // For one thread at a time. Errors name the file.
@@ -33,7 +34,14 @@ class Input {
 };
 
 // Unpacks gzip and Zstandard, converts from `encoding` unless that is empty, and drops a byte order
-// mark.
+// mark. Refuses archives, and UTF-16 that is not to be converted.
 Result<std::unique_ptr<Input>> OpenInput(const InputName& name, const std::string& encoding);
+
+// The rest of `input`, converted from `encoding` to UTF-8.
+Result<std::unique_ptr<Input>> ConvertInput(std::unique_ptr<Input> input,
+                                            const std::string& encoding);
+
+// The next `bytes` bytes, or all that are left. Replaces `input` with one that still has them.
+Result<std::string> PeekInput(std::unique_ptr<Input>& input, size_t bytes);
 
 }  // namespace stele::records

@@ -60,7 +60,7 @@ REFUSED = {
     "late_family": (GOOD_LINES + b"z\tnope\tv\n", 100_001, "no family 'nope'"),
     "bzip2": (bz2.compress(CELLS.encode()), 1, "packed with bzip2"),
     "xz": (lzma.compress(b"a\tname\tv\n"), 1, "packed with xz"),
-    "zstd": (b"\x28\xb5\x2f\xfd\x20\x09\x49\0\0a\tname\tv\n", 1, "packed with zstd"),
+    "cut_zstd": (b"\x28\xb5\x2f\xfd\x20\x09\x49\0\0a\tname", 1, "zstd data is cut short"),
     "workbook": (b"PK\x03\x04\x14\0\0\0", 1, "packed with zip"),
     "no_break_space": ("#id\tnäme\u00a0\n".encode(), 1, r"no family 'näme\xc2\xa0'"),
     "cut_gzip": (gzip.compress(ROWS.encode())[:-9], 1, "cut short"),

@@ -1,0 +1,186 @@
+#include "records/formats.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/errors.h"
+#include "hql/text.h"
+#include "records/dump.h"
+
+namespace stele::records {
+namespace {
+
+constexpr size_t kStartBytes = 64 << 10;
+
+// Takes `suffix` off `name` if it is there, in any case.
+bool Strip(std::string_view& name, std::string_view suffix) {
+  const size_t stem = name.size() - std::min(suffix.size(), name.size());
+  if (!hql::EqualsIgnoringCase(name.substr(stem), suffix)) return false;
+  name = name.substr(0, stem);
+  return true;
+}
+
+std::optional<Format> FormatOfName(std::string_view name) {
+  static constexpr auto kSuffixes = std::to_array<std::pair<std::string_view, Format>>({
+      {".csv", Format::kCsv},
+      {".tsv", Format::kTsv},
+      {".tab", Format::kTsv},
+      {".dump", Format::kDump},
+      {".jsonl", Format::kJsonLines},
+      {".ndjson", Format::kJsonLines},
+      {".json", Format::kJsonLines},
+      {".xml", Format::kXml},
+  });
+  for (const std::string_view packing : {".gz", ".zst", ".zstd"}) Strip(name, packing);
+  for (const auto& [suffix, format] : kSuffixes) {
+    if (Strip(name, suffix)) return format;
+  }
+  return std::nullopt;
+}
+
+bool IsDelimited(Format format) { return format == Format::kCsv || format == Format::kTsv; }
+
+Result<Format> FormatOf(const std::string& name, std::string_view start,
+                        const ReadOptions& options) {
+  if (options.format) return *options.format;
+  const std::optional<Format> named = FormatOfName(name);
+  if (named && !IsDelimited(*named)) return *named;
+  if (IsDump(start)) return Format::kDump;
+  if (!named) {
+    const std::string_view text = hql::TrimBlanks(start);
+    if (text.starts_with('<')) return Format::kXml;
+    const bool array = text.starts_with('[') && hql::TrimBlanks(text.substr(1)).starts_with('{');
+    if (text.starts_with('{') || array) return Format::kJsonLines;
+  }
+  if (options.named_fields.empty() && MayBeDump(start)) {
+    return Invalid("{} has no header, and may be a dump; give --format dump or --format tsv", name);
+  }
+  return named.value_or(Format::kCsv);
+}
+
+OpenFormat* OpenerOf(Format format) {
+  switch (format) {
+    case Format::kCsv:
+    case Format::kTsv:
+      return OpenDelimited;
+    case Format::kDump:
+      return OpenDump;
+    case Format::kJsonLines:
+    case Format::kXml:
+      break;
+  }
+  return nullptr;
+}
+
+struct OpenFile {
+  ReadOptions options;
+  std::unique_ptr<ChunkSource> source;
+};
+
+// A file stays open for as long as it has chunks, and no longer.
+class FileChunk final : public Chunk {
+ public:
+  FileChunk(std::shared_ptr<OpenFile> file, std::unique_ptr<Chunk> chunk)
+      : file_(std::move(file)), chunk_(std::move(chunk)) {}
+  Status Parse(FieldSink& sink) override { return chunk_->Parse(sink); }
+
+ private:
+  const std::shared_ptr<OpenFile> file_;
+  const std::unique_ptr<Chunk> chunk_;
+};
+
+class FileChain final : public ChunkSource {
+ public:
+  FileChain(std::vector<InputName> inputs, ReadOptions options)
+      : inputs_(std::move(inputs)), options_(std::move(options)) {
+    if (!options_.warn) options_.warn = [](const std::string&) {};
+    for (const InputName& input : inputs_) {
+      sized_ = sized_ && input.bytes;
+      total_bytes_ += static_cast<double>(input.bytes.value_or(0));
+    }
+  }
+
+  Status Start() {
+    STELE_RETURN_IF_ERROR(OpenNext());
+    return file_ ? Status() : Invalid("the input is empty");
+  }
+
+  const Outline& outline() const override { return outline_; }
+
+  Result<std::unique_ptr<Chunk>> Next() override {
+    while (file_) {
+      STELE_ASSIGN_OR_RETURN(std::unique_ptr<Chunk> chunk, file_->source->Next());
+      if (chunk) return std::make_unique<FileChunk>(file_, std::move(chunk));
+      STELE_RETURN_IF_ERROR(OpenNext());
+    }
+    return nullptr;
+  }
+
+  std::optional<double> FractionRead() const override {
+    if (!file_) return 1;
+    const std::optional<double> part = file_->source->FractionRead();
+    if (inputs_.size() == 1 || !part) return part;
+    if (!sized_) return std::nullopt;
+    return (done_bytes_ + *part * file_bytes_) / std::max(total_bytes_, 1.0);
+  }
+
+ private:
+  // Leaves no file open if all the remaining inputs are empty.
+  Status OpenNext() {
+    file_.reset();
+    while (!file_ && next_ < inputs_.size()) {
+      const InputName& name = inputs_[next_++];
+      done_bytes_ += std::exchange(file_bytes_, static_cast<double>(name.bytes.value_or(0)));
+      if (name.bytes != 0) STELE_RETURN_IF_ERROR(Open(name));
+    }
+    return {};
+  }
+
+  Status Open(const InputName& name) {
+    STELE_ASSIGN_OR_RETURN(std::unique_ptr<Input> input, OpenInput(name, options_.encoding));
+    STELE_ASSIGN_OR_RETURN(const std::string start, PeekInput(input, kStartBytes));
+    if (start.size() < kStartBytes && start.find_first_not_of(" \t\r\n,;") == std::string::npos) {
+      return {};
+    }
+    const std::string shown = input->name();
+    STELE_ASSIGN_OR_RETURN(const Format format, FormatOf(shown, start, options_));
+    OpenFormat* const open = OpenerOf(format);
+    if (open == nullptr) return Fail(Code::kUnimplemented, "{}: this format is not read", shown);
+    if (first_ && open != OpenerOf(*first_)) {
+      return Invalid("{} is not {}, as the first input is; import it apart, or give --format",
+                     shown, outline_.format);
+    }
+    auto file = std::make_shared<OpenFile>(OpenFile{options_});
+    file->options.format = format;
+    STELE_ASSIGN_OR_RETURN(file->source,
+                           open(std::move(input), file->options, first_ ? &outline_ : nullptr));
+    if (!first_) {
+      first_ = format;
+      outline_ = file->source->outline();
+    }
+    file_ = std::move(file);
+    return {};
+  }
+
+  const std::vector<InputName> inputs_;
+  ReadOptions options_;
+  std::optional<Format> first_;
+  Outline outline_;
+  size_t next_ = 0;
+  std::shared_ptr<OpenFile> file_;
+  bool sized_ = true;  // No input is a pipe.
+  double total_bytes_ = 0;
+  double done_bytes_ = 0;  // Of the inputs before `file_`.
+  double file_bytes_ = 0;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<ChunkSource>> OpenFiles(std::vector<InputName> inputs, ReadOptions options) {
+  auto chain = std::make_unique<FileChain>(std::move(inputs), std::move(options));
+  STELE_RETURN_IF_ERROR(chain->Start());
+  return std::unique_ptr<ChunkSource>(std::move(chain));
+}
+
+}  // namespace stele::records

@@ -1,0 +1,22 @@
+// Inputs that are objects of S3 or HDFS.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hql/streams.h"
+#include "records/input.h"
+
+namespace stele::records {
+
+// Whether `name` has a scheme other than file://.
+bool IsRemote(std::string_view name);
+
+// The object at `url`, or else all the objects at any depth below it. Possibly none.
+Result<std::vector<InputName>> ListObjects(const std::string& url);
+// The bytes as they are stored.
+Result<std::unique_ptr<hql::Input>> OpenObject(const std::string& url);
+
+}  // namespace stele::records
