@@ -14,8 +14,8 @@
 
 namespace stele {
 
-// What one transaction can hold. A call that would pass either is refused with kInvalidArgument.
-inline constexpr size_t kMaxTransactionBytes = size_t{64} << 20;  // Of mutations and keys.
+// What one transaction can hold. A call that would pass either ends it with kInvalidArgument.
+inline constexpr size_t kMaxTransactionBytes = size_t{64} << 20;  // Of keys and mutations.
 inline constexpr size_t kMaxTransactionRows = 100'000;  // Rows written or got, and ranges scanned.
 
 struct TransactionOptions {
@@ -40,7 +40,8 @@ class TransactionState;
 
 // Optimistic: it locks nothing until it commits, and fails with kConflict if a row that it read, or
 // any row in a range that it scanned, was written meanwhile. After kConflict or kExpired from any
-// call it is over, has left no trace, and repeats that error. Dropping it rolls it back.
+// call, or passing a limit, it is over, has left no trace, and repeats that error. Dropping it
+// rolls it back.
 //
 // Reads show its own writes. For one thread at a time, and its tables must be of its database.
 class Transaction {
@@ -54,7 +55,8 @@ class Transaction {
   Result<Row> Get(const Table& table, std::string_view row, const ScanSpec& spec = {});
   Result<std::vector<Row>> MultiGet(const Table& table, std::span<const std::string> rows,
                                     const ScanSpec& spec = {});
-  // Only the rows as far as it is read are guarded. It shows the writes made before this call.
+  // Only the rows as far as it is read are guarded. It shows the writes made before this call,
+  // and takes no sieve.
   Scanner Scan(const Table& table, ScanSpec spec = {});
 
   // These are buffered, so a mistake in one may show only at a later read of its row, or at Commit.

@@ -1,1 +1,1 @@
-stele_layer(client stele_engine stele_router stele_rpc)
+stele_layer(client stele_engine stele_router stele_rpc stele_txn)

@@ -13,6 +13,9 @@
 namespace stele {
 
 class Backend;
+namespace txn {
+class Client;
+}
 
 // A scan's batches. For one thread; must not outlive its table's handle.
 class BatchSource {
@@ -75,6 +78,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   virtual ~Backend() = default;
 
   virtual AdminService& admin() = 0;
+  virtual txn::Client& transactions() = 0;
   virtual std::shared_ptr<TableHandle> HandleFor(TableId table) = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/executor.h"
 #include "client/backlog.h"
+#include "client/transactions.h"
 
 namespace stele {
 namespace {
@@ -21,6 +22,7 @@ class LocalBackend final : public Backend {
         bulk_{.timeout = timeout, .priority = Priority::kBulk} {}
 
   AdminService& admin() override { return admin_; }
+  txn::Client& transactions() override { return transactions_.client(); }
   std::shared_ptr<TableHandle> HandleFor(TableId table) override {
     return std::make_shared<Handle>(*this, table);
   }
@@ -104,6 +106,7 @@ class LocalBackend final : public Backend {
   // Apart, so that writes held back for memory do not delay reads.
   ThreadPool readers_{"stele-read", 8};
   ThreadPool writers_{"stele-write", 4};
+  Transactions transactions_{data_, {.timeout = patient_.timeout}};
 };
 
 }  // namespace

@@ -5,9 +5,10 @@
 
 #include "client/backend.h"
 #include "client/remote_admin.h"
-#include "client/remote_scan.h"
 #include "client/remote_table.h"
 #include "client/routing_backend.h"
+#include "client/server_data.h"
+#include "client/transactions.h"
 #include "rpc/protocol.h"
 #include "stele/database.h"
 
@@ -24,6 +25,7 @@ class RemoteBackend final : public Backend {
         admin_(NewRemoteAdmin([this](rpc::Call& call) { return channel_->Run(call); }, timeout)) {}
 
   AdminService& admin() override { return *admin_; }
+  txn::Client& transactions() override { return transactions_.client(); }
   std::shared_ptr<TableHandle> HandleFor(TableId table) override {
     return std::make_shared<Handle>(*this, table);
   }
@@ -45,8 +47,8 @@ class RemoteBackend final : public Backend {
       if (!status.ok()) done(status);
     }
     Result<std::unique_ptr<BatchSource>> Scan(ScanSpec spec, ScanMode mode) override {
-      STELE_RETURN_IF_ERROR(rpc::CheckEncodable(spec));
-      return NewRemoteScan(table_, remote_.plain_.timeout, std::move(spec), mode);
+      STELE_ASSIGN_OR_RETURN(auto stream, remote_.data_.Scan(id(), std::move(spec), mode));
+      return std::make_unique<StreamSource>(std::move(stream), remote_.plain_);
     }
     Result<WriteReply> Write(const WriteRequest& request) override {
       return table_.Write(remote_.plain_, WithToken(request));
@@ -78,6 +80,8 @@ class RemoteBackend final : public Backend {
   const CallContext bulk_;
   const std::unique_ptr<AdminService> admin_;
   std::atomic<uint64_t> writes_ = 0;
+  ServerData data_{*channel_};
+  Transactions transactions_{data_, {.timeout = plain_.timeout}};
 };
 
 }  // namespace

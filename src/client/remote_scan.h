@@ -3,13 +3,11 @@
 
 #include <memory>
 
-#include "client/backend.h"
 #include "client/remote_table.h"
 
 namespace stele {
 
 // REQUIRES: rpc::CheckEncodable(spec).
-std::unique_ptr<BatchSource> NewRemoteScan(const RemoteTable& table, Duration timeout,
-                                           ScanSpec spec, ScanMode mode);
+std::unique_ptr<RowStream> NewRemoteScan(const RemoteTable& table, ScanSpec spec, ScanMode mode);
 
 }  // namespace stele

@@ -1,5 +1,6 @@
 #include "client/routing_backend.h"
 
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "client/any_node.h"
 #include "client/backlog.h"
 #include "client/remote_admin.h"
+#include "client/transactions.h"
 #include "router/router.h"
 #include "service/request_rules.h"
 
@@ -28,6 +30,7 @@ class RoutingBackend final : public Backend {
   ~RoutingBackend() override { backlog_.AwaitEmpty(); }
 
   AdminService& admin() override { return *admin_; }
+  txn::Client& transactions() override { return transactions_.client(); }
   std::shared_ptr<TableHandle> HandleFor(TableId table) override {
     return std::make_shared<Handle>(*this, table);
   }
@@ -122,6 +125,9 @@ class RoutingBackend final : public Backend {
   AnyNode any_node_;
   const std::unique_ptr<AdminService> admin_;
   const std::unique_ptr<Router> router_;
+  Transactions transactions_{*router_,
+                             {.timeout = plain_.timeout,
+                              .are_apart = std::bind_front(&Router::KnownApart, router_.get())}};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "base/prefetch.h"
 #include "client/backend.h"
@@ -13,6 +14,8 @@ namespace stele {
 class Scanner::Impl {
  public:
   Impl(std::shared_ptr<TableHandle> table, ScanSpec spec);
+  Impl(std::shared_ptr<TableHandle> table, Result<std::unique_ptr<BatchSource>> source)
+      : table_(std::move(table)), source_(std::move(source)) {}
 
   const Result<Row>* Next() {
     if (next_ == batch_.rows.size()) [[unlikely]]
