@@ -87,6 +87,7 @@ Result<std::chrono::milliseconds> NextSince(Connection& connection, const Result
                      oldest.status().message()));
     earliest -= kBlindMargin;
   }
+  STELE_RETURN_IF_ERROR(connection.Run("SET time_zone = '+00:00'"));
   return column.type == Type::kDateTime ? earliest - kWestmostZone : earliest;
 }
 

@@ -18,8 +18,8 @@ Result<ResultColumn> FindChangedColumn(std::span<const ResultColumn> columns,
 // SQL, for a session in UTC. It also passes rows whose column holds no time, such as NULL or 0.
 std::string ChangedSince(const ResultColumn& column, std::chrono::milliseconds since);
 
-// No change that a snapshot taken after this call lacks has an earlier time in `column`. It changes
-// the session's time zone.
+// No change that a snapshot taken after this call lacks has an earlier time in `column`. It leaves
+// the session in UTC.
 Result<std::chrono::milliseconds> NextSince(Connection& connection, const ResultColumn& column,
                                             const records::Warn& warn);
 

@@ -61,6 +61,7 @@ class RowStream final : public records::ChunkSource {
 
   // Takes the snapshot, and starts the query.
   Status Start(const Url& url, const SourceOptions& options) {
+    STELE_RETURN_IF_ERROR(connection_.Run(kSessionSettings));
     // For the session, since a statement that commits would end a transaction's own limit.
     STELE_RETURN_IF_ERROR(
         connection_.Run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"));
@@ -77,7 +78,6 @@ class RowStream final : public records::ChunkSource {
         estimated_rows_ = 0;
       }
     }
-    STELE_RETURN_IF_ERROR(connection_.Run(kSessionSettings));
     STELE_RETURN_IF_ERROR(connection_.Run("START TRANSACTION WITH CONSISTENT SNAPSHOT"));
     STELE_ASSIGN_OR_RETURN(statement_, connection_.Prepare(sql));
     for (const ResultColumn& column : statement_->columns()) {
