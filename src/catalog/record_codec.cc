@@ -62,6 +62,7 @@ void Pack(const FileRef& file, BoundPacker& bounds, pb::FileRef& out) {
   out.set_last_sequence(file.last_sequence);
   out.set_purged_sequence(file.purged_sequence);
   out.set_sealed_nanos(file.sealed_nanos);
+  out.set_base_sequence(file.base_sequence);
 }
 
 void Pack(const RangeDelete& range_delete, BoundPacker& bounds, pb::RangeDelete& out) {
@@ -84,7 +85,8 @@ FileRef Unpack(const pb::FileRef& in, KeyRange rows) {
           .bytes = in.bytes(),
           .last_sequence = in.last_sequence(),
           .purged_sequence = in.purged_sequence(),
-          .sealed_nanos = in.sealed_nanos()};
+          .sealed_nanos = in.sealed_nanos(),
+          .base_sequence = in.base_sequence()};
 }
 
 Status Unpack(const pb::Name& in, NameRecord& name) {
@@ -120,6 +122,10 @@ Status Unpack(const pb::Tablet& in, TabletRecord& tablet) {
     STELE_ASSIGN_OR_RETURN(KeyRange rows, bounds.Unpack(range_delete.rows()));
     tablet.range_deletes.push_back({std::move(rows), range_delete.sequence()});
   }
+  for (const pb::AttachedImport& note : in.imports()) {
+    STELE_ASSIGN_OR_RETURN(KeyRange rows, bounds.Unpack(note.rows()));
+    tablet.imports.push_back({note.id(), std::move(rows)});
+  }
   tablet.flushed_sequence = in.flushed_sequence();
   tablet.log = in.log();
   tablet.log_from = in.log_from();
@@ -147,6 +153,39 @@ Status Unpack(const pb::Log& in, LogRecord& log) {
   return {};
 }
 
+void SpellOut(const KeyRange& rows, pb::KeyRange& out) {
+  out.set_start(rows.start);
+  out.set_end(rows.end);
+}
+
+Status Unpack(const pb::Import& in, ImportRecord& import) {
+  if (in.state() > static_cast<uint32_t>(ImportState::kEnded)) {
+    return Invalid("it has the unknown state {}", in.state());
+  }
+  import = {.id = in.id(),
+            .state = static_cast<ImportState>(in.state()),
+            .description = in.description(),
+            .changes = in.changes(),
+            .parts = in.parts(),
+            .first_part = in.first_part(),
+            .end_part = in.end_part(),
+            .table = in.table(),
+            .rows = {in.rows().start(), in.rows().end()},
+            .fingerprint = in.fingerprint(),
+            .committed_nanos = in.committed_nanos()};
+  return {};
+}
+
+Status Unpack(const pb::ManifestPart& in, ManifestPart& part) {
+  part.import = in.import();
+  part.number = in.number();
+  for (const pb::ManifestFile& file : in.files()) {
+    part.files.push_back(
+        {file.file(), file.group(), file.bytes(), {file.rows().start(), file.rows().end()}});
+  }
+  return {};
+}
+
 Status Damaged(const CatalogEntry& entry, std::string_view why) {
   return Corruption("catalog entry {} is damaged: {}", Quoted(entry.key), why);
 }
@@ -167,6 +206,7 @@ Status DecodeAs(const CatalogEntry& entry, Record& record) {
 
 std::string ChildrenPrefix(const Path& parent) { return "names" + parent.text() + "//"; }
 std::string TabletsPrefix(TableId table) { return kTabletsPrefix + Hex(table) + "/"; }
+std::string ManifestPrefix(ImportId import) { return kManifestsPrefix + Hex(import) + "/"; }
 
 std::string Key(const NameRecord& name) {
   return ChildrenPrefix(name.path.parent()).append(name.path.name());
@@ -174,6 +214,8 @@ std::string Key(const NameRecord& name) {
 std::string Key(const TableRecord& table) { return kTablesPrefix + Hex(table.id); }
 std::string Key(const TabletRecord& tablet) { return TabletsPrefix(tablet.table) + Hex(tablet.id); }
 std::string Key(const LogRecord& log) { return kLogsPrefix + Hex(log.id); }
+std::string Key(const ImportRecord& import) { return kImportsPrefix + Hex(import.id); }
+std::string Key(const ManifestPart& part) { return ManifestPrefix(part.import) + Hex(part.number); }
 
 std::string Encode(uint64_t number) {
   pb::Number out;
@@ -216,6 +258,11 @@ std::string Encode(const TabletRecord& tablet) {
   for (const RangeDelete& range : tablet.range_deletes) {
     Pack(range, bounds, *out.add_range_deletes());
   }
+  for (const AttachedImport& note : tablet.imports) {
+    pb::AttachedImport& packed = *out.add_imports();
+    packed.set_id(note.id);
+    bounds.Pack(note.rows, *packed.mutable_rows());
+  }
   out.set_flushed_sequence(tablet.flushed_sequence);
   out.set_log(tablet.log);
   out.set_log_from(tablet.log_from);
@@ -242,6 +289,36 @@ std::string Encode(const LogRecord& log) {
   return out.SerializeAsString();
 }
 
+std::string Encode(const ImportRecord& import) {
+  pb::Import out;
+  out.set_id(import.id);
+  out.set_state(static_cast<uint32_t>(import.state));
+  out.set_description(import.description);
+  out.set_changes(import.changes);
+  out.set_parts(import.parts);
+  out.set_first_part(import.first_part);
+  out.set_end_part(import.end_part);
+  out.set_table(import.table);
+  SpellOut(import.rows, *out.mutable_rows());
+  out.set_fingerprint(import.fingerprint);
+  out.set_committed_nanos(import.committed_nanos);
+  return out.SerializeAsString();
+}
+
+std::string Encode(const ManifestPart& part) {
+  pb::ManifestPart out;
+  out.set_import(part.import);
+  out.set_number(part.number);
+  for (const ManifestFile& file : part.files) {
+    pb::ManifestFile& packed = *out.add_files();
+    packed.set_file(file.file);
+    packed.set_group(file.group);
+    packed.set_bytes(file.bytes);
+    SpellOut(file.rows, *packed.mutable_rows());
+  }
+  return out.SerializeAsString();
+}
+
 Status Decode(const CatalogEntry& entry, uint64_t& number) {
   pb::Number in;
   if (!in.ParseFromString(entry.value) || in.value() == 0) return Damaged(entry, "it is malformed");
@@ -259,5 +336,11 @@ Status Decode(const CatalogEntry& entry, TabletRecord& tablet) {
   return DecodeAs<pb::Tablet>(entry, tablet);
 }
 Status Decode(const CatalogEntry& entry, LogRecord& log) { return DecodeAs<pb::Log>(entry, log); }
+Status Decode(const CatalogEntry& entry, ImportRecord& import) {
+  return DecodeAs<pb::Import>(entry, import);
+}
+Status Decode(const CatalogEntry& entry, ManifestPart& part) {
+  return DecodeAs<pb::ManifestPart>(entry, part);
+}
 
 }  // namespace stele::record_codec

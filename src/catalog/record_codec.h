@@ -6,6 +6,8 @@
 //   tables/TABLE
 //   tablets/TABLE/TABLET
 //   logs/LOG
+//   imports/IMPORT
+//   manifests/IMPORT/PART
 //   cluster/...               who is in a cluster; cluster/node_record.h has these
 #pragma once
 
@@ -13,6 +15,7 @@
 #include <string>
 #include <string_view>
 
+#include "catalog/import_record.h"
 #include "catalog/records.h"
 
 namespace stele::record_codec {
@@ -23,21 +26,28 @@ inline constexpr const char* kNamesPrefix = "names/";
 inline constexpr const char* kTablesPrefix = "tables/";
 inline constexpr const char* kTabletsPrefix = "tablets/";
 inline constexpr const char* kLogsPrefix = "logs/";
+inline constexpr const char* kImportsPrefix = "imports/";
+inline constexpr const char* kManifestsPrefix = "manifests/";
 inline constexpr const char* kClusterPrefix = "cluster/";
 
 std::string ChildrenPrefix(const Path& parent);
 std::string TabletsPrefix(TableId table);
+std::string ManifestPrefix(ImportId import);
 
 std::string Key(const NameRecord& name);
 std::string Key(const TableRecord& table);
 std::string Key(const TabletRecord& tablet);
 std::string Key(const LogRecord& log);
+std::string Key(const ImportRecord& import);
+std::string Key(const ManifestPart& part);
 
 std::string Encode(uint64_t number);
 std::string Encode(const NameRecord& name);
 std::string Encode(const TableRecord& table);
 std::string Encode(const TabletRecord& tablet);
 std::string Encode(const LogRecord& log);
+std::string Encode(const ImportRecord& import);
+std::string Encode(const ManifestPart& part);
 
 // Each fills in a blank record, or returns kCorruption naming the key.
 Status Decode(const CatalogEntry& entry, uint64_t& number);
@@ -45,5 +55,7 @@ Status Decode(const CatalogEntry& entry, NameRecord& name);
 Status Decode(const CatalogEntry& entry, TableRecord& table);
 Status Decode(const CatalogEntry& entry, TabletRecord& tablet);
 Status Decode(const CatalogEntry& entry, LogRecord& log);
+Status Decode(const CatalogEntry& entry, ImportRecord& import);
+Status Decode(const CatalogEntry& entry, ManifestPart& part);
 
 }  // namespace stele::record_codec

@@ -73,6 +73,8 @@ Status AddToSnapshot(const CatalogEntry& entry, CatalogSnapshot& snapshot) {
   if (key == codec::kNextIdKey) return codec::Decode(entry, snapshot.next_id);
   if (key.starts_with(codec::kTablesPrefix)) return DecodeById(entry, snapshot.tables);
   if (key.starts_with(codec::kLogsPrefix)) return DecodeById(entry, snapshot.logs);
+  if (key.starts_with(codec::kImportsPrefix)) return DecodeById(entry, snapshot.imports);
+  if (key.starts_with(codec::kManifestsPrefix)) return {};
   if (key.starts_with(codec::kNamesPrefix)) {
     return codec::Decode(entry, snapshot.names.emplace_back());
   }
@@ -118,10 +120,16 @@ void RecordChange::Put(const NameRecord& name) { AddPut(name, transaction_); }
 void RecordChange::Put(const TableRecord& table) { AddPut(table, transaction_); }
 void RecordChange::Put(const TabletRecord& tablet) { AddPut(tablet, transaction_); }
 void RecordChange::Put(const LogRecord& log) { AddPut(log, transaction_); }
+void RecordChange::Put(const ImportRecord& import) { AddPut(import, transaction_); }
+void RecordChange::Put(const ManifestPart& part) { AddPut(part, transaction_); }
 void RecordChange::Delete(const NameRecord& name) { AddDelete(name, transaction_); }
 void RecordChange::Delete(const TableRecord& table) { AddDelete(table, transaction_); }
 void RecordChange::Delete(const TabletRecord& tablet) { AddDelete(tablet, transaction_); }
 void RecordChange::Delete(const LogRecord& log) { AddDelete(log, transaction_); }
+void RecordChange::Delete(const ImportRecord& import) { AddDelete(import, transaction_); }
+void RecordChange::DeleteIfPresent(const ManifestPart& part) {
+  transaction_.deletes.push_back(codec::Key(part));
+}
 
 Status RecordStore::Initialize() {
   STELE_ASSIGN_OR_RETURN(const auto mark, catalog_.Get(codec::kFormatKey));
@@ -187,6 +195,30 @@ Result<std::optional<LogRecord>> RecordStore::FindLog(LogId log) {
 
 Result<std::vector<LogRecord>> RecordStore::Logs() {
   return List<LogRecord>(catalog_, codec::kLogsPrefix);
+}
+
+Result<std::optional<ImportRecord>> RecordStore::FindImport(ImportId import) {
+  return Find(catalog_, ImportRecord{.id = import});
+}
+
+Result<std::vector<ImportRecord>> RecordStore::Imports() {
+  return List<ImportRecord>(catalog_, codec::kImportsPrefix);
+}
+
+Result<std::vector<ManifestFile>> RecordStore::Manifest(const ImportRecord& import) {
+  STELE_ASSIGN_OR_RETURN(auto parts,
+                         List<ManifestPart>(catalog_, codec::ManifestPrefix(import.id)));
+  std::vector<ManifestFile> files;
+  uint64_t next = import.first_part;
+  for (ManifestPart& part : parts) {
+    if (part.number != next || next == import.end_part) continue;
+    std::ranges::move(part.files, std::back_inserter(files));
+    ++next;
+  }
+  if (next == import.end_part) return files;
+  STELE_ASSIGN_OR_RETURN(const std::optional<ImportRecord> now, FindImport(import.id));
+  if (!now || !now->is_pending()) return Fail(Code::kConflict, "import {} is complete", import.id);
+  return Corruption("the catalog has lost part {} of the manifest of import {}", next, import.id);
 }
 
 Result<CatalogSnapshot> RecordStore::Snapshot() {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "catalog/import_record.h"
 #include "catalog/records.h"
 
 namespace stele {
@@ -23,10 +24,15 @@ class RecordChange {
   void Put(const TableRecord& table);
   void Put(const TabletRecord& tablet);
   void Put(const LogRecord& log);
+  void Put(const ImportRecord& import);
+  void Put(const ManifestPart& part);
   void Delete(const NameRecord& name);
   void Delete(const TableRecord& table);
   void Delete(const TabletRecord& tablet);
   void Delete(const LogRecord& log);
+  void Delete(const ImportRecord& import);
+  // Whatever its revision.
+  void DeleteIfPresent(const ManifestPart& part);
 
   CatalogTransaction& transaction() { return transaction_; }
   const CatalogTransaction& transaction() const { return transaction_; }
@@ -35,7 +41,7 @@ class RecordChange {
   CatalogTransaction transaction_;
 };
 
-// Every record, as of one revision.
+// Every record but the parts of manifests, as of one revision.
 struct CatalogSnapshot {
   bool initialized = false;  // If not, the catalog is empty.
   uint64_t next_id = 1;
@@ -43,6 +49,7 @@ struct CatalogSnapshot {
   std::map<TableId, TableRecord> tables;
   std::map<TableId, std::vector<TabletRecord>> tablets;  // In the order of their rows.
   std::map<LogId, LogRecord> logs;
+  std::map<ImportId, ImportRecord> imports;
 };
 
 // Thread-safe. A record that cannot be read is kCorruption.
@@ -70,6 +77,10 @@ class RecordStore {
   Result<std::vector<TabletRecord>> Tablets(TableId table);
   Result<std::optional<LogRecord>> FindLog(LogId log);
   Result<std::vector<LogRecord>> Logs();
+  Result<std::optional<ImportRecord>> FindImport(ImportId import);
+  Result<std::vector<ImportRecord>> Imports();
+  // The files of a committed import. kConflict if it has been completed since it was read.
+  Result<std::vector<ManifestFile>> Manifest(const ImportRecord& import);
   Result<CatalogSnapshot> Snapshot();
 
   // Returns the revision that the records put now have. Settles an unknown outcome by reading

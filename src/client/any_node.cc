@@ -23,6 +23,11 @@ AnyNode::AnyNode(PeerPool& peers, const std::vector<std::string>& addresses, uin
 }
 
 Status AnyNode::Run(rpc::Call& call) {
+  RunAndKeep(call);
+  return call.status;
+}
+
+std::shared_ptr<RemotePeer> AnyNode::RunAndKeep(rpc::Call& call) {
   const rpc::Op op = call.op();
   const Duration margin = std::min<Duration>(call.timeout / 4, std::chrono::seconds(1));
   std::minstd_rand random(static_cast<uint32_t>(seed_));
@@ -30,15 +35,17 @@ Status AnyNode::Run(rpc::Call& call) {
   bool in_doubt = false;
   bool extended = false;
   Status cause;
+  std::shared_ptr<RemotePeer> node;
   for (size_t failures = 1;; ++failures) {
-    const std::shared_ptr<RemotePeer> node = Current();
-    rpc::Call attempt{.timeout = deadline - Now()};
-    attempt.request.Append(call.request.view());
+    node = Current();
+    rpc::Call attempt{.request = std::move(call.request), .timeout = deadline - Now()};
     const Status status = node->Run(attempt);
+    call.request = std::move(attempt.request);
     const bool unknown = status.code() == Code::kOutcomeUnknown;
     if (!IsPassing(status) && (!unknown || rpc::IsUnrepeatable(op))) {
       call.reply = std::move(attempt.reply);
-      return call.status = in_doubt && !status.ok() ? ErrorInDoubt(status) : status;
+      call.status = in_doubt && !status.ok() ? ErrorInDoubt(status) : status;
+      return node;
     }
     in_doubt |= unknown;
     // What a node says of etcd or the store tells more than that the next one is out of reach.
@@ -57,7 +64,8 @@ Status AnyNode::Run(rpc::Call& call) {
     if (Now() + delay + margin > deadline) break;
     std::this_thread::sleep_for(delay);
   }
-  return call.status = in_doubt ? ErrorInDoubt(cause) : cause;
+  call.status = in_doubt ? ErrorInDoubt(cause) : cause;
+  return node;
 }
 
 std::shared_ptr<RemotePeer> AnyNode::Current() {

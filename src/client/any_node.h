@@ -18,6 +18,8 @@ class AnyNode {
 
   // As Channel::Run. A call that may have been applied is repeated only if that is harmless.
   Status Run(rpc::Call& call);
+  // The same, and returns the node that it tried last.
+  std::shared_ptr<RemotePeer> RunAndKeep(rpc::Call& call);
 
  private:
   std::shared_ptr<RemotePeer> Current();

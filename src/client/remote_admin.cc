@@ -1,6 +1,6 @@
 #include "client/remote_admin.h"
 
-#include "client/remote_calls.h"
+#include "client/remote_imports.h"
 #include "model/schema_rules.h"
 
 namespace stele {
@@ -8,9 +8,10 @@ namespace {
 
 using rpc::Op;
 
-class RemoteAdmin final : public AdminService {
+class RemoteAdmin final : public AdminService, private AdminCalls {
  public:
-  RemoteAdmin(CallRunner run, Duration timeout) : run_(std::move(run)), timeout_(timeout) {}
+  RemoteAdmin(const AdminCalls& calls, StickyRunner stick)
+      : AdminCalls(calls), imports_(NewRemoteImports(calls, std::move(stick))) {}
 
   Status CreateNamespace(std::string_view path) override { return Do(Op::kCreateNamespace, path); }
   Status DropNamespace(std::string_view path) override { return Do(Op::kDropNamespace, path); }
@@ -69,29 +70,16 @@ class RemoteAdmin final : public AdminService {
   Status Drain(std::string_view node, bool drained) override {
     return Do(Op::kDrain, node, drained);
   }
+  ImportService* imports() override { return imports_.get(); }
 
  private:
-  template <typename... Arguments>
-  Status Do(Op op, const Arguments&... arguments) {
-    STELE_ASSIGN_OR_RETURN(rpc::Call call, NewCall(op, 0, timeout_, arguments...));
-    return run_(call);
-  }
-
-  template <typename Answer, typename... Arguments>
-  Result<Answer> Ask(Op op, const Arguments&... arguments) {
-    STELE_ASSIGN_OR_RETURN(rpc::Call call, NewCall(op, 0, timeout_, arguments...));
-    STELE_RETURN_IF_ERROR(run_(call));
-    return AnswerTo<Answer>(call);
-  }
-
-  const CallRunner run_;
-  const Duration timeout_;
+  const std::unique_ptr<ImportService> imports_;
 };
 
 }  // namespace
 
-std::unique_ptr<AdminService> NewRemoteAdmin(CallRunner run, Duration timeout) {
-  return std::make_unique<RemoteAdmin>(std::move(run), timeout);
+std::unique_ptr<AdminService> NewRemoteAdmin(CallRunner run, Duration timeout, StickyRunner stick) {
+  return std::make_unique<RemoteAdmin>(AdminCalls{std::move(run), timeout}, std::move(stick));
 }
 
 }  // namespace stele

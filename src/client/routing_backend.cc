@@ -25,7 +25,11 @@ class RoutingBackend final : public Backend {
       : plain_{.timeout = timeout},
         bulk_{.timeout = timeout, .priority = Priority::kBulk},
         any_node_(peers_, addresses, client),
-        admin_(NewRemoteAdmin([this](rpc::Call& call) { return any_node_.Run(call); }, timeout)),
+        admin_(NewRemoteAdmin([this](rpc::Call& call) { return any_node_.Run(call); }, timeout,
+                              [this](rpc::Call& first) {
+                                return std::bind_front(&RemotePeer::Run,
+                                                       any_node_.RunAndKeep(first));
+                              })),
         router_(NewRouter(clock_, peers_, {addresses, client})) {}
   ~RoutingBackend() override { backlog_.AwaitEmpty(); }
 

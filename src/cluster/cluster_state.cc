@@ -88,6 +88,7 @@ void RemoveTablet(ClusterState& state, const TabletEntry& tablet) {
   if (owned[tablet.table].empty()) owned.erase(tablet.table);
   if (owned.empty()) state.owned.erase(tablet.owner);
   TableEntry& table = state.tables[tablet.table];
+  state.with_imports.erase({tablet.table, tablet.id});
   table.in_order.erase({tablet.rows.start, tablet.id});
   table.tablets.erase(TabletId{tablet.id});
 }
@@ -108,9 +109,11 @@ void AddTablet(ClusterState& state, const TabletRecord& record, CatalogEntry sto
             .made_nanos = record.made_nanos,
             .placed_nanos = record.placed_nanos,
             .major_nanos = record.major_nanos,
+            .imports = record.imports,
             .stored = std::move(stored)};
   table.in_order[{tablet.rows.start, tablet.id}] = &tablet;
   state.owned[tablet.owner][tablet.table].insert(tablet.id);
+  if (!tablet.imports.empty()) state.with_imports.emplace(tablet.table, tablet.id);
 }
 
 Status ApplyTablet(ClusterState& state, CatalogEntry entry, StateChange& change) {
@@ -123,6 +126,7 @@ Status ApplyTablet(ClusterState& state, CatalogEntry entry, StateChange& change)
   const TabletEntry* old = state.FindTablet(table, id);
   const bool changed = old == nullptr || deleted || old->owner != record.owner ||
                        old->log != record.log || old->schema_version != record.schema_version;
+  change.imports |= !state.imports.empty() && (changed || old->imports != record.imports);
   if (old != nullptr) {
     if (changed) change.tablets.emplace(old->owner, table);
     RemoveTablet(state, *old);
@@ -134,6 +138,21 @@ Status ApplyTablet(ClusterState& state, CatalogEntry entry, StateChange& change)
   if (changed) change.tablets.emplace(record.owner, table);
   AddTablet(state, record, std::move(entry));
   return {};
+}
+
+Status ApplyImport(ClusterState& state, const CatalogEntry& entry, StateChange& change) {
+  change.imports = true;
+  const ImportId id = IdInKey(entry.key, std::strlen(codec::kImportsPrefix));
+  if (entry.revision == 0) {
+    state.imports.erase(id);
+    return {};
+  }
+  ImportRecord record;
+  Status decoded = codec::Decode(entry, record);
+  // It may be committed, so its notes must stay. It is of no table, and goes to no tablet.
+  if (!decoded.ok()) record = {.id = id, .state = ImportState::kCommitted};
+  state.imports[id] = std::move(record);
+  return decoded;
 }
 
 }  // namespace
@@ -155,6 +174,7 @@ Status ClusterState::Apply(CatalogEntry entry, Instant now, StateChange& change)
   if (key.starts_with(codec::kTabletsPrefix)) return ApplyTablet(*this, std::move(entry), change);
   if (key.starts_with(kNodesPrefix)) return ApplyNode(*this, entry, now, change);
   if (key.starts_with(codec::kTablesPrefix)) return ApplyTable(*this, entry, change);
+  if (key.starts_with(codec::kImportsPrefix)) return ApplyImport(*this, entry, change);
   if (key.starts_with(kDrainsPrefix)) {
     const NodeId node = IdInKey(key, std::strlen(kDrainsPrefix));
     drained.erase(node);

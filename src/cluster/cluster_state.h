@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "catalog/import_record.h"
 #include "catalog/records.h"
 #include "cluster/node_record.h"
 #include "service/atlas.h"
@@ -38,6 +39,7 @@ struct TabletEntry {
   int64_t made_nanos = 0;
   int64_t placed_nanos = 0;
   int64_t major_nanos = 0;
+  std::vector<AttachedImport> imports;
   CatalogEntry stored;
 
   TabletRecord Record() const;
@@ -62,7 +64,8 @@ struct TableEntry {
 // What an update has changed, leaving aside loads and files.
 struct StateChange {
   bool whole = false;
-  bool nodes = false;  // Which there are, or which of them take tablets.
+  bool nodes = false;    // Which there are, or which of them take tablets.
+  bool imports = false;  // Their records, or which tablets have them.
   std::set<TableId> tables;
   std::set<std::pair<NodeId, TableId>> tablets;  // By their owners, before and after.
 };
@@ -77,6 +80,8 @@ struct ClusterState {
   std::map<TableId, TableEntry> tables;
   std::map<std::string, TableId, std::less<>> named;  // By the path of each card.
   std::map<NodeId, TabletIds> owned;  // Also by 0, and by nodes that are gone. No part is empty.
+  std::map<ImportId, ImportRecord> imports;
+  std::set<std::pair<TableId, TabletId>> with_imports;  // The tablets that have notes of any.
 
   // An entry that cannot be read is an error, and changes nothing.
   Status Apply(CatalogEntry entry, Instant now, StateChange& change);

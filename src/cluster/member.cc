@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "cluster/cluster_atlas.h"
 #include "cluster/hosted_data.h"
+#include "cluster/hosted_imports.h"
 #include "cluster/locate.h"
 #include "cluster/membership.h"
 #include "cluster/node_admin.h"
@@ -79,6 +80,7 @@ class ClusterMember final : public Member {
   Status Leave(Duration timeout) override { return membership_.Leave(timeout); }
   DataService& routed() override { return *router_; }
   Atlas& atlas() override { return *atlas_; }
+  ImportService* imports() override { return imports_.get(); }
   Status CollectGarbage() override {
     STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
     return stay->collection().Collect();
@@ -207,6 +209,7 @@ class ClusterMember final : public Member {
   MemoryBudget budget_{options_.engine};
   StaySlot slot_;
   const std::unique_ptr<DataService> hosted_ = NewHostedData(slot_);
+  const std::unique_ptr<ImportService> imports_ = NewHostedImports(slot_);
   ClusterMap map_;
   Membership membership_;
   const std::unique_ptr<Atlas> atlas_ = NewClusterAtlas(slot_, map_, *this);

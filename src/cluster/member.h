@@ -9,6 +9,7 @@
 #include "catalog/shared_catalog.h"
 #include "objectlog/object_log.h"
 #include "service/atlas.h"
+#include "service/import_service.h"
 #include "service/peer.h"
 #include "sharedstore/shared_store.h"
 #include "stele/options.h"
@@ -30,6 +31,7 @@ struct MemberOptions {
   // A node that is silent for this long loses its tablets. Its other periods follow from this one.
   Duration lease = std::chrono::seconds(2);
   Duration collection_period = std::chrono::minutes(5);
+  Duration import_lease = kImportLease;
   ObjectLogOptions log;
   BalanceOptions balance;
 };

@@ -33,6 +33,7 @@ Stay::Stay(std::unique_ptr<Seat> seat, std::shared_ptr<ObjectLog> log, MemoryBud
       leader_(*seat_),
       tidier_(*seat_),
       collection_(*seat_),
+      imports_(*seat_, *store_, environment_, host_),
       gauge_(seat_->options.lease, seat_->Now()),
       reports_(seat_->runtime, "this node is in trouble", [this] { return Report(); }),
       maintenance_(seat_->runtime, "the log was not trimmed", [this] { return Maintain(); }) {}
@@ -45,6 +46,7 @@ void Stay::Start() {
   leader_.Start();
   tidier_.Start();
   collection_.Start();
+  imports_.Start();
   reports_.Start(lease / kBeatsPerLease);
   maintenance_.Start(lease);
   seat_->heartbeat.Report([](NodeRecord& record) { record.ready = true; });
@@ -55,6 +57,7 @@ void Stay::Notice(const StateChange& change) {
   host_.reconciler().Notice(change);
   drainer_.Notice(change);
   leader_.Notice(change);
+  imports_.Notice(change);
   if (!change.whole && !change.nodes) return;
   seat_->map.Read([this](const ClusterState& state) {
     if (state.nodes.contains(seat_->id)) drained_ = state.drained.contains(seat_->id);
@@ -73,6 +76,7 @@ void Stay::Close() {
   node_.Close();
   orders_.Close();
   drainer_.Close();
+  imports_.Close();
   host_.Close();
   leader_.Close();
   tidier_.Close();
@@ -124,7 +128,8 @@ std::vector<TabletInfo> Stay::HostedTablets(TableId table) const {
   const std::shared_ptr<const TableRoutes> routes = routes_.Find(table);
   if (routes == nullptr) return tablets;
   for (const Route& route : routes->routes) {
-    if (route.tablet != nullptr) tablets.push_back(InfoOf(route));
+    // The catalog knows more of one that is stopped.
+    if (route.tablet != nullptr && !route.tablet->IsStopped()) tablets.push_back(InfoOf(route));
   }
   return tablets;
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "cluster/cluster_imports.h"
 #include "cluster/collection.h"
 #include "cluster/drainer.h"
 #include "cluster/health.h"
@@ -39,6 +40,7 @@ class Stay {
   DataService& data() { return node_; }
   Orders& orders() { return orders_; }
   Collection& collection() { return collection_; }
+  ImportService& imports() { return imports_; }
 
   Result<std::vector<std::string>> PinnedFiles();
   std::vector<TabletInfo> HostedTablets(TableId table) const;
@@ -64,6 +66,7 @@ class Stay {
   Leader leader_;
   Tidier tidier_;
   Collection collection_;
+  ClusterImports imports_;
 
   std::atomic<bool> drained_ = false;
   LoadGauge gauge_;

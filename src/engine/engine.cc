@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "engine/local_atlas.h"
+#include "engine/local_imports.h"
 #include "master/checker.h"
 #include "master/collector.h"
 #include "master/master.h"
@@ -42,6 +43,7 @@ class LocalEngine final : public Engine {
               [this] { ScheduleCollection(); }) {}
 
   ~LocalEngine() override {
+    imports_.Close();
     collections_.Close();
     if (!started_) return;
     node_.Close();
@@ -53,12 +55,14 @@ class LocalEngine final : public Engine {
     STELE_RETURN_IF_ERROR(records_.Initialize());
     STELE_RETURN_IF_ERROR(node_.Start());
     started_ = true;
+    imports_.Start();
     ScheduleCollection();
     return {};
   }
 
   DataService& data() override { return node_.data(); }
   Atlas& atlas() override { return atlas_; }
+  ImportService* imports() override { return &imports_; }
 
   Status CreateNamespace(std::string_view path) override { return master_.CreateNamespace(path); }
   Status DropNamespace(std::string_view path) override { return master_.DropNamespace(path); }
@@ -179,6 +183,8 @@ class LocalEngine final : public Engine {
   TaskScope collections_;  // Outlives the node, whose files report to it as they close.
   LocalNode node_;
   LocalAtlas atlas_{*this, node_};
+  LocalImports imports_{runtime_, records_, storage_.store, node_,
+                        [this] { ScheduleCollection(); }};
 };
 
 }  // namespace

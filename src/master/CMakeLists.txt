@@ -1,1 +1,1 @@
-stele_layer(master stele_catalog stele_cellfile stele_log)
+stele_layer(master stele_catalog stele_cellfile stele_log stele_service)

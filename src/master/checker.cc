@@ -30,6 +30,21 @@ class Checker {
     for (const auto& [id, log] : catalog_.logs) CheckId("log", id);
   }
 
+  void CheckImports(RecordStore& records) {
+    for (const auto& [id, import] : catalog_.imports) {
+      CheckId("import", id);
+      if (!import.is_pending()) continue;
+      const Result<std::vector<ManifestFile>> files = records.Manifest(import);
+      if (!files.ok()) {
+        if (files.status().code() != Code::kConflict) ReportFailure(files.status());
+        continue;
+      }
+      for (const ManifestFile& file : *files) {
+        CheckFile({.name = ImportFileName(id, file.file), .file_bytes = file.bytes});
+      }
+    }
+  }
+
   // A file that was replaced during the check may rightly have been collected.
   void ReportFilesStillUsed(RecordStore& records) {
     if (unsound_files_.empty()) return;
@@ -43,6 +58,11 @@ class Checker {
         for (const FileRef& file : tablet.files) {
           if (auto found = unsound_files_.extract(file.name)) ReportFailure(found.mapped());
         }
+      }
+    }
+    for (const auto& [id, import] : now->imports) {
+      for (const auto& [name, failure] : unsound_files_) {
+        if (import.is_pending() && name.starts_with(ImportPrefix(id))) ReportFailure(failure);
       }
     }
   }
@@ -126,7 +146,8 @@ class Checker {
     std::map<GroupId, Sequence> newest;
     for (const FileRef& file : tablet.files) {
       if (file.last_sequence < std::exchange(newest[file.group], file.last_sequence) ||
-          file.last_sequence > tablet.flushed_sequence) {
+          file.last_sequence > tablet.flushed_sequence ||
+          (file.base_sequence != 0 && file.base_sequence >= file.last_sequence)) {
         Report("tablet {} has {} out of write order", tablet.id, file.name);
       }
       CheckFile(file);
@@ -166,6 +187,7 @@ CheckReport CheckDatabase(RecordStore& records, Store& store, LogStore* logs) {
   }
   Checker checker(*catalog, store, report);
   checker.CheckCatalogAndFiles();
+  checker.CheckImports(records);
   checker.ReportFilesStillUsed(records);
   if (logs != nullptr) checker.CheckLogs(*logs);
   return report;

@@ -6,6 +6,8 @@
 namespace stele {
 namespace {
 
+// An import pins its whole directory. One revision shows both it and the tablets that take its
+// files.
 Result<std::set<std::string>> ReferencedFiles(RecordStore& records) {
   STELE_ASSIGN_OR_RETURN(const CatalogSnapshot catalog, records.Snapshot());
   if (!catalog.initialized) return Corruption("the catalog is blank");
@@ -17,6 +19,9 @@ Result<std::set<std::string>> ReferencedFiles(RecordStore& records) {
     for (const TabletRecord& tablet : tablets) {
       for (const FileRef& file : tablet.files) names.insert(file.name);
     }
+  }
+  for (const auto& [id, import] : catalog.imports) {
+    if (import.PinsFiles()) names.insert(ImportPrefix(id));
   }
   return names;
 }
@@ -40,6 +45,7 @@ Result<std::vector<std::string>> CollectGarbage(RecordStore& records, Store& sto
   std::vector<std::string> deleted;
   for (const ObjectInfo& object : objects) {
     if (!object.name.ends_with(".cell") || live.contains(object.name)) continue;
+    if (live.contains(object.name.substr(0, object.name.rfind('/') + 1))) continue;
     STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kCollectDelete));
     STELE_RETURN_IF_ERROR(store.Delete(object.name));
     deleted.push_back(object.name);

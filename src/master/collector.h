@@ -16,9 +16,9 @@ namespace stele {
 // its file is created until after it is committed or given up.
 using PinnedFiles = std::function<Result<std::set<std::string>>()>;
 
-// Deletes the cell files that no tablet refers to and nothing pins, and returns their names.
-// Deletes nothing if the pins or the catalog cannot be read whole, or a table's tablets do not tile
-// it.
+// Deletes the cell files that no tablet or import refers to and nothing pins, and returns their
+// names. Deletes nothing if the pins or the catalog cannot be read whole, or a table's tablets do
+// not tile it.
 Result<std::vector<std::string>> CollectGarbage(RecordStore& records, Store& store,
                                                 const PinnedFiles& pinned, FailurePoints& failures);
 

@@ -69,6 +69,26 @@ Status ClaimPath(RecordStore& records, const Path& path, RecordChange& change) {
   return {};
 }
 
+// An import's deletes of rows are only in the groups that had families when it was committed, so no
+// other may be written to before it is attached.
+Status CheckNoImportMisses(RecordStore& records, const TableRecord& table,
+                           const TableSchema& altered) {
+  const auto is_in_fresh_group = [&](const Family& family) {
+    const GroupId group = altered.FindGroup(family.group)->id;
+    return std::ranges::none_of(table.schema.families, [&](const Family& old) {
+      return table.schema.FindGroup(old.group)->id == group;
+    });
+  };
+  if (std::ranges::none_of(altered.families, is_in_fresh_group)) return {};
+  STELE_ASSIGN_OR_RETURN(const std::vector<ImportRecord> imports, records.Imports());
+  for (const ImportRecord& import : imports) {
+    if (!import.is_pending() || import.table != table.id) continue;
+    return Fail(Code::kUnavailable, "an access group cannot be added while import {} is attaching",
+                import.id);
+  }
+  return {};
+}
+
 // The first row of each tablet.
 Result<std::vector<std::string>> TabletStarts(const std::vector<std::string>& splits) {
   if (splits.size() > kMaxInitialSplits) {
@@ -216,6 +236,7 @@ Result<TableId> Master::AlterTable(std::string_view path, const TableSchema& sch
   const auto plan = [&](RecordChange& change) {
     STELE_ASSIGN_OR_RETURN(const TableRecord table, FindTableRecord(records_, name));
     STELE_ASSIGN_OR_RETURN(const TableRecord altered, NextSchema(table, schema));
+    STELE_RETURN_IF_ERROR(CheckNoImportMisses(records_, table, altered.schema));
     change.Put(altered);
     return Status();
   };

@@ -209,6 +209,22 @@ Status LocalHost::Split(TableId table, std::string_view row) {
   return split.ok() ? synced : NoticeDrop(table, split);
 }
 
+Status LocalHost::Change(TableId table, const KeyRange& rows,
+                         const std::function<Status(const Route&)>& change,
+                         const std::function<Status()>& finish) {
+  const std::lock_guard lock(LaneOf(table).mutex);
+  STELE_RETURN_IF_ERROR(SyncLocked(table, Need::kReads));
+  const std::shared_ptr<const TableRoutes> all = routes_.Find(table);
+  Status changed;
+  for (const Route& route : std::span(all->routes).subspan(all->IndexOf(rows.start))) {
+    if (!changed.ok() || (!rows.end.empty() && route.rows.start >= rows.end)) break;
+    changed = change(route);
+  }
+  if (changed.ok()) changed = finish();
+  const Status synced = SyncLocked(table, Need::kReads);
+  return changed.ok() ? synced : NoticeDrop(table, changed);
+}
+
 Status LocalHost::Merge(TableId table, std::string_view row) {
   const std::lock_guard lock(LaneOf(table).mutex);
   STELE_RETURN_IF_ERROR(SyncLocked(table, Need::kReads));

@@ -37,6 +37,11 @@ class LocalHost final : public TabletHost {
   Status Split(TableId table, std::string_view row) override;
   // Joins the tablet that starts at `row`, if one does, to the one before it.
   Status Merge(TableId table, std::string_view row);
+  // Calls `change` with each tablet that reaches into `rows`, which nothing else stops meanwhile,
+  // and then `finish`. It reopens those that they leave stopped.
+  Status Change(TableId table, const KeyRange& rows,
+                const std::function<Status(const Route&)>& change,
+                const std::function<Status()>& finish);
 
  private:
   struct Lane {

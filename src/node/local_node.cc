@@ -13,6 +13,8 @@ namespace {
 constexpr auto kRoundPeriod = std::chrono::seconds(60);
 // A program that opens, writes a little and closes never leaves the background time to compact.
 constexpr uint64_t kClosingCompactionBytes = uint64_t{16} << 20;
+// Tablets that nobody is writing to take an import this many at a time.
+constexpr size_t kTabletsPerAttachment = 64;
 
 }  // namespace
 
@@ -171,6 +173,45 @@ Status LocalNode::Split(TableId table, std::string_view row) {
 Status LocalNode::Merge(TableId table, std::string_view row) {
   STELE_RETURN_IF_ERROR(CheckRowKey(row));
   return host_.Merge(table, row);
+}
+
+Status LocalNode::Attach(const PendingImport& import) {
+  const TableId table = import.record.table;
+  KeyRange rest = import.record.rows;
+  STELE_RETURN_IF_ERROR(
+      ForEachTablet(table, rest, [](const auto& tablet) { return PrepareToAttach(*tablet); }));
+  while (!rest.IsEmpty()) {
+    STELE_ASSIGN_OR_RETURN(const auto all, RoutesOf(table));
+    const auto next = std::span(all->routes).subspan(all->IndexOf(rest.start));
+    // One that is being written to is stopped for no other's flush.
+    const auto is_quiet = [](const Route& route) {
+      return route.tablet != nullptr && route.tablet->UnflushedBytes() == 0;
+    };
+    const auto quiet = static_cast<size_t>(std::ranges::find_if_not(next, is_quiet) - next.begin());
+    const std::string& end = next[std::clamp<size_t>(quiet, 1, kTabletsPerAttachment) - 1].rows.end;
+
+    Attachment attachment(environment_, import);
+    const auto add = [&attachment](const Route& route) {
+      return route.tablet == nullptr ? route.damage : attachment.Add(route.tablet);
+    };
+    STELE_RETURN_IF_ERROR(host_.Change(table, rest.Intersect({"", end}), add,
+                                       [&attachment] { return attachment.Commit(false); }));
+    if (end.empty()) break;
+    rest.start = end;
+  }
+  return Follow(table);
+}
+
+Status LocalNode::ForgetImports(TableId table) {
+  const auto forget = [](const Route& route) -> Status {
+    if (route.tablet == nullptr) return {};
+    STELE_ASSIGN_OR_RETURN(const TabletRecord record, route.tablet->Record());
+    for (const AttachedImport& note : record.imports) {
+      STELE_RETURN_IF_ERROR(route.tablet->ForgetImport(note.id));
+    }
+    return {};
+  };
+  return host_.Change(table, {}, forget, [] { return Status(); });
 }
 
 Status LocalNode::Settle() {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "node/attach.h"
 #include "node/local_host.h"
 #include "node/node.h"
 
@@ -37,6 +38,11 @@ class LocalNode {
   Status Compact(TableId table, const KeyRange& rows);
   Status Split(TableId table, std::string_view row);
   Status Merge(TableId table, std::string_view row);
+  // Gives the import to the tablets that lack it. REQUIRES: they have all that were committed
+  // before.
+  Status Attach(const PendingImport& import);
+  // REQUIRES: every import that a tablet of the table has taken is complete.
+  Status ForgetImports(TableId table);
   // As in Engine.
   Status Settle();
   Status CompactSome(TableId table, std::string_view row, uint64_t choice);

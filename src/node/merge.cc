@@ -43,7 +43,7 @@ std::vector<FileRef> Join(std::vector<FileRef> left, const std::vector<FileRef>&
     FileRef& file = left[shared];
     const FileRef& other = right[shared];
     if (file.name != other.name || file.rows.end != other.rows.start ||
-        file.group == kReceiptGroup) {
+        file.base_sequence != other.base_sequence || file.group == kReceiptGroup) {
       break;
     }
     file.rows.end = other.rows.end;
@@ -91,6 +91,8 @@ TabletRecord Joined(const TabletRecord& left, const TabletRecord& right) {
     std::ranges::move(Join(OfGroup(left, group), OfGroup(right, group)),
                       std::back_inserter(joined.files));
   }
+  joined.imports.insert(joined.imports.end(), right.imports.begin(), right.imports.end());
+  JoinImportNotes(joined.imports);
   joined.range_deletes.clear();
   std::ranges::merge(left.range_deletes, right.range_deletes,
                      std::back_inserter(joined.range_deletes), {}, &RangeDelete::sequence,

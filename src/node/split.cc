@@ -19,6 +19,8 @@ Result<TabletRecord> ChildOf(TabletRecord record, const TabletVersion& version, 
   }
   std::erase_if(record.range_deletes,
                 [](const RangeDelete& deleted) { return deleted.rows.IsEmpty(); });
+  for (AttachedImport& note : record.imports) note.rows = note.rows.Intersect(record.rows);
+  std::erase_if(record.imports, [](const AttachedImport& note) { return note.rows.IsEmpty(); });
   return record;
 }
 

@@ -25,14 +25,16 @@ bool IsUnrepeatable(Op op) {
 
 bool IsSlow(Op op) {
   return op == Op::kFlush || op == Op::kCompact || op == Op::kCheck || op == Op::kSplit ||
-         op == Op::kMerge || op == Op::kMove || op == Op::kDrain || op == Op::kAlterTable;
+         op == Op::kMerge || op == Op::kMove || op == Op::kDrain || op == Op::kAlterTable ||
+         op == Op::kUploadPart || op == Op::kCommitImport || op == Op::kAwaitImport;
 }
 
 bool Mutates(const Call& call) {
   const Op op = call.op();
   if (op == Op::kTransact) return !call.only_reads;
   return op == Op::kWrite || op == Op::kSplit || op == Op::kMerge || op == Op::kMove ||
-         op == Op::kDrain || op == Op::kSetNamespaceAttributes || IsUnrepeatable(op);
+         op == Op::kDrain || op == Op::kSetNamespaceAttributes || op == Op::kCommitImport ||
+         IsUnrepeatable(op);
 }
 
 bool NeedsItsConnection(Op op) { return op == Op::kScanNext || op == Op::kScanClose; }

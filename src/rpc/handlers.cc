@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "rpc/import_codec.h"
 #include "rpc/txn_codec.h"
 
 namespace stele::rpc {
@@ -48,11 +49,35 @@ Status Serve(Decoder& in, Buffer& out, const Function& function) {
   }
 }
 
-template <typename Outcome, typename... Parameters>
-Status Invoke(AdminService& admin, Outcome (AdminService::*method)(Parameters...), Decoder& in,
+template <typename Service, typename Outcome, typename... Parameters>
+Status Invoke(Service& service, Outcome (Service::*method)(Parameters...), Decoder& in,
               Buffer& out) {
   return Serve<Parameters...>(in, out,
-                              [&](const auto&... values) { return (admin.*method)(values...); });
+                              [&](const auto&... values) { return (service.*method)(values...); });
+}
+
+// A client repeats a call that is kUnavailable, which cannot bring back a file's earlier parts.
+Status Upload(ImportService& imports, const UploadPart& part) {
+  Status status = imports.Upload(part);
+  if (status.code() != Code::kUnavailable || part.offset == 0) return status;
+  return {Code::kNotFound, std::string(status.message())};
+}
+
+// REQUIRES: `op` is a call of ImportService.
+Status HandleImport(ImportService& imports, Op op, Decoder& in, Buffer& out) {
+  const auto invoke = [&](auto method) { return Invoke(imports, method, in, out); };
+  // clang-format off
+  switch (op) {
+    case Op::kBeginImport:  return invoke(&ImportService::Begin);
+    case Op::kRenewImport:  return invoke(&ImportService::Renew);
+    case Op::kCommitImport: return invoke(&ImportService::Commit);
+    case Op::kAwaitImport:  return invoke(&ImportService::Await);
+    case Op::kFindImport:   return invoke(&ImportService::FindCommitted);
+    case Op::kEndImport:    return invoke(&ImportService::End);
+    default: break;
+  }
+  // clang-format on
+  return Serve<UploadPart>(in, out, [&](const UploadPart& part) { return Upload(imports, part); });
 }
 
 }  // namespace
@@ -201,6 +226,9 @@ Status StartStep(DataService& data, const CallContext& context, bool is_retry, D
 }
 
 Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {
+  if (op >= Op::kBeginImport && op <= Op::kEndImport && admin.imports() != nullptr) {
+    return HandleImport(*admin.imports(), op, in, out);
+  }
   const auto invoke = [&](auto method) { return Invoke(admin, method, in, out); };
   // clang-format off
   switch (op) {

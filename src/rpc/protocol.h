@@ -69,6 +69,14 @@ enum class Op : uint8_t {
   kGetNamespaceAttributes = 50,
   kSetNamespaceAttributes = 51,
 
+  kBeginImport = 52,
+  kRenewImport = 53,
+  kUploadPart = 54,
+  kCommitImport = 55,
+  kAwaitImport = 56,
+  kFindImport = 57,
+  kEndImport = 58,
+
   kLocate = 64,
   kOperate = 65,
   kPinnedFiles = 66,

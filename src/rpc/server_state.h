@@ -52,6 +52,8 @@ struct ServerState {
   // A call may wait for calls to other nodes that run in a pool below its own, but no others.
   // Flushes and compactions are apart so that they delay nothing.
   ThreadPool administrators{"stele-admin", 8};
+  ThreadPool importers{"stele-import", 16};
+  ThreadPool awaiters{"stele-await", 16};
   ThreadPool maintainers{"stele-maintain", 4};
   ThreadPool rewriters{"stele-rewrite", 4};
   ThreadPool reshapers{"stele-reshape", 16};

@@ -109,6 +109,8 @@ ThreadPool& Session::PoolFor(const Frame& request) {
     return kind == Kind::kFlush || kind == Kind::kCompact ? server_.rewriters : server_.reshapers;
   }
   if (IsPeerCall(op)) return server_.informers;
+  if (op == Op::kUploadPart || op == Op::kCommitImport) return server_.importers;
+  if (op == Op::kAwaitImport) return server_.awaiters;
   const bool slow = op == Op::kFlush || op == Op::kCompact || op == Op::kCheck;
   return slow ? server_.maintainers : server_.administrators;
 }

@@ -24,6 +24,8 @@ namespace stele {
 inline constexpr std::chrono::minutes kImportLease{10};
 inline constexpr size_t kMaxUploadPartBytes = size_t{8} << 20;
 inline constexpr size_t kMaxImportFiles = 100'000;
+// A tablet's record lists its files, and must fit in a commit.
+inline constexpr size_t kMaxImportFilesPerTablet = 2048;
 // An imported file's entries have sequences from 0 up to this.
 inline constexpr Sequence kMaxImportSequence = 1;
 
@@ -36,7 +38,7 @@ struct UploadPart {
 };
 
 // It holds puts, operands and deletes of whole rows, of one access group. Those of a group do not
-// overlap.
+// overlap. A delete of a row must be in every group that has a family.
 struct ImportedFile {
   uint64_t file = 0;
   GroupId group = 0;
@@ -53,6 +55,10 @@ struct ImportManifest {
   std::string fingerprint;  // Up to 64 bytes that stand for what was imported.
 };
 
+// The refusals of what is past the limits above.
+Status PartIsTooBig(const UploadPart& part);
+Status HasTooManyFiles(const ImportManifest& manifest);
+
 // Thread-safe, and any call may block or be repeated. A call on an import that was given up is
 // kExpired.
 class ImportService {
@@ -68,13 +74,15 @@ class ImportService {
 
   // kConflict if the schema does not fit. After any error but kOutcomeUnknown, nothing is imported.
   virtual Status Commit(ImportId import, const ImportManifest& manifest) = 0;
-  // Returns when every tablet has the files of a committed import.
+  // Returns when every tablet has the files of a committed import. kNotFound if the table has been
+  // dropped. After any other error, the import still finishes.
   virtual Status Await(ImportId import) = 0;
   // An import of the same thing that was committed within a week and not ended, as when its client
   // was killed.
   virtual Result<std::optional<ImportId>> FindCommitted(TableId table,
                                                         std::string_view fingerprint) = 0;
   // Gives up an import that is not committed, or forgets one that Await has returned for.
+  // kFailedPrecondition for one that is still being attached.
   virtual Status End(ImportId import) = 0;
 };
 

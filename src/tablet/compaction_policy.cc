@@ -14,6 +14,9 @@ constexpr size_t kMinInputs = 4;
 constexpr size_t kMaxInputs = 32;
 // Files this small merge whatever their sizes.
 constexpr uint64_t kTinyBytes = uint64_t{256} << 10;
+// An import's files share no row, so up to this many of them count as one.
+constexpr size_t kMaxRunFiles = 32;
+constexpr size_t kMaxInputFiles = kMinInputs * kMaxRunFiles;
 constexpr size_t kTooManyFiles = 12;
 constexpr size_t kCloggedFiles = 40;
 constexpr size_t kTooManyRangeDeletes = 1024;
@@ -39,6 +42,24 @@ uint64_t BytesOf(std::span<const TabletFile* const> files) {
 Compaction Window(const Files& files, size_t first, size_t count) {
   const auto inputs = std::span(files).subspan(first, count);
   return {{inputs.begin(), inputs.end()}, first == 0};
+}
+
+// Where each run starts, and then where the last ends. A run is a file, or some of one import's.
+std::vector<size_t> RunStarts(const Files& files, size_t max_files) {
+  std::vector<size_t> starts;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const Sequence base = files[i]->ref.base_sequence;
+    if (i == 0 || base == 0 || base != files[i - 1]->ref.base_sequence ||
+        i - starts.back() == max_files) {
+      starts.push_back(i);
+    }
+  }
+  starts.push_back(files.size());
+  return starts;
+}
+
+bool IsLittleUsed(const TabletFile* file) {
+  return file->ref.file_bytes >= kBigFileBytes && file->ref.bytes < file->ref.file_bytes / 3;
 }
 
 // The writes through this one await a past rule, and can only be compacted all together.
@@ -88,12 +109,18 @@ bool HoldsBackRangeDeletes(const Files& files, const TabletVersion& version) {
 // Whether deletes may hide a quarter of the files, taking each to hide a row or a cell.
 bool IsThickWithDeletes(const Files& files) {
   FileProperties total;
-  for (const TabletFile* file : files) {
-    const FileProperties& properties = file->cells->properties();
-    total.rows += properties.rows;
-    total.cells += properties.cells;
-    total.deletes += properties.deletes;
-    total.broad_deletes += properties.broad_deletes;
+  const std::vector<size_t> starts = RunStarts(files, files.size());
+  for (size_t run = 0; run + 1 < starts.size(); ++run) {
+    // An import that replaces rows deletes each of them, whether or not it exists.
+    uint64_t to_hide = files[starts[run]]->ref.base_sequence != 0 ? total.rows : UINT64_MAX;
+    for (size_t i = starts[run]; i < starts[run + 1]; ++i) {
+      const FileProperties& properties = files[i]->cells->properties();
+      total.rows += properties.rows;
+      total.cells += properties.cells;
+      total.deletes += std::min(properties.deletes, to_hide);
+      total.broad_deletes += std::min(properties.broad_deletes, to_hide);
+      to_hide -= std::min(properties.deletes, to_hide);
+    }
   }
   return total.broad_deletes * 4 > total.rows || total.deletes * 4 > total.cells;
 }
@@ -104,9 +131,7 @@ bool WantsFullCompaction(const Files& files, const TabletVersion& version) {
   uint64_t dead_bytes = 0;
   for (const TabletFile* file : files) {
     if (file->holds_dropped_families) return true;
-    if (file->ref.file_bytes >= kBigFileBytes && file->ref.bytes < file->ref.file_bytes / 3) {
-      return true;
-    }
+    if (IsLittleUsed(file) && file->ref.base_sequence == 0) return true;
     dead_bytes +=
         IsHalfAged(*file, *version.layout, now) ? file->ref.bytes : DeletedBytes(*file, version);
   }
@@ -115,26 +140,44 @@ bool WantsFullCompaction(const Files& files, const TabletVersion& version) {
          PastRuleBoundary(version, files.front()->ref.group).has_value();
 }
 
-// The longest run of files that form a tier. Failing that, if there are too many, the cheapest few.
+// The most runs that form a tier. Failing that, if there are too many, the cheapest few.
 std::optional<Compaction> BestTier(const Files& files) {
+  const std::vector<size_t> starts = RunStarts(files, kMaxRunFiles);
+  const size_t runs = starts.size() - 1;
+  const auto window = [&](size_t first, size_t count) {
+    return Window(files, starts[first], starts[first + count] - starts[first]);
+  };
   std::optional<Compaction> best;
-  for (size_t first = 0; first + kMinInputs <= files.size(); ++first) {
+  size_t best_count = 0;
+  for (size_t first = 0; first + kMinInputs <= runs; ++first) {
     uint64_t total = 0;
     uint64_t largest = 0;
-    for (size_t count = 1; count <= std::min(kMaxInputs, files.size() - first); ++count) {
-      const uint64_t bytes = files[first + count - 1]->ref.bytes;
+    for (size_t count = 1; count <= std::min(kMaxInputs, runs - first); ++count) {
+      const size_t from = starts[first + count - 1];
+      const size_t end = starts[first + count];
+      if (end - starts[first] > kMaxInputFiles) break;
+      const uint64_t bytes = BytesOf(std::span(files).subspan(from, end - from));
       total += bytes;
       largest = std::max(largest, bytes);
       const bool is_tier = count >= kMinInputs && (largest * 5 <= total * 2 || total <= kTinyBytes);
-      if (is_tier && (!best || count > best->inputs.size())) best = Window(files, first, count);
+      if (is_tier && count > best_count) best = window(first, best_count = count);
     }
   }
-  if (best || files.size() <= kTooManyFiles) return best;
-  for (size_t first = 0; first + kMinInputs <= files.size(); ++first) {
-    Compaction window = Window(files, first, kMinInputs);
-    if (!best || window.bytes() < best->bytes()) best = std::move(window);
+  if (best || runs <= kTooManyFiles) return best;
+  for (size_t first = 0; first + kMinInputs <= runs; ++first) {
+    Compaction cheap = window(first, kMinInputs);
+    if (!best || cheap.bytes() < best->bytes()) best = std::move(cheap);
   }
   return best;
+}
+
+std::optional<Compaction> DueIn(const Files& files, const TabletVersion& version) {
+  if (WantsFullCompaction(files, version)) return Window(files, 0, files.size());
+  if (std::optional<Compaction> tier = BestTier(files)) return tier;
+  // A share of an imported file that spans many tablets is no reason to rewrite the others.
+  const auto sliver = std::ranges::find_if(files, IsLittleUsed);
+  if (sliver == files.end()) return std::nullopt;
+  return Window(files, static_cast<size_t>(sliver - files.begin()), 1);
 }
 
 }  // namespace
@@ -146,8 +189,7 @@ std::optional<Compaction> DueCompaction(const TabletVersion& version) {
   for (const AccessGroup& group : version.layout->groups()) {
     const Files files = FilesOf(version, group.id);
     if (files.empty()) continue;
-    std::optional<Compaction> due =
-        WantsFullCompaction(files, version) ? Window(files, 0, files.size()) : BestTier(files);
+    std::optional<Compaction> due = DueIn(files, version);
     if (due && (!cheapest || due->bytes() < cheapest->bytes())) cheapest = std::move(due);
   }
   return cheapest;
@@ -190,7 +232,8 @@ bool IsClogged(const TabletVersion& version) {
   if (version.RangeDeletesWeight() >= kCloggedRangeDeletes) return true;
   return version.files.size() >= kCloggedFiles &&
          std::ranges::any_of(version.layout->groups(), [&version](const AccessGroup& group) {
-           return FilesOf(version, group.id).size() >= kCloggedFiles;
+           const Files files = FilesOf(version, group.id);
+           return RunStarts(files, files.size()).size() > kCloggedFiles;
          });
 }
 

@@ -18,6 +18,7 @@ void EntryMerger::Start(std::span<const RowPart> parts, bool may_block) {
   Stream* stream = streams_.data();
   for (const RowPart& part : parts) {
     stream->rest = part.rest;
+    stream->base_sequence = part.base_sequence;
     stream->continues = piece::Continues(part.first_piece);
     bool live = false;
     if (stream->continues) {
@@ -25,7 +26,7 @@ void EntryMerger::Start(std::span<const RowPart> parts, bool may_block) {
       live = Enter(*stream, part.rest->PieceBefore({}));  // Rewinds the source.
     } else {
       stream->reader = PieceReader(part.first_piece);
-      live = stream->reader.Next(stream->entry) || NextPiece(*stream);
+      live = stream->Next() || NextPiece(*stream);
     }
     if (live) {
       live_.push_back(stream++);
@@ -42,7 +43,7 @@ bool EntryMerger::Enter(Stream& stream, const Result<std::string_view>& piece) {
   }
   stream.reader = PieceReader(*piece);
   stream.continues = piece::Continues(*piece);
-  return stream.reader.Next(stream.entry) || NextPiece(stream);
+  return stream.Next() || NextPiece(stream);
 }
 
 bool EntryMerger::NextPiece(Stream& stream) {
@@ -66,7 +67,7 @@ bool EntryMerger::SeekIn(Stream& stream, const ColumnKey& column, bool past) {
   const int limit = past ? 1 : 0;
   bool searched = false;
   while (stream.entry.column.Compare(column) < limit) {
-    if (stream.reader.Next(stream.entry)) continue;
+    if (stream.Next()) continue;
     if (searched || !stream.continues || !stream.reader.ok()) {
       if (!NextPiece(stream)) return false;
       continue;

@@ -23,7 +23,7 @@ class EntryMerger {
   // REQUIRES: Peek().
   void Pop() {
     Stream& stream = *live_.back();
-    if (!stream.reader.Next(stream.entry) && !NextPiece(stream)) [[unlikely]] {
+    if (!stream.Next() && !NextPiece(stream)) [[unlikely]] {
       Drop();
     } else if (live_.size() > 1) {
       Sink();
@@ -42,7 +42,14 @@ class EntryMerger {
     PieceReader reader;
     Entry entry;
     PieceSource* rest = nullptr;
+    Sequence base_sequence = 0;
     bool continues = false;
+
+    bool Next() {
+      const bool found = reader.Next(entry);
+      entry.sequence += base_sequence;
+      return found;
+    }
   };
 
   // These return false if the stream has no more entries.

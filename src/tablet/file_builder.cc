@@ -10,6 +10,23 @@ namespace {
 
 constexpr size_t kRowsBetweenReports = 256;
 
+// The piece with `base` added to its sequences, which are differences from its directory's.
+// REQUIRES: it has a trailer.
+Result<std::string_view> Rebased(std::string_view piece, Sequence base, Buffer& out) {
+  const uint32_t flags = piece::Flags(piece);
+  piece.remove_suffix(piece::kTrailerBytes);
+  const size_t directory_bytes = LoadFixed<uint32_t>(piece.end()) >> piece::kFlagBits;
+  if (directory_bytes > piece.size()) return Corruption("a row's cells are malformed");
+  const size_t value_bytes = piece.size() - directory_bytes;
+  ByteReader directory(piece.substr(value_bytes));
+  out.Clear();
+  out.Append(piece.substr(0, value_bytes));
+  out.AppendVarint(base + directory.Varint());
+  out.Append(directory.rest());
+  out.AppendFixed(static_cast<uint32_t>((out.size() - value_bytes) << piece::kFlagBits) | flags);
+  return out.view();
+}
+
 // Cuts rows into pieces, and makes the file when the first of them arrives.
 class Output {
  public:
@@ -86,11 +103,15 @@ Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows,
 
   Output output(job, group, files, helpers);
   RowRewriter rewriter;
+  Buffer rebased;
   STELE_RETURN_IF_ERROR(rows.Seek(range.start, range.end));
   for (size_t count = 1; rows.valid(); ++count) {
     const std::string_view row = rows.key();
-    const std::string_view plain = copies_plain_rows ? rows.parts().PlainPiece(kept) : "";
+    std::string_view plain = copies_plain_rows ? rows.parts().PlainPiece(kept) : "";
     if (!plain.empty()) {
+      if (const Sequence base = rows.parts().parts().front().base_sequence; base != 0) {
+        STELE_ASSIGN_OR_RETURN(plain, Rebased(plain, base, rebased));
+      }
       STELE_RETURN_IF_ERROR(output.AddPiece(row, plain));
     } else {
       STELE_RETURN_IF_ERROR(rewriter.Rewrite(rows.parts(), job.terms, [&](const Entry& entry) {

@@ -120,8 +120,8 @@ void RowMerger::Collect() {
     if (source.file == nullptr) {
       source.node->AddTo(parts_, source.sequence);
     } else if (source.sequence >= parts_.floor()) {
-      parts_.Add(
-          {source.cursor.first_piece(), &source.cursor, source.file->holds_dropped_families});
+      parts_.Add({source.cursor.first_piece(), &source.cursor, source.file->holds_dropped_families,
+                  source.file->ref.base_sequence});
       sole_block_ = &source.cursor.block();
     }
     if (parts_.parts().size() > parts_before || at_row_ == 0) key_ = source.key;

@@ -12,6 +12,13 @@ constexpr size_t kMaxPieceBytes = size_t{64} << 10;
 struct Stream {
   PieceReader reader;
   Entry entry;
+  Sequence base_sequence = 0;
+
+  bool Next() {
+    const bool found = reader.Next(entry);
+    entry.sequence += base_sequence;
+    return found;
+  }
 };
 
 }  // namespace
@@ -27,7 +34,8 @@ bool RowOverlay::Append(const RowParts& parts, TimeRange time, Buffer& out) {
     }
     Stream& stream = streams[live++];
     stream.reader = PieceReader(part.first_piece);
-    if (!stream.reader.Next(stream.entry)) return false;
+    stream.base_sequence = part.base_sequence;
+    if (!stream.Next()) return false;
   }
   piece_.Start(out);
   while (live > 0) {
@@ -44,7 +52,7 @@ bool RowOverlay::Append(const RowParts& parts, TimeRange time, Buffer& out) {
     piece_.Add({.column = entry.column, .timestamp = entry.timestamp, .value = entry.value});
     for (size_t i = live; i-- > 0;) {
       Stream& stream = streams[i];
-      if ((at_column >> i & 1U) == 0 || stream.reader.Next(stream.entry)) continue;
+      if ((at_column >> i & 1U) == 0 || stream.Next()) continue;
       if (!stream.reader.ok()) return false;
       stream = streams[--live];
     }

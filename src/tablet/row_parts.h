@@ -39,7 +39,8 @@ class RowParts {
     if (floor_ == 0 && time.IsAll()) return piece;
     PieceReader reader(piece);
     for (Entry entry; reader.Next(entry);) {
-      if (entry.sequence < floor_ || !time.Contains(entry.timestamp)) return {};
+      if (entry.sequence + parts_[0].base_sequence < floor_) return {};
+      if (!time.Contains(entry.timestamp)) return {};
       if (floor_ == 0 && (piece::Flags(piece) & piece::kOneTimestamp) != 0) break;
     }
     return piece;

@@ -176,6 +176,12 @@ Status Tablet::NoteMajorCompaction() {
   return Commit([now](TabletRecord& record, auto& /*files*/) { record.major_nanos = now; });
 }
 
+Status Tablet::ForgetImport(ImportId import) {
+  return Commit([import](TabletRecord& record, auto& /*files*/) {
+    std::erase_if(record.imports, [import](const auto& note) { return note.id == import; });
+  });
+}
+
 bool Tablet::WantsSweep() const {
   const uint64_t dead = dead_count_.load(std::memory_order_relaxed);
   return dead >= kDeadEntriesPerSweep &&

@@ -59,6 +59,8 @@ class Tablet {
   Result<bool> Compact(const Choose& choose, const Pace& pace);
   // Records that every group has just been compacted whole.
   Status NoteMajorCompaction();
+  // Removes the notes of an import that is complete. Nothing may stop the tablet meanwhile.
+  Status ForgetImport(ImportId import);
   // Reads report the deletes and deleted cells in their way. Once those have cost as much as
   // rewriting the tablet would, it wants a sweep, which rids it of them all.
   void AddDeadCount(uint64_t count) { dead_count_.fetch_add(count, std::memory_order_relaxed); }
