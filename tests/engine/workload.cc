@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/errors.h"
+#include "support/imports.h"
 
 namespace stele::test {
 namespace {
@@ -151,6 +152,37 @@ class Script {
     Add("alter " + name, Kind::kDefinition, alter, [=](TableState& state) {
       state.families[name] = versions;
       if (versions == 0) state.families.erase(name);
+    });
+  }
+
+  // Gives each row a cell and adds to its counter. The first row is replaced.
+  void Import(const std::string& keys) {
+    Pass(1ms);
+    const std::string value = Value(30);
+    const auto import = [=, table = table_](Machine& machine) -> Status {
+      ImportService& imports = *machine.engine().imports();
+      STELE_ASSIGN_OR_RETURN(const TableId id, machine.engine().FindTable(table));
+      STELE_ASSIGN_OR_RETURN(std::optional<ImportId> committed, imports.FindCommitted(id, value));
+      if (!committed) {
+        const Timestamp now = machine.clock().WallNanos() - 1;
+        RowsToImport rows;
+        for (const char key : keys) {
+          rows[{key}] = {
+              {{"b", "i", now, value}, {"n", "count", now, EncodeInt64(1000), EntryKind::kOperand}},
+              key == keys[0]};
+        }
+        STELE_ASSIGN_OR_RETURN(Uploaded uploaded, UploadRows(machine.engine(), table, rows));
+        uploaded.manifest.fingerprint = value;
+        STELE_RETURN_IF_ERROR(imports.Commit(uploaded.id, uploaded.manifest));
+        committed = uploaded.id;
+      }
+      const Status attached = imports.Await(*committed);
+      return attached.ok() ? attached : Fail(Code::kOutcomeUnknown, "{}", attached.message());
+    };
+    Add("import", Kind::kDefinition, import, [=](TableState& state) {
+      if (state.rows[{keys[0]}][{"b", "i"}] == std::vector{value}) return;  // It happens once.
+      Edit({keys[0]}).DeleteRow().ApplyTo(state);
+      for (const char key : keys) Edit({key}).Put("b", "i", value).Add(1000).ApplyTo(state);
     });
   }
 
@@ -322,6 +354,16 @@ void SplitAndMerge(Script& s) {
   s.Drop();  // Later lives need not pay for auditing it.
 }
 
+// The files span two tablets, which have writes in the log before and after.
+void ImportFiles(Script& s) {
+  s.Use("w");
+  s.Create({"m"});
+  s.Write(kSync, "abz");
+  s.Import("abyz");
+  s.Write(kSync, "ay");
+  s.Collect();
+}
+
 }  // namespace
 
 MachineOptions TinyOptions() {
@@ -336,8 +378,8 @@ MachineOptions TinyOptions() {
 const std::vector<Step>& Workload() {
   static const std::vector<Step> steps = [] {
     Script script(1);
-    for (const auto life :
-         {SplitAndMerge, WriteAndFlush, SplitAndCompact, ChangeSchemas, ShareTheLog, Grow}) {
+    for (const auto life : {SplitAndMerge, WriteAndFlush, SplitAndCompact, ChangeSchemas,
+                            ShareTheLog, Grow, ImportFiles}) {
       script.Open();
       life(script);
       script.Close();

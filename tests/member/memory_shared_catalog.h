@@ -25,8 +25,15 @@ class CatalogContents {
     return entries_.List(prefix);
   }
 
+  // `observer` is shown each commit before it is made.
+  void OnCommit(std::function<void(const CatalogTransaction&)> observer) {
+    const std::lock_guard lock(mutex_);
+    observer_ = std::move(observer);
+  }
+
   Result<Revision> Commit(const CatalogTransaction& transaction) {
     const std::lock_guard lock(mutex_);
+    if (observer_) observer_(transaction);
     size_t bytes = 0;
     for (const auto& [key, value] : transaction.puts) bytes += key.size() + value.size();
     if (bytes > kEtcdCommitBytes) return Invalid("{} bytes is too big for etcd", bytes);
@@ -50,6 +57,7 @@ class CatalogContents {
   mutable std::mutex mutex_;
   mutable std::condition_variable committed_;
   EntryMap entries_;
+  std::function<void(const CatalogTransaction&)> observer_;
   std::vector<std::vector<CatalogEntry>> history_;
 };
 

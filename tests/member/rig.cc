@@ -28,7 +28,8 @@ struct Rig::Process final : Peer {
       : catalog(rig.catalog),
         files(rig.files,
               [this, &rig](const auto& call) {
-                if (call.name.starts_with(fmt::format("tables/{}/", rig.forbidden_table.load()))) {
+                if (call.name.starts_with(fmt::format("tables/{}/", rig.forbidden_table.load())) ||
+                    rig.IsForbidden(call.name)) {
                   return Fail(Code::kIoError, "{} is forbidden", call.name);
                 }
                 return cut_off ? CutOff() : call.apply();
@@ -109,6 +110,16 @@ Status Rig::Start(const std::string& name) {
 void Rig::SetCutOff(const std::string& name, bool cut_off) {
   const std::lock_guard lock(mutex_);
   processes_.at(name)->cut_off = cut_off;
+}
+
+void Rig::Forbid(const std::string& prefix) {
+  const std::lock_guard lock(mutex_);
+  forbidden_ = prefix;
+}
+
+bool Rig::IsForbidden(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return !forbidden_.empty() && name.starts_with(forbidden_);
 }
 
 Member& Rig::member(const std::string& name) {

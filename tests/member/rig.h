@@ -27,6 +27,8 @@ class Rig final : public Network {
   Status Start(const std::string& name);
   // It can then commit nothing, reach no store, and take no call but for its rows.
   void SetCutOff(const std::string& name, bool cut_off);
+  // The cell files whose names start with `prefix` can then not be used. Empty undoes it.
+  void Forbid(const std::string& prefix);
   Member& member(const std::string& name);
   Database Through(const std::string& name, Duration timeout = std::chrono::seconds(60));
   bool HasWarned(std::string_view words);
@@ -44,7 +46,10 @@ class Rig final : public Network {
  private:
   struct Process;
 
+  bool IsForbidden(const std::string& name);
+
   std::mutex mutex_;
+  std::string forbidden_;
   std::string warnings_;
   std::map<std::string, std::unique_ptr<Process>> processes_;
 };

@@ -111,7 +111,7 @@ class Generator {
     big_value_bytes_ =
         dice_.Pick<size_t>({20, 20, 100, 600, rows * columns > 200 ? 1500U : 40000U});
 
-    action_weights_ = dice_.Skew({100, 20, 4, 20, 5, threaded_ ? 0U : 3U, 8, 45, 4, 6});
+    action_weights_ = dice_.Skew({100, 20, 4, 20, 5, threaded_ ? 0U : 3U, 8, 45, 4, 6, 10});
     call_weights_ = dice_.Skew({30, rows > 8 ? 20U : 4U, 5, 1, 1});
     op_weights_ = dice_.Skew({30, 8, 30, 5, 4, 8, 3, 2});
     upkeep_weights_ = dice_.Skew({12, 10, 1, 3, 1, 5, 1, 2});
@@ -436,6 +436,30 @@ class Generator {
     return alter;
   }
 
+  Maintain AnyUpkeep() {
+    return {static_cast<Maintain::Kind>(dice_.Weighted(upkeep_weights_)), Near(rows_),
+            dice_.Bits()};
+  }
+
+  Import AnyImport() {
+    Import import{.rows_per_file = dice_.Pick<size_t>({1, 3, 20, 1000})};
+    import.changes.resize(dice_.Below(3 + rows_.size() / 2));
+    const bool replaces = dice_.OneIn(3);
+    for (Change& change : import.changes) {
+      change.row = dice_.From(rows_);
+      change.ops.resize(1 + dice_.Below(std::min<size_t>(2 * qualifiers_.size(), 30)));
+      for (Op& op : change.ops) {
+        op = AnyOp(std::nullopt, {}, true);
+        if (!op.timestamp) op.timestamp = AnyTimestamp(std::nullopt);
+      }
+      if (dice_.OneIn(2)) MakeOrderly(change.ops);
+      if (replaces && !dice_.OneIn(4)) change.ops.insert(change.ops.begin(), {Op::kDeleteRow});
+    }
+    while (dice_.OneIn(3)) import.upkeep.push_back(AnyUpkeep());
+    if (dice_.OneIn(12)) import.reopen = Reopen{dice_.OneIn(2), AnyOptions()};
+    return import;
+  }
+
   Action AnyAction() {
     switch (dice_.Weighted(action_weights_)) {
       case 0:
@@ -459,12 +483,13 @@ class Generator {
       case 6:
         return ResumeScans{1 + dice_.Below(1 + rows_.size() / 3)};
       case 7:
-        return Maintain{static_cast<Maintain::Kind>(dice_.Weighted(upkeep_weights_)), Near(rows_),
-                        dice_.Bits()};
+        return AnyUpkeep();
       case 8:
         return Reopen{dice_.OneIn(2), AnyOptions()};
-      default:
+      case 9:
         return AnyAlter();
+      default:
+        return AnyImport();
     }
   }
 

@@ -167,6 +167,12 @@ std::string Text(const Maintain& call) {
   return text;
 }
 
+std::string Text(const Import& call) {
+  std::string text = fmt::format("import {} by {}", List(call.changes), call.rows_per_file);
+  for (const Maintain& upkeep : call.upkeep) text += ", " + Text(upkeep);
+  return call.reopen ? text + ", " + Text(*call.reopen) : text;
+}
+
 std::string Text(const Alter& alter) {
   switch (alter.kind) {
     case Alter::kAddFamily:

@@ -119,6 +119,15 @@ struct Reopen {
   Options options;
 };
 
+// Rows that go past the log. What an import cannot hold of the changes is left out.
+struct Import {
+  std::vector<Change> changes;  // A delete of the row comes first in its change, if at all.
+  size_t rows_per_file = 1;
+  // These come between the commit and the wait.
+  std::vector<Maintain> upkeep;
+  std::optional<Reopen> reopen;
+};
+
 // An edit of the schema. One that does not fit the schema as it then is does nothing.
 struct Alter {
   enum Kind : uint8_t { kAddFamily, kDropFamily, kRenameFamily, kSetRetention, kSetGroup };
@@ -132,8 +141,8 @@ struct Alter {
   bool Edit(TableSchema& schema) const;
 };
 
-using Action =
-    std::variant<Write, Get, MultiGet, Scan, Count, HoldScan, ResumeScans, Maintain, Reopen, Alter>;
+using Action = std::variant<Write, Get, MultiGet, Scan, Count, HoldScan, ResumeScans, Maintain,
+                            Reopen, Alter, Import>;
 
 struct Step {
   // Never falls. In nanosecond and raw tables, it rises by 2 or more at each Write.

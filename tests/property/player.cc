@@ -12,9 +12,11 @@
 #include "client/local_backend.h"
 #include "engine/engine.h"
 #include "log/local_log.h"
+#include "model/time_scale.h"
 #include "property/model.h"
 #include "stele/database.h"
 #include "store/local_store.h"
+#include "support/imports.h"
 #include "support/sim_file_system.h"
 
 namespace stele::property {
@@ -99,6 +101,42 @@ Mutation MutationOf(const Change& change) {
     }
   }
   return mutation;
+}
+
+// Nothing if a file cannot hold it.
+std::optional<test::CellToImport> CellOf(const Op& op, const TableSchema& schema) {
+  const Family* family = schema.FindFamily(op.family);
+  if (family == nullptr || !op.timestamp) return std::nullopt;
+  test::CellToImport cell{op.family, op.qualifier, *op.timestamp, op.value};
+  const bool plain = family->kind == FamilyKind::kPlain;
+  const bool sets_counter = family->kind == FamilyKind::kCounter && op.value.size() == 8;
+  if (op.kind == Op::kAdd && !plain) {
+    cell.value = BigEndian(op.number);
+    cell.kind = EntryKind::kOperand;
+  } else if (op.kind == Op::kPutExpiring && plain && schema.unit != TimeUnit::kRaw) {
+    cell.until =
+        Saturate(WideNanos{cell.timestamp} * TickNanos(schema.unit) + WideNanos{op.number} * 1000);
+  } else if (op.kind != Op::kPut || !(plain || sets_counter)) {
+    return std::nullopt;
+  }
+  return cell;
+}
+
+// Leaves in `change` the operations that it takes.
+test::RowToImport RowOf(Change& change, const TableSchema& schema) {
+  test::RowToImport row{.replaces = !change.ops.empty() && change.ops[0].kind == Op::kDeleteRow};
+  std::set<std::tuple<std::string, std::string, Timestamp>> taken;
+  for (Op& op : std::exchange(change.ops, {})) {
+    if (const std::optional<test::CellToImport> cell = CellOf(op, schema)) {
+      const bool counts = schema.FindFamily(op.family)->kind == FamilyKind::kCounter;
+      if (!taken.emplace(op.family, op.qualifier, counts ? 0 : cell->timestamp).second) continue;
+      row.cells.push_back(*cell);
+    } else if (!row.replaces || !change.ops.empty()) {
+      continue;
+    }
+    change.ops.push_back(std::move(op));
+  }
+  return row;
 }
 
 void CopyCells(const Row& row, RowCopy& copy) {
@@ -421,6 +459,25 @@ class Player {
     disk_.Restart(test::Loss::kNothing);
     process_ = std::make_unique<Process>(clock_, disk_, catalog_, reopen.options, threaded_);
     table_ = std::make_unique<Table>(*process_->database().OpenTable(kTable));
+  }
+
+  void Do(const Import& import) {
+    test::RowsToImport rows;
+    std::vector<Change> taken;
+    for (Change change : import.changes) {
+      if (rows.contains(change.row)) continue;
+      rows[change.row] = RowOf(change, model_.schema());
+      if (!change.ops.empty()) taken.push_back(std::move(change));
+    }
+    if (import.reopen) EndScans();
+    const test::Uploaded uploaded =
+        test::UploadRows(process_->engine(), kTable, rows, import.rows_per_file).value();
+    process_->engine().imports()->Commit(uploaded.id, uploaded.manifest).OrThrow();
+    for (const Maintain& upkeep : import.upkeep) Do(upkeep);
+    if (import.reopen) Do(*import.reopen);
+    test::Finish(*process_->engine().imports(), uploaded).OrThrow();
+    for (const Change& change : taken) Expect(model_.Do(Apply{change}), {});
+    tally_.imported_rows += taken.size();
   }
 
   void Do(const Alter& alter) {

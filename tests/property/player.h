@@ -21,6 +21,7 @@ struct Tally {
   uint64_t refused_calls = 0;
   uint64_t merges = 0;
   uint64_t cells = 0;
+  uint64_t imported_rows = 0;
 };
 
 // The engine runs on a simulated disk and clock. Unless the history is threaded, it does background

@@ -50,6 +50,7 @@ void PlaySeeds(uint64_t usual_seeds, bool threaded) {
   EXPECT_LT(tally.refused_calls, tally.calls / 4);
   EXPECT_GT(tally.cells, tally.calls);
   EXPECT_GT(tally.merges, count / 2);
+  EXPECT_GT(tally.imported_rows, count);
 }
 
 TEST(Property, EngineAgreesWithModel) { PlaySeeds(800, /*threaded=*/false); }

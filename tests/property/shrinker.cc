@@ -19,6 +19,11 @@ class Shrinker {
     Thin(history_.steps);
     Thin(history_.splits);
     for (Step& step : history_.steps) {
+      if (auto* import = std::get_if<Import>(&step.action)) {
+        Thin(import->upkeep);
+        Thin(import->changes);
+        for (Change& change : import->changes) Thin(change.ops);
+      }
       auto* write = std::get_if<Write>(&step.action);
       if (write == nullptr) continue;
       if (auto* apply = std::get_if<Apply>(&write->call)) Thin(apply->change.ops);
