@@ -114,6 +114,8 @@ Status Unpack(const pb::Tablet& in, TabletRecord& tablet) {
   STELE_ASSIGN_OR_RETURN(tablet.rows, bounds.Unpack(in.rows()));
   tablet.owner = in.owner();
   tablet.epoch = in.epoch();
+  tablet.recovered_epoch = in.recovered_epoch();
+  tablet.forgotten_sequence = in.forgotten_sequence();
   for (const pb::FileRef& file : in.files()) {
     STELE_ASSIGN_OR_RETURN(KeyRange rows, bounds.Unpack(file.rows()));
     tablet.files.push_back(Unpack(file, std::move(rows)));
@@ -254,6 +256,8 @@ std::string Encode(const TabletRecord& tablet) {
   bounds.Pack(tablet.rows, *out.mutable_rows());
   out.set_owner(tablet.owner);
   out.set_epoch(tablet.epoch);
+  out.set_recovered_epoch(tablet.recovered_epoch);
+  out.set_forgotten_sequence(tablet.forgotten_sequence);
   for (const FileRef& file : tablet.files) Pack(file, bounds, *out.add_files());
   for (const RangeDelete& range : tablet.range_deletes) {
     Pack(range, bounds, *out.add_range_deletes());

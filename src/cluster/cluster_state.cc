@@ -95,7 +95,7 @@ void RemoveTablet(ClusterState& state, const TabletEntry& tablet) {
 
 void AddTablet(ClusterState& state, const TabletRecord& record, CatalogEntry stored) {
   TableEntry& table = state.tables[record.table];
-  const auto is_users = [](const FileRef& file) { return file.group != kReceiptGroup; };
+  const auto is_users = [](const FileRef& file) { return !file.is_hidden(); };
   TabletEntry& tablet = table.tablets[record.id];
   tablet = {.table = record.table,
             .id = record.id,

@@ -106,7 +106,7 @@ Status Handover::Warm(TabletKey tablet) {
     STELE_ASSIGN_OR_RETURN(const auto file, files_.Open(ref.name, ref.file_bytes));
     // A compaction may have replaced it since. If it is damaged, it is no better off where it is.
     if (!file->damage().ok()) continue;
-    if (ref.group != kReceiptGroup && go_on(0)) {
+    if (!ref.is_hidden() && go_on(0)) {
       (void)Preload(*file, ref.rows, CachePolicy::kNormal, go_on);
     }
     const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 #include "cluster/hosted_data.h"
 
 #include "base/errors.h"
+#include "node/txn_checks.h"
 
 namespace stele {
 namespace {
@@ -54,7 +55,24 @@ class HostedData final : public DataService {
     return stay->data().StartWrite(context, request, std::move(done));
   }
 
+  Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, StayFor(request));
+    return stay->data().Transact(context, request);
+  }
+
+  Status StartTransact(const CallContext& context, const TxnRequest& request,
+                       TxnCallback done) override {
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, StayFor(request));
+    return stay->data().StartTransact(context, request, std::move(done));
+  }
+
  private:
+  Result<std::shared_ptr<Stay>> StayFor(const TxnRequest& request) const {
+    STELE_ASSIGN_OR_RETURN(std::shared_ptr<Stay> stay, slot_.Get());
+    STELE_RETURN_IF_ERROR(MayWrite(request) ? stay->CheckWritable() : stay->CheckReadable());
+    return stay;
+  }
+
   const StaySlot& slot_;
 };
 

@@ -59,13 +59,14 @@ class ClusterMember final : public Member {
              [this](const StateChange& change) {
                if (const auto stay = slot_.Get(); stay.ok()) (*stay)->Notice(change);
              }),
+        router_(NewRouter(runtime_.clock, network_, {{kOwnName}, random_() | 1})),
         membership_({runtime_,
                      options_,
                      {parts.catalog, parts.files, parts.cached_files, parts.logs, network_},
                      map_,
-                     *strategy_},
-                    budget_, slot_, {fmt::format("{:016x}", random_()), random_() | 1}),
-        router_(NewRouter(runtime_.clock, network_, {{kOwnName}, random_() | 1})) {}
+                     *strategy_,
+                     *router_},
+                    budget_, slot_, {fmt::format("{:016x}", random_()), random_() | 1}) {}
 
   ~ClusterMember() override {
     membership_.Close();
@@ -211,9 +212,9 @@ class ClusterMember final : public Member {
   const std::unique_ptr<DataService> hosted_ = NewHostedData(slot_);
   const std::unique_ptr<ImportService> imports_ = NewHostedImports(slot_);
   ClusterMap map_;
+  std::unique_ptr<DataService> router_;
   Membership membership_;
   const std::unique_ptr<Atlas> atlas_ = NewClusterAtlas(slot_, map_, *this);
-  std::unique_ptr<DataService> router_;
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ Status Orders::Operate(const TabletOrder& order, Duration timeout) {
       return handover_.Move(tablet, order.target, deadline);
     case TabletOrder::Kind::kWarm:
       return handover_.Warm(tablet);
+    case TabletOrder::Kind::kPrepareDrop:
+      return PrepareDrop(tablet, deadline);
   }
   return Fail(Code::kUnimplemented, "this node knows no order of kind {}",
               static_cast<int>(order.kind));
@@ -33,6 +35,16 @@ Status Orders::Maintain(const TabletOrder& order, Instant deadline) {
   if (order.kind == TabletOrder::Kind::kFlush) return node_.flusher().Flush(route.tablet);
   if (order.kind == TabletOrder::Kind::kCompactSoon) return CompactSoon(route.tablet);
   return CompactWhole(route.tablet, false);
+}
+
+Status Orders::PrepareDrop(TabletKey tablet, Instant deadline) {
+  STELE_ASSIGN_OR_RETURN(const Route route, host_.AwaitServing(tablet, deadline));
+  // Dropping its table is the way to be rid of a damaged one.
+  if (route.damage.code() == Code::kCorruption) return {};
+  STELE_RETURN_IF_ERROR(route.damage);
+  Status status = node_.sweeper().PrepareDrop(*route.tablet);
+  if (status.code() != Code::kCancelled) return status;
+  return {Code::kConflict, std::string(status.message())};
 }
 
 Status Orders::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {

@@ -20,6 +20,7 @@ struct Surroundings {
   MemberParts parts;  // Its network reaches this member in process.
   ClusterMap& map;
   const Strategy& strategy;
+  DataService& routed;  // Serves every row, wherever it is.
 };
 
 // Thread-safe. It renews the lease from the start.

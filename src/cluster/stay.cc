@@ -25,8 +25,10 @@ Stay::Stay(std::unique_ptr<Seat> seat, std::shared_ptr<ObjectLog> log, MemoryBud
       environment_{seat_->runtime, seat_->records, files_, budget.meter(),
                    seat_->options.engine.flush_bytes},
       host_(*seat_, environment_, budget, log_, routes_,
-            [this](const auto& tablet) { node_.compactor().Consider(tablet); }),
-      node_(seat_->runtime, host_, budget, seat_->options.engine, [this] { maintenance_.Wake(); }),
+            [this](const auto& tablet) { node_.Consider(tablet); }),
+      node_(
+          seat_->runtime, host_, budget, seat_->options.engine, [this] { maintenance_.Wake(); },
+          &seat_->routed),
       handover_(*seat_, host_, files_),
       orders_(*seat_, host_, node_, handover_),
       drainer_(*seat_, handover_),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "cluster/tablet_admin.h"
 #include "master/master.h"
 #include "node/host.h"
 
@@ -54,7 +55,10 @@ Status Alter(Seat& seat, std::string_view path, const TableSchema& schema) {
 }
 
 Status Drop(Seat& seat, std::string_view path) {
-  STELE_ASSIGN_OR_RETURN(const TableId table, Master(seat.records, seat.id).DropTable(path));
+  Master master(seat.records, seat.id);
+  STELE_RETURN_IF_ERROR(
+      master.PrepareDrop(path, std::bind_front(tablet_admin::PrepareDrop, std::ref(seat))));
+  STELE_ASSIGN_OR_RETURN(const TableId table, master.DropTable(path));
   // An owner stops serving a tablet before it deletes its record.
   AwaitTablets(seat, table, Patience(seat), [](const TabletEntry& /*tablet*/) { return false; });
   return {};

@@ -168,6 +168,10 @@ Status Compact(Seat& seat, TableId table, const KeyRange& rows) {
   return OrderAll(seat, table, rows, Kind::kCompact);
 }
 
+Status PrepareDrop(Seat& seat, TableId table) {
+  return OrderAll(seat, table, {}, Kind::kPrepareDrop);
+}
+
 Status Split(Seat& seat, TableId table, std::string_view row) {
   STELE_RETURN_IF_ERROR(CheckRowKey(row));
   return Persist(seat, [&]() -> Status {

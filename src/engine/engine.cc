@@ -95,6 +95,8 @@ class LocalEngine final : public Engine {
   }
 
   Status DropTable(std::string_view path) override {
+    STELE_RETURN_IF_ERROR(
+        master_.PrepareDrop(path, [this](TableId table) { return node_.PrepareDrop(table); }));
     STELE_ASSIGN_OR_RETURN(const TableId table, Changed(master_.DropTable(path)));
     (void)node_.Follow(table);  // It finds the table gone, now or in its next round.
     CollectOrWarn();

@@ -244,6 +244,14 @@ Result<TableId> Master::AlterTable(std::string_view path, const TableSchema& sch
   return name.table;
 }
 
+Status Master::PrepareDrop(std::string_view path, const std::function<Status(TableId)>& prepare) {
+  STELE_ASSIGN_OR_RETURN(const NameRecord name, FindTableName(records_, path));
+  STELE_ASSIGN_OR_RETURN(const std::optional<TableRecord> table, records_.FindTable(name.table));
+  // DropTable reports either.
+  if (!table || !CheckDroppable(table->schema, {}).ok()) return {};
+  return prepare(table->id);
+}
+
 Result<TableId> Master::DropTable(std::string_view path) {
   TableId dropped = 0;
   const auto plan = [&](RecordChange& change) {

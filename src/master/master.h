@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ class Master {
   Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
                               const std::vector<std::string>& splits);
   Result<TableId> AlterTable(std::string_view path, const TableSchema& schema);
+  // Calls `prepare` with the table, unless DropTable would refuse it.
+  Status PrepareDrop(std::string_view path, const std::function<Status(TableId)>& prepare);
   // In a cluster it only marks the table as dropped: a tablet's record is its owner's to delete.
   Result<TableId> DropTable(std::string_view path);
   Status RenameTable(std::string_view from, std::string_view to);

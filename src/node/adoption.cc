@@ -48,6 +48,7 @@ Status Adopt(RecordStore& records, const TableLayout& layout, LogStart log, int6
     const bool has_schema = tablet.schema_version == layout.schema().version;
     if (has_schema && tablet.log == log.id) continue;
     ++tablet.epoch;
+    if (tablet.log != 0 && tablet.log != log.id) tablet.recovered_epoch = tablet.epoch;
     tablet.log = log.id;
     tablet.log_from = log.position;
     tablet.clock_nanos = std::max(tablet.clock_nanos, now_nanos);

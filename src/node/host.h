@@ -12,6 +12,9 @@ namespace stele {
 // An embedded node starts no log until something is written.
 enum class Need : uint8_t { kReads, kWrites };
 
+// Fewer dead entries than this cost a read too little to be worth counting.
+inline constexpr uint64_t kMinDeadCount = 64;
+
 Status NoSuchTable(TableId table);
 
 // Thread-safe.

@@ -26,8 +26,7 @@ LocalNode::LocalNode(const Runtime& runtime, RecordStore& records, Store& store,
       files_(store, budget_.cache(), records, std::move(on_garbage)),
       environment_{runtime, records, files_, budget_.meter(), options.flush_bytes},
       logs_(runtime, records, logs, routes_),
-      host_(environment_, routes_, logs_,
-            [this](const auto& tablet) { node_.compactor().Consider(tablet); }),
+      host_(environment_, routes_, logs_, [this](const auto& tablet) { node_.Consider(tablet); }),
       node_(runtime, host_, budget_, options, [this] { TrimLogs(); }) {}
 
 Status LocalNode::Start() {
@@ -156,6 +155,18 @@ Status LocalNode::Flush(TableId table, const KeyRange& rows) {
 Status LocalNode::Compact(TableId table, const KeyRange& rows) {
   return ForEachTablet(table, rows,
                        [this](const auto& tablet) { return node_.CompactWhole(tablet, false); });
+}
+
+Status LocalNode::PrepareDrop(TableId table) {
+  STELE_ASSIGN_OR_RETURN(const auto routes, RoutesOf(table));
+  for (const Route& route : routes->routes) {
+    // Dropping its table is the way to be rid of a damaged one.
+    if (route.tablet == nullptr) continue;
+    STELE_RETURN_IF_ERROR(ForEachTablet(table, route.rows, [this](const auto& tablet) {
+      return node_.sweeper().PrepareDrop(*tablet);
+    }));
+  }
+  return {};
 }
 
 Status LocalNode::CompactSome(TableId table, std::string_view row, uint64_t choice) {

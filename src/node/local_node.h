@@ -36,6 +36,8 @@ class LocalNode {
   Result<std::vector<TabletInfo>> ListTablets(TableId table);
   Status Flush(TableId table, const KeyRange& rows);
   Status Compact(TableId table, const KeyRange& rows);
+  // As TxnSweeper::PrepareDrop, for each of its tablets.
+  Status PrepareDrop(TableId table);
   Status Split(TableId table, std::string_view row);
   Status Merge(TableId table, std::string_view row);
   // Gives the import to the tablets that lack it. REQUIRES: they have all that were committed

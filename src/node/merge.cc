@@ -77,6 +77,8 @@ TabletRecord Joined(const TabletRecord& left, const TabletRecord& right) {
   TabletRecord joined = left;
   joined.rows.end = right.rows.end;
   joined.epoch = std::max(left.epoch, right.epoch);
+  joined.recovered_epoch = std::max(left.recovered_epoch, right.recovered_epoch);
+  joined.forgotten_sequence = std::max(left.forgotten_sequence, right.forgotten_sequence);
   joined.flushed_sequence = std::max(left.flushed_sequence, right.flushed_sequence);
   joined.log_from = std::max(left.log_from, right.log_from);
   joined.major_nanos = std::min(left.major_nanos, right.major_nanos);

@@ -18,7 +18,7 @@ NodeThreads::NodeThreads(const Options& options) {
 }
 
 Node::Node(const Runtime& runtime, TabletHost& host, MemoryBudget& budget, const Options& options,
-           std::function<void()> on_flushed)
+           std::function<void()> on_flushed, DataService* routed)
     : host_(host),
       budget_(budget),
       compactor_(runtime, host, options, NodeThreads(options).compactions),
@@ -27,16 +27,20 @@ Node::Node(const Runtime& runtime, TabletHost& host, MemoryBudget& budget, const
                  compactor_.Consider(tablet);
                  on_flushed();
                }),
-      admission_(budget, flusher_, compactor_) {}
+      admission_(budget, flusher_, compactor_),
+      arbiter_(routed != nullptr ? *routed : *this, *this, budget.meter()),
+      sweeper_(runtime, host.routes(), routed != nullptr ? *routed : *this),
+      txn_site_{host, admission_, budget, sweeper_, runtime.failures} {}
 
 void Node::Close() {
+  sweeper_.Close();
   compactor_.Close();
   flusher_.Close();
 }
 
 Status Node::Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
                  const ScanSpec& spec, std::span<Row> rows) {
-  return GetRows(host_, context, table, keys, spec, rows);
+  return GetRows(host_, arbiter_, context, table, keys, spec, rows);
 }
 
 void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
@@ -44,27 +48,45 @@ void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
 }
 
 Result<std::unique_ptr<RowStream>> Node::Scan(TableId table, ScanSpec spec, ScanMode mode) {
-  return NewTableScan(host_, table, std::move(spec), mode);
+  return NewTableScan(host_, arbiter_, table, std::move(spec), mode);
 }
 
 Result<WriteReply> Node::Write(const CallContext& context, const WriteRequest& request) {
   PendingWrite write;
-  STELE_RETURN_IF_ERROR(write.Start(host_, admission_, context, request));
+  STELE_RETURN_IF_ERROR(write.Start(host_, admission_, arbiter_, context, request));
   return std::move(write).Wait();
 }
 
 Status Node::StartWrite(const CallContext& context, const WriteRequest& request,
                         WriteCallback done) {
   PendingWrite write;
-  STELE_RETURN_IF_ERROR(write.Start(host_, admission_, context, request));
+  STELE_RETURN_IF_ERROR(write.Start(host_, admission_, arbiter_, context, request));
   std::move(write).Notify(std::move(done));
   return {};
 }
 
+Result<TxnReply> Node::Transact(const CallContext& context, const TxnRequest& request) {
+  PendingTxnStep step(txn_site_);
+  STELE_RETURN_IF_ERROR(step.Start(context, request));
+  return std::move(step).Wait();
+}
+
+Status Node::StartTransact(const CallContext& context, const TxnRequest& request,
+                           TxnCallback done) {
+  PendingTxnStep step(txn_site_);
+  STELE_RETURN_IF_ERROR(step.Start(context, request));
+  std::move(step).Notify(std::move(done));
+  return {};
+}
+
+void Node::Consider(const std::shared_ptr<Tablet>& tablet) {
+  compactor_.Consider(tablet);
+  if (!tablet->intents().IsEmpty()) sweeper_.Wake();
+}
+
 void Node::ConsiderAll() {
   budget_.Rebalance();
-  for (const std::shared_ptr<Tablet>& tablet : host_.routes().Tablets())
-    compactor_.Consider(tablet);
+  for (const std::shared_ptr<Tablet>& tablet : host_.routes().Tablets()) Consider(tablet);
 }
 
 Status Node::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {
@@ -80,9 +102,9 @@ TabletInfo InfoOf(const Route& route) {
   TabletInfo info{.id = route.id, .rows = route.rows};
   if (route.tablet == nullptr) return info;
   info.bytes = route.tablet->FileBytes() + route.tablet->UnflushedBytes();
-  info.files = static_cast<uint32_t>(std::ranges::count_if(
-      route.tablet->version()->files,
-      [](const TabletFile& file) { return file.ref.group != kReceiptGroup; }));
+  info.files = static_cast<uint32_t>(
+      std::ranges::count_if(route.tablet->version()->files,
+                            [](const TabletFile& file) { return !file.ref.is_hidden(); }));
   return info;
 }
 

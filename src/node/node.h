@@ -5,7 +5,9 @@
 #include <memory>
 
 #include "node/admission.h"
+#include "node/arbiter.h"
 #include "node/host.h"
+#include "node/txn_path.h"
 #include "service/service.h"
 
 namespace stele {
@@ -21,9 +23,10 @@ struct NodeThreads {
 // Thread-safe. What it is given outlives it.
 class Node final : public DataService {
  public:
-  // `on_flushed` is called when less of the log may be needed.
+  // `on_flushed` is called when less of the log may be needed. `routed` serves every row,
+  // wherever it is. Without it, they are all this node's.
   Node(const Runtime& runtime, TabletHost& host, MemoryBudget& budget, const Options& options,
-       std::function<void()> on_flushed);
+       std::function<void()> on_flushed, DataService* routed = nullptr);
   ~Node() override { Close(); }
 
   // Ends the background work.
@@ -36,7 +39,12 @@ class Node final : public DataService {
   Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override;
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override;
+  Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override;
+  Status StartTransact(const CallContext& context, const TxnRequest& request,
+                       TxnCallback done) override;
 
+  // Has the background look at a tablet that may have work due.
+  void Consider(const std::shared_ptr<Tablet>& tablet);
   // Picks up what the passing of time, or an earlier failure, has left to do.
   void ConsiderAll();
   // Flushes the tablet, and rewrites each of its groups as one file.
@@ -44,6 +52,8 @@ class Node final : public DataService {
 
   Flusher& flusher() { return flusher_; }
   Compactor& compactor() { return compactor_; }
+  Arbiter& arbiter() { return arbiter_; }
+  TxnSweeper& sweeper() { return sweeper_; }
 
  private:
   TabletHost& host_;
@@ -51,6 +61,9 @@ class Node final : public DataService {
   Compactor compactor_;
   Flusher flusher_;
   Admission admission_;
+  Arbiter arbiter_;
+  TxnSweeper sweeper_;
+  const TxnSite txn_site_;
 };
 
 // With no node named.

@@ -20,14 +20,17 @@ constexpr size_t kMaxHastySteps = 64;
 // Batches start small, so that a scan that is soon dropped has done little.
 constexpr size_t kFirstBatchBytes = size_t{32} << 10;
 constexpr size_t kMaxBatchBytes = size_t{512} << 10;
-// Fewer dead entries than this cost a read too little to be worth counting.
-constexpr uint64_t kMinDeadCount = 64;
 
 // Finds each tablet only on reaching it, so that splits and schema changes meanwhile do no harm.
 class TableScan final : public RowStream {
  public:
-  TableScan(TabletHost& host, TableId table, ScanSpec spec, ScanMode mode)
-      : host_(host), table_(table), spec_(std::move(spec)), mode_(mode), quota_(spec_) {}
+  TableScan(TabletHost& host, Arbiter& arbiter, TableId table, ScanSpec spec, ScanMode mode)
+      : host_(host),
+        arbiter_(arbiter),
+        table_(table),
+        spec_(std::move(spec)),
+        mode_(mode),
+        quota_(spec_) {}
 
   Status Next(const CallContext& context, RowBatch& batch) override {
     batch.rows.clear();
@@ -42,7 +45,7 @@ class TableScan final : public RowStream {
         batch.reached = {};
         TableView table(host_, table_, context, Need::kReads);
         STELE_RETURN_IF_ERROR(table.Open());
-        STELE_RETURN_IF_ERROR(EnterTablet(table));
+        STELE_RETURN_IF_ERROR(EnterTablet(context, table));
       }
       STELE_CHECK(scan_);
       STELE_RETURN_IF_ERROR(scan_->Fill(batch, batch_bytes_, context.may_block));
@@ -71,7 +74,7 @@ class TableScan final : public RowStream {
     if (spec_.row_limit != 0 || spec_.sieve) batch_bytes_ = 4 * kFirstBatchBytes;
     TableView table(host_, table_, context, Need::kReads);
     STELE_RETURN_IF_ERROR(table.Open());
-    return ranges_.empty() ? Plan(table->layout) : EnterTablet(table);
+    return ranges_.empty() ? Plan(table->layout) : EnterTablet(context, table);
   }
 
   Status Plan(const std::shared_ptr<const TableLayout>& layout) {
@@ -88,14 +91,17 @@ class TableScan final : public RowStream {
     return table.Before(cut ? unread_.end : end);
   }
 
-  Status EnterTablet(TableView& table) {
+  Status EnterTablet(const CallContext& context, TableView& table) {
     scan_.reset();
     Snapshot snapshot;
     const auto choose = [this](const TableRoutes& routes) -> const Route& {
       return NextRoute(routes);
     };
     const std::string& start = (spec_.reversed ? ranges_.back() : ranges_.front()).start;
-    STELE_RETURN_IF_ERROR(table.Read(choose, std::max(start, unread_.start), snapshot));
+    const auto amend = [&](Tablet& tablet) {
+      return arbiter_.ReadThrough(context, tablet, RangesWithin(tablet.rows()), snapshot);
+    };
+    STELE_RETURN_IF_ERROR(table.Read(choose, amend, std::max(start, unread_.start), snapshot));
     STELE_RETURN_IF_ERROR(Plan(snapshot.version->layout));
     KeyRange within = snapshot.version->rows.Intersect(unread_);
     const std::span<const KeyRange> ranges = spec_.reversed ? PassBack(within) : Pass(within);
@@ -103,6 +109,17 @@ class TableScan final : public RowStream {
     scan_.emplace(std::move(snapshot), *plan_, ranges, std::move(within), quota_,
                   mode_ == ScanMode::kCount);
     return {};
+  }
+
+  // What is left to read of `rows`.
+  std::vector<KeyRange> RangesWithin(const KeyRange& rows) const {
+    const KeyRange within = rows.Intersect(unread_);
+    std::vector<KeyRange> inside;
+    for (const KeyRange& range : ranges_) {
+      if (KeyRange part = range.Intersect(within); !part.IsEmpty())
+        inside.push_back(std::move(part));
+    }
+    return inside;
   }
 
   // These return the ranges that reach into `within`, and leave in ranges_ those that go beyond it.
@@ -127,6 +144,7 @@ class TableScan final : public RowStream {
   }
 
   TabletHost& host_;
+  Arbiter& arbiter_;
   const TableId table_;
   ScanSpec spec_;
   const ScanMode mode_;
@@ -163,11 +181,11 @@ void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_v
   const std::shared_ptr<const TableRoutes> routes = host.routes().Find(table);
   if (routes == nullptr) return;
   PrefetchFrom(*routes, keys, [](const TabletFile& file, const TabletVersion& /*version*/) {
-    return file.ref.group != kReceiptGroup;
+    return !file.ref.is_hidden();
   });
 }
 
-Status GetRows(TabletHost& host, const CallContext& context, TableId table,
+Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, TableId table,
                std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows) {
   if (!spec.ranges.empty()) return Invalid("a read of single rows takes no ranges");
   if (!context.may_block && (keys.size() > kMaxHastySteps || ReadPlan::IsSlowToCompile(spec))) {
@@ -184,7 +202,11 @@ Status GetRows(TabletHost& host, const CallContext& context, TableId table,
     // It keeps the plan's layout alive until the two have been compared.
     const Snapshot previous = std::move(snapshot);
     const auto choose = [key](const TableRoutes& routes) -> const Route& { return routes.Of(key); };
-    STELE_RETURN_IF_ERROR(view.Read(choose, key, snapshot));
+    const auto amend = [&](Tablet& tablet) {
+      const KeyRange only = KeyRange::Only(key);
+      return arbiter.ReadThrough(context, tablet, {&only, 1}, snapshot);
+    };
+    STELE_RETURN_IF_ERROR(view.Read(choose, amend, key, snapshot));
     if (!plan || previous.version->layout != snapshot.version->layout) {
       STELE_RETURN_IF_ERROR(plan.emplace().Compile(spec, *snapshot.version->layout));
     }
@@ -201,9 +223,9 @@ Status GetRows(TabletHost& host, const CallContext& context, TableId table,
   return {};
 }
 
-std::unique_ptr<RowStream> NewTableScan(TabletHost& host, TableId table, ScanSpec spec,
-                                        ScanMode mode) {
-  return std::make_unique<TableScan>(host, table, std::move(spec), mode);
+std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
+                                        ScanSpec spec, ScanMode mode) {
+  return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode);
 }
 
 }  // namespace stele

@@ -5,17 +5,18 @@
 #include <span>
 #include <string_view>
 
+#include "node/arbiter.h"
 #include "node/host.h"
 #include "service/service.h"
 
 namespace stele {
 
-Status GetRows(TabletHost& host, const CallContext& context, TableId table,
+Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, TableId table,
                std::span<const std::string_view> keys, const ScanSpec& spec, std::span<Row> rows);
 
 void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_view> keys);
 
-std::unique_ptr<RowStream> NewTableScan(TabletHost& host, TableId table, ScanSpec spec,
-                                        ScanMode mode);
+std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
+                                        ScanSpec spec, ScanMode mode);
 
 }  // namespace stele

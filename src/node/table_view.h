@@ -35,15 +35,20 @@ class TableView {
   const TableRoutes* operator->() const { return routes_.get(); }
 
   // Takes a snapshot of the tablet whose route `choose` returns, for a read that starts at `row`.
-  template <typename Choose>
-  Status Read(const Choose& choose, std::string_view row, Snapshot& snapshot) {
+  // If it has intents, `amend` is given the tablet, to do as Arbiter::ReadThrough does.
+  template <typename Choose, typename Amend>
+  Status Read(const Choose& choose, const Amend& amend, std::string_view row, Snapshot& snapshot) {
     while (true) {
       const Route& route = choose(*routes_);
       if (route.tablet == nullptr) return route.damage;
       if (Snapshot taken = route.tablet->Read()) {
         snapshot = std::move(taken);
         route.tablet->load().Count(row);
-        return {};
+        if (route.tablet->intents().IsClearAt(snapshot.sequence)) [[likely]] {
+          return {};
+        }
+        STELE_ASSIGN_OR_RETURN(const bool amended, amend(*route.tablet));
+        if (amended) return {};
       }
       STELE_RETURN_IF_ERROR(Refresh());
     }

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "node/table_view.h"
+#include "node/tickets.h"
 #include "service/request_rules.h"
 
 namespace stele {
@@ -14,32 +15,24 @@ namespace {
 constexpr uint64_t kMaxHastyBytes = uint64_t{64} << 10;
 constexpr uint32_t kOnlyIndex = 0;
 
-// Each ticket is finished by its own log, and the last of them reports.
-struct Countdown {
-  std::mutex mutex;
-  size_t left = 0;
-  Status failure;
-  WriteReply reply;
-  DataService::WriteCallback done;
-
-  void Finish(const Status& status) {
-    std::unique_lock lock(mutex);
-    if (failure.ok()) failure = status;
-    if (--left > 0) return;
-    lock.unlock();
-    done(failure.ok() ? Result<WriteReply>(std::move(reply)) : failure);
-  }
-};
+// From the least to the greatest of the rows of that part of a write.
+KeyRange SpanOf(const WriteRequest& request, std::span<const uint32_t> indexes) {
+  if (request.delete_rows != nullptr) return *request.delete_rows;
+  const auto row_of = [&request](uint32_t index) { return request.rows[index].row; };
+  const auto [least, greatest] = std::ranges::minmax(indexes, {}, row_of);
+  return {std::string(row_of(least)), KeyRange::After(row_of(greatest))};
+}
 
 }  // namespace
 
 // Hands the parts of a request to their tablets.
 class PendingWrite::Dispatch {
  public:
-  Dispatch(PendingWrite& write, TabletHost& host, Admission& admission, const CallContext& context,
-           const WriteRequest& request)
+  Dispatch(PendingWrite& write, TabletHost& host, Admission& admission, Arbiter& arbiter,
+           const CallContext& context, const WriteRequest& request)
       : write_(write),
         admission_(admission),
+        arbiter_(arbiter),
         context_(context),
         request_(request),
         table_(host, request.table, context, Need::kWrites) {}
@@ -60,9 +53,13 @@ class PendingWrite::Dispatch {
       STELE_RETURN_IF_ERROR(admission_.AdmitRangeDelete(context_, route.tablet));
     }
     STELE_RETURN_IF_ERROR(admission_.AdmitTo(context_, route.tablet));
-    STELE_ASSIGN_OR_RETURN(std::optional<WriteTicket> ticket,
-                           route.tablet->writer().Write(request_, indexes, context_.may_block,
-                                                        write_.reply_.outcomes));
+    Result<std::optional<WriteTicket>> written = WriteTo(*route.tablet, indexes);
+    if (!written.ok()) [[unlikely]] {
+      if (written.status().code() == Code::kConflict)
+        written = WritePastIntents(*route.tablet, indexes);
+      STELE_RETURN_IF_ERROR(written.status());
+    }
+    std::optional<WriteTicket>& ticket = *written;
     if (!ticket) return false;
     admission_.OnWritten(*ticket);
     if (request_.delete_rows == nullptr) {
@@ -72,6 +69,22 @@ class PendingWrite::Dispatch {
     }
     write_.tickets_.push_back(std::move(*ticket));
     return true;
+  }
+
+  Result<std::optional<WriteTicket>> WriteTo(Tablet& tablet, std::span<const uint32_t> indexes) {
+    return tablet.writer().Write(request_, indexes, context_.may_block, write_.reply_.outcomes);
+  }
+
+  [[gnu::cold]] Result<std::optional<WriteTicket>> WritePastIntents(
+      Tablet& tablet, std::span<const uint32_t> indexes) {
+    for (IntentTable::Bar bar;;) {
+      STELE_RETURN_IF_ERROR(
+          arbiter_.Clear(context_, tablet, tablet.writer().IntentsBefore(request_, indexes)));
+      Result<std::optional<WriteTicket>> written = WriteTo(tablet, indexes);
+      if (written.status().code() != Code::kConflict) return written;
+      // Or else a stream of transactions could keep it out for ever.
+      if (bar == nullptr) bar = tablet.intents().Reserve(SpanOf(request_, indexes));
+    }
   }
 
   // Gives the request's only part to the tablet that holds `row`, and returns that tablet's route.
@@ -145,45 +158,29 @@ class PendingWrite::Dispatch {
 
   PendingWrite& write_;
   Admission& admission_;
+  Arbiter& arbiter_;
   const CallContext& context_;
   const WriteRequest& request_;
   TableView table_;
   Status first_failure_;
 };
 
-Status PendingWrite::Start(TabletHost& host, Admission& admission, const CallContext& context,
-                           const WriteRequest& request) {
+Status PendingWrite::Start(TabletHost& host, Admission& admission, Arbiter& arbiter,
+                           const CallContext& context, const WriteRequest& request) {
   STELE_ASSIGN_OR_RETURN(const uint64_t bytes, CheckWrite(request));
   // Only a write to one tablet can give up with nothing done.
   if (!context.may_block && (request.rows.size() != 1 || bytes > kMaxHastyBytes))
     return WouldBlock();
-  return Dispatch(*this, host, admission, context, request).Run(bytes);
+  return Dispatch(*this, host, admission, arbiter, context, request).Run(bytes);
 }
 
 Result<WriteReply> PendingWrite::Wait() && {
-  for (const WriteTicket& ticket : tickets_) {
-    const Status status = ticket.log->Wait(ticket.goal);
-    if (status.ok()) ticket.visible->Raise(ticket.sequence);
-    if (failure_.ok()) failure_ = status;
-  }
-  STELE_RETURN_IF_ERROR(failure_);
+  STELE_RETURN_IF_ERROR(AwaitTickets(tickets_, std::move(failure_)));
   return std::move(reply_);
 }
 
 void PendingWrite::Notify(DataService::WriteCallback done) && {
-  const auto countdown = std::make_shared<Countdown>();
-  countdown->left = tickets_.size() + 1;
-  countdown->reply = std::move(reply_);
-  countdown->done = std::move(done);
-  for (WriteTicket& ticket : tickets_) {
-    // The callback must not hold the log, whose last reference it might then drop.
-    ticket.log->Notify(ticket.goal, [countdown, visible = std::move(ticket.visible),
-                                     sequence = ticket.sequence](const Status& status) {
-      if (status.ok()) visible->Raise(sequence);
-      countdown->Finish(status);
-    });
-  }
-  countdown->Finish(failure_);
+  NotifyTickets(std::span(tickets_), failure_, std::move(reply_), std::move(done));
 }
 
 }  // namespace stele

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "node/admission.h"
+#include "node/arbiter.h"
 #include "node/host.h"
 #include "service/service.h"
 
@@ -13,7 +14,7 @@ namespace stele {
 class PendingWrite {
  public:
   // If this fails, nothing was written.
-  Status Start(TabletHost& host, Admission& admission, const CallContext& context,
+  Status Start(TabletHost& host, Admission& admission, Arbiter& arbiter, const CallContext& context,
                const WriteRequest& request);
 
   // These make the write visible once it is durable, and report.

@@ -108,7 +108,7 @@ inline constexpr auto kGreatest<SieveProgram::Dialect> =
     static_cast<uint64_t>(SieveProgram::Dialect::kBigtable);
 template <>
 inline constexpr auto kGreatest<TabletOrder::Kind> =
-    static_cast<uint64_t>(TabletOrder::Kind::kWarm);
+    static_cast<uint64_t>(TabletOrder::Kind::kPrepareDrop);
 template <>
 inline constexpr auto kGreatest<TimeUnit> = static_cast<uint64_t>(TimeUnit::kRaw);
 template <>

@@ -26,6 +26,7 @@ struct TabletOrder {
     kMove = 4,         // To `target`.
     kCompactSoon = 5,  // Start compacting it whole, at the background's pace.
     kWarm = 6,         // Get ready to be given it.
+    kPrepareDrop = 7,  // Finish the transactions that it has committed in other tables.
   };
 
   Kind kind = Kind::kFlush;

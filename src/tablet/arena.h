@@ -17,6 +17,8 @@ struct MemtableMeter {
   std::atomic<size_t> unflushed_bytes = 0;
   // Those, and the flushed ones that scans still read.
   std::atomic<size_t> held_bytes = 0;
+  // What transactions' notes take. It is counted as held too.
+  std::atomic<size_t> intent_bytes = 0;
 };
 
 // One owner's share of a MemtableMeter. Thread-safe.

@@ -214,6 +214,7 @@ std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint
     return std::exchange(choice, choice / options) % options;
   };
   const GroupId group = version.files[take(version.files.size())].ref.group;
+  if (group == kIntentGroup) return std::nullopt;
   const Files files = FilesOf(version, group);
   size_t first = take(files.size());
   size_t end = first + 1 + take(files.size() - first);

@@ -124,6 +124,13 @@ Result<std::optional<TabletFile>> BuildFile(const FileJob& job, RowMerger& rows,
     }
     STELE_RETURN_IF_ERROR(rows.Next());
   }
+  if (job.forgotten != nullptr) {
+    *job.forgotten = std::max(*job.forgotten, rewriter.forgotten());
+    // What these remove, the rewriter never sees.
+    for (const PastRule& past : job.terms.judgement.past_rules) {
+      *job.forgotten = std::max(*job.forgotten, past.last_sequence);
+    }
+  }
   return output.Finish(range);
 }
 

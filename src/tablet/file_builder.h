@@ -19,6 +19,8 @@ struct FileJob {
   bool mixes_groups = false;  // The rows hold other groups' cells too.
   // Called now and then with the bytes written since last time. An error ends the job.
   std::function<Status(uint64_t bytes)> progress;
+  // If given, it is raised to cover each row whose latest write leaves no trace in the file.
+  Sequence* forgotten = nullptr;
 };
 
 // Returns nothing if nothing is worth storing. Leaves the reference's sequences and time unset.

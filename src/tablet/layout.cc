@@ -35,6 +35,9 @@ const FamilyLayout* TableLayout::FindFamily(FamilyId id) const {
 }
 
 const AccessGroup* TableLayout::FindGroup(GroupId id) const {
+  // It is not in groups_, since its files are replaced whole and never compacted.
+  static const AccessGroup kIntents{.id = kIntentGroup};
+  if (id == kIntentGroup) return &kIntents;
   const auto found = std::ranges::find(groups_, id, &AccessGroup::id);
   return found == groups_.end() ? nullptr : &*found;
 }

@@ -31,11 +31,11 @@ class TableLayout {
 
   const TableSchema& schema() const { return schema_; }
   const std::shared_ptr<const FamilyNames>& names() const { return names_; }
-  // Both by id. The families are the user's alone; the groups include the hidden one.
+  // Both by id. The families are the user's alone; the groups include that of receipts.
   const std::vector<FamilyLayout>& families() const { return families_; }
   const std::vector<AccessGroup>& groups() const { return groups_; }
 
-  // Null if there is none. These know the hidden family and group.
+  // Null if there is none. These know the family of receipts, and both hidden groups.
   const FamilyLayout* FindFamily(FamilyId id) const;
   const AccessGroup* FindGroup(GroupId id) const;
   // kNotFound if there is none.

@@ -10,6 +10,23 @@ namespace {
 constexpr uint8_t kVersion = 1;
 constexpr size_t kKeptBytes = size_t{4} << 20;
 
+bool IsSound(const LogItem& item) {
+  switch (item.kind) {
+    case LogItem::Kind::kRow:
+    case LogItem::Kind::kReceipt:
+      return !item.key.empty() && item.key.size() <= kMaxRowKeyBytes &&
+             RunReader::IsWellFormed(item.body);
+    case LogItem::Kind::kRangeDelete:
+      return item.body.empty() || item.key < item.body;
+    case LogItem::Kind::kNote:  // It is checked as it is parsed.
+    case LogItem::Kind::kForget:
+      return true;
+    case LogItem::Kind::kResolve:
+      return item.body.size() == 1;
+  }
+  return false;
+}
+
 }  // namespace
 
 void LogRecordBuilder::Start() {
@@ -47,12 +64,7 @@ bool LogRecordReader::Next(LogItem& item) {
   item.sequence = bytes_.Varint();
   item.key = bytes_.String();
   item.body = bytes_.Bytes(bytes_.Fixed<uint32_t>());
-  const bool sound = item.kind == LogItem::Kind::kRangeDelete
-                         ? item.body.empty() || item.key < item.body
-                         : item.kind < LogItem::Kind::kRangeDelete && !item.key.empty() &&
-                               item.key.size() <= kMaxRowKeyBytes &&
-                               RunReader::IsWellFormed(item.body);
-  if (!sound) bytes_.Fail();
+  if (!IsSound(item)) bytes_.Fail();
   return bytes_.ok();
 }
 

@@ -18,6 +18,11 @@ struct LogItem {
     kRow = 0,          // The key is a row's, and the body is a run.
     kReceipt = 1,      // The same, in the hidden key space.
     kRangeDelete = 2,  // The key is the range's start, and the body its end.
+    kNote = 3,         // The body is a TxnNote.
+    // The key is a transaction's, and the body a NoteEnd for its intents. The runs of each row that
+    // it applies take the sequences up to its own.
+    kResolve = 4,
+    kForget = 5,  // The key is that of a transaction whose note of commit ends.
   };
 
   Kind kind = Kind::kRow;

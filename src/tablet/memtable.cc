@@ -122,6 +122,7 @@ Memtable::Node& Memtable::Insert(std::string_view row, uint64_t hash, Sequence s
   const Layer* top = node->top_.load(std::memory_order_relaxed);
   node->top_.store(NewLayer({sequence, top, top, 0}, run), std::memory_order_release);
   if (node->depth_ < UINT16_MAX) ++node->depth_;
+  newest_.store(std::max(sequence, newest()), std::memory_order_relaxed);
   return *node;
 }
 

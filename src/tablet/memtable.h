@@ -80,7 +80,8 @@ class Memtable {
 
   explicit Memtable(MemtableCharge& charge) : nodes_(charge), runs_(charge) {}
 
-  // For the writer. `hash` is Hash(row). Returns the row's node. REQUIRES: sequences rise.
+  // For the writer. `hash` is Hash(row). Returns the row's node. REQUIRES: a row's sequences never
+  // fall.
   Node& Insert(std::string_view row, uint64_t hash, Sequence sequence, std::string_view run);
   // Replaces the top `count` layers by one, whose run may be empty.
   void ReplaceTop(Node& node, size_t count, std::string_view run);
@@ -90,6 +91,8 @@ class Memtable {
   const Node* FirstFrom(std::string_view row) const;
   // If `row` is empty, the last of all.
   const Node* LastBefore(std::string_view row) const;
+  // The sequence of the latest write.
+  Sequence newest() const { return newest_.load(std::memory_order_relaxed); }
 
  private:
   static constexpr size_t kMaxHeight = 12;
@@ -115,6 +118,7 @@ class Memtable {
   mutable std::array<std::atomic<Node*>, kMaxHeight> head_{};
   std::atomic<size_t> height_ = 1;
   std::atomic<const Index*> index_ = nullptr;
+  std::atomic<Sequence> newest_ = 0;
   size_t rows_ = 0;
 };
 

@@ -39,7 +39,7 @@ class ReadPlan {
 
   // Whether the file can hold, delete or outrank a cell that the read looks at.
   bool Needs(const TabletFile& file, const TabletVersion& version) const {
-    if (file.ref.group == kReceiptGroup) return false;
+    if (file.ref.is_hidden()) return false;
     return (!groups_ && time_.IsAll()) || NeedsOfSome(file, version);
   }
   // Replaces `hashes` by RowProbe::column_hashes for this read.

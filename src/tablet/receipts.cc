@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "tablet/row_lookup.h"
+#include "tablet/txn_note.h"
 
 namespace stele {
 namespace {
@@ -73,6 +74,8 @@ std::string ReceiptKey(const WriteRequest& request) {
   return std::string(TokenRow(request.token).Of(request.is_retry));
 }
 
+std::string FateKey(WriteToken txn) { return TxnKey(txn) + '\0'; }
+
 Receipt Receipt::OfRows(const WriteRequest& request, std::span<const uint32_t> indexes,
                         std::span<const RowOutcome> outcomes) {
   Receipt receipt = Covering(request, indexes);
@@ -112,6 +115,15 @@ Result<std::vector<std::string>> FindReceipts(const Snapshot& snapshot, const Wr
     STELE_RETURN_IF_ERROR(AppendValues(snapshot, row.Of(false), may_block, values));
   }
   return values;
+}
+
+Result<TxnFate> FindFate(const Snapshot& snapshot, WriteToken txn, bool may_block) {
+  std::vector<std::string> values;
+  STELE_RETURN_IF_ERROR(AppendValues(snapshot, FateKey(txn), may_block, values));
+  if (values.empty()) return TxnFate::kOpen;
+  const auto fate = ByteReader(values.front()).Fixed<TxnFate>();
+  if (fate == TxnFate::kOpen || fate > TxnFate::kExpired) return Malformed();
+  return fate;
 }
 
 Status RedeemRows(std::string_view receipt, const WriteRequest& request, const TableLayout& layout,

@@ -12,6 +12,9 @@
 // A first sending may be held up and arrive after its own retry, so it has to look for receipts
 // too, but only for a retry's. Those sort before all others: a file that has none is passed over
 // unread.
+//
+// The fate of a transaction is a receipt too. Its row is the transaction's id and a zero byte, and
+// its value a TxnFate.
 #pragma once
 
 #include <cstdint>
@@ -20,12 +23,14 @@
 #include <vector>
 
 #include "model/write_request.h"
+#include "service/txn_request.h"
 #include "tablet/version.h"
 
 namespace stele {
 
 // The row of the receipt that this sending leaves.
 std::string ReceiptKey(const WriteRequest& request);
+std::string FateKey(WriteToken txn);
 
 struct Receipt {
   std::string qualifier;
@@ -36,6 +41,7 @@ struct Receipt {
                         std::span<const RowOutcome> outcomes);
   // `deleted` are the pieces of `covered` that no earlier sending had. REQUIRES: there are some.
   static Receipt OfRange(const KeyRange& covered, std::span<const KeyRange> deleted);
+  static Receipt OfFate(TxnFate fate) { return {{}, std::string(1, static_cast<char>(fate))}; }
 
   // Appends it to `out` as a run, which it returns.
   std::string_view Encode(Sequence sequence, int64_t now_nanos, Buffer& out) const;
@@ -44,6 +50,9 @@ struct Receipt {
 // The values of the receipts that other sendings of the request have left.
 Result<std::vector<std::string>> FindReceipts(const Snapshot& snapshot, const WriteRequest& request,
                                               bool may_block);
+
+// kOpen if there is no receipt.
+Result<TxnFate> FindFate(const Snapshot& snapshot, WriteToken txn, bool may_block);
 
 // Removes from `indexes` the rows that the receipt covers, and appends their outcomes.
 Status RedeemRows(std::string_view receipt, const WriteRequest& request, const TableLayout& layout,

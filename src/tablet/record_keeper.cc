@@ -20,11 +20,13 @@ std::vector<PastRule> PastRulesOf(const TabletRecord& record, const TableLayout&
 }
 
 void DropSpentRangeDeletes(TabletRecord& record, const std::vector<TabletFile>& files) {
-  std::erase_if(record.range_deletes, [&files](const RangeDelete& deleted) {
-    return std::ranges::none_of(files, [&deleted](const TabletFile& file) {
-      return file.ref.group != kReceiptGroup && file.ref.purged_sequence < deleted.sequence &&
+  std::erase_if(record.range_deletes, [&](const RangeDelete& deleted) {
+    const bool is_spent = std::ranges::none_of(files, [&deleted](const TabletFile& file) {
+      return !file.ref.is_hidden() && file.ref.purged_sequence < deleted.sequence &&
              file.cells->Overlaps(file.ref.rows.Intersect(deleted.rows));
     });
+    if (is_spent) record.forgotten_sequence = std::max(record.forgotten_sequence, deleted.sequence);
+    return is_spent;
   });
 }
 
@@ -38,6 +40,9 @@ Result<TabletVersion> OpenVersion(const TabletRecord& record,
                         .generations = {std::make_shared<Generation>(meter)},
                         .past_rules = PastRulesOf(record, *layout),
                         .flushed_sequence = record.flushed_sequence,
+                        .forgotten_sequence = record.forgotten_sequence,
+                        .epoch = record.epoch,
+                        .recovered_epoch = record.recovered_epoch,
                         .predates_schema = record.schema_version != layout->schema().version};
   for (const FileRef& ref : record.files) {
     if (layout->FindGroup(ref.group) == nullptr) continue;
@@ -92,6 +97,7 @@ Status RecordKeeper::Commit(const Change& change) {
 
   slot_.Edit([&](TabletVersion& version) {
     const Sequence flushed = version.flushed_sequence = record_.flushed_sequence;
+    version.forgotten_sequence = record_.forgotten_sequence;
     version.files = std::move(files);
     version.past_rules = PastRulesOf(record_, *version.layout);
     while (version.generations.size() > 1 && version.generations[0]->last_sequence <= flushed) {

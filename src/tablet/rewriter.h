@@ -24,12 +24,15 @@ class RowRewriter {
   template <typename Add>
   Status Rewrite(const RowParts& parts, const RewriteTerms& terms, Add add) {
     resolver_.Start(parts, terms.judgement);
-    if (!terms.is_complete) {
-      for (const TimeDelete& scope : resolver_.scope_deletes()) {
-        if (scope.family != 0 &&
-            !IsWanted(terms.judgement.layout->FindFamily(scope.family), terms)) {
-          continue;
-        }
+    Sequence newest = 0;
+    Sequence newest_kept = 0;
+    for (const TimeDelete& scope : resolver_.scope_deletes()) {
+      if (scope.family != 0 && !IsWanted(terms.judgement.layout->FindFamily(scope.family), terms)) {
+        continue;
+      }
+      newest = std::max(newest, scope.sequence);
+      if (!terms.is_complete) {
+        newest_kept = newest;
         const FamilyScope family(scope.family);
         Status status = add(Entry{.column = scope.family == 0 ? ColumnKey() : family.column(),
                                   .timestamp = scope.time.max,
@@ -43,15 +46,22 @@ class RowRewriter {
       if (!IsWanted(&resolver_.family(), terms)) {
         resolver_.Seek({resolver_.family().id + 1, {}});
       } else if (const Entry* kept = Keep(terms)) {
+        newest_kept = std::max(newest_kept, kept->sequence);
         if (Status status = add(*kept); !status.ok()) return status;
+      } else {
+        newest = std::max(newest, resolver_.entry().sequence);
       }
     }
+    if (newest > newest_kept) forgotten_ = std::max(forgotten_, newest);
     return resolver_.status();
   }
 
   // Appends the entries to `out` as a run, which it returns. With `sequence`, they all take that.
   Result<std::string_view> RewriteAsRun(const RowParts& parts, const RewriteTerms& terms,
                                         std::optional<Sequence> sequence, Buffer& out);
+
+  // The latest write that was a row's last, and of which it has kept nothing.
+  Sequence forgotten() const { return forgotten_; }
 
  private:
   static bool IsWanted(const FamilyLayout* family, const RewriteTerms& terms) {
@@ -63,6 +73,7 @@ class RowRewriter {
   RowResolver resolver_;
   RunWriter run_;
   Entry changed_;
+  Sequence forgotten_ = 0;
 };
 
 }  // namespace stele

@@ -24,7 +24,7 @@ Result<Extent> ExtentOf(const CellFile& file, const KeyRange& rows) {
 Result<uint64_t> UserBytesWithin(const TabletVersion& version, const KeyRange& rows) {
   uint64_t total = 0;
   for (const TabletFile& file : version.files) {
-    if (file.ref.group == kReceiptGroup) continue;
+    if (file.ref.is_hidden()) continue;
     STELE_ASSIGN_OR_RETURN(const uint64_t bytes, BytesWithin(file, rows));
     total += bytes;
   }
@@ -34,7 +34,7 @@ Result<uint64_t> UserBytesWithin(const TabletVersion& version, const KeyRange& r
 Result<std::vector<std::string>> Candidates(const TabletVersion& version) {
   std::vector<std::string> rows;
   for (const TabletFile& file : version.files) {
-    if (file.ref.group == kReceiptGroup) continue;
+    if (file.ref.is_hidden()) continue;
     STELE_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(*file.cells, file.ref.rows));
     for (uint64_t i = 1; i <= kCandidatesPerFile; ++i) {
       const uint64_t offset = extent.offset + extent.bytes * i / (kCandidatesPerFile + 1);
@@ -79,8 +79,9 @@ Result<std::vector<FileRef>> FilesWithin(const TabletVersion& version, const Key
   std::vector<FileRef> refs;
   for (const TabletFile& file : version.files) {
     FileRef ref = file.ref;
-    if (ref.group != kReceiptGroup) {
-      ref.rows = ref.rows.Intersect(rows);
+    if (ref.group != kReceiptGroup) ref.rows = ref.rows.Intersect(rows);
+    if (ref.rows.IsEmpty()) continue;
+    if (!ref.is_hidden()) {
       if (!file.cells->Overlaps(ref.rows)) continue;
       STELE_ASSIGN_OR_RETURN(ref.bytes, BytesWithin(file, rows));
     }

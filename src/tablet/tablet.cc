@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "tablet/file_builder.h"
+#include "tablet/intent_file.h"
 
 namespace stele {
 namespace {
@@ -17,6 +18,8 @@ constexpr uint64_t kDeadEntriesPerSweep = uint64_t{1} << 17;
 // than any of those, so they can share the first one's sequence, and be joined.
 void RecordRangeDeletes(const RangeDeletes& deletes, TabletRecord& record) {
   const std::vector<KeyRange> ranges = deletes.RowsAfter(record.flushed_sequence);
+  if (!ranges.empty())
+    record.forgotten_sequence = std::max(record.forgotten_sequence, deletes.newest());
   std::erase_if(record.range_deletes, [&ranges](const RangeDelete& older) {
     const auto after = std::ranges::upper_bound(ranges, older.rows.start, {}, &KeyRange::start);
     return after != ranges.begin() && (after - 1)->Intersect(older.rows) == older.rows;
@@ -34,8 +37,10 @@ Result<std::shared_ptr<Tablet>> Tablet::Open(const TabletEnvironment& environmen
   STELE_ASSIGN_OR_RETURN(TabletVersion version,
                          OpenVersion(record, std::move(layout), environment.files,
                                      environment.meter, environment.runtime.clock));
-  return std::shared_ptr<Tablet>(
+  std::shared_ptr<Tablet> tablet(
       new Tablet(environment, std::move(version), std::move(record), std::move(log)));
+  STELE_RETURN_IF_ERROR(LoadIntents(*tablet->version(), tablet->intents_));
+  return tablet;
 }
 
 Tablet::Tablet(const TabletEnvironment& environment, TabletVersion version, TabletRecord record,
@@ -46,7 +51,8 @@ Tablet::Tablet(const TabletEnvironment& environment, TabletVersion version, Tabl
       rows_(record.rows),
       log_id_(record.log),
       slot_(std::move(version)),
-      writer_(id_, slot_, std::move(log), environment.meter, environment.flush_bytes),
+      intents_(slot_, environment.meter, environment.runtime.clock),
+      writer_(id_, slot_, intents_, std::move(log), environment.meter, environment.flush_bytes),
       keeper_(std::move(record), environment.records, slot_),
       load_(rows_.start),
       clogged_(stele::IsClogged(*slot_.Current())) {}
@@ -78,6 +84,7 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
   const std::vector<AccessGroup>& groups = version.layout->groups();
 
   std::vector<TabletFile> written;
+  Sequence forgotten = 0;
   for (const AccessGroup& group : groups) {
     const bool hidden = group.id == kReceiptGroup;
     const auto in_group = [&group](const TabletFile& file) { return file.ref.group == group.id; };
@@ -88,16 +95,23 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
                       id_,
                       version,
                       {judgement, group.id, std::ranges::none_of(version.files, in_group)},
-                      !hidden && groups.size() > 2};
+                      !hidden && groups.size() > 2,
+                      nullptr,
+                      hidden ? nullptr : &forgotten};
     RowMerger rows(hidden ? nullptr : range_deletes.get(), false, 1);
     rows.Add(generation.Of(group.id), last);
     STELE_ASSIGN_OR_RETURN(
         std::optional<TabletFile> file,
         BuildFile(job, rows, environment_.files, environment_.runtime.background_executor));
-    if (!file) continue;
-    file->ref.last_sequence = file->ref.purged_sequence = last;
-    file->ref.sealed_nanos = generation.sealed_nanos;
-    written.push_back(std::move(*file));
+    if (file) written.push_back(std::move(*file));
+  }
+  STELE_ASSIGN_OR_RETURN(
+      std::optional<TabletFile> notes,
+      WriteIntentFile(generation.notes, version, table_, id_, environment_.files));
+  if (notes) written.push_back(std::move(*notes));
+  for (TabletFile& file : written) {
+    file.ref.last_sequence = file.ref.purged_sequence = last;
+    file.ref.sealed_nanos = generation.sealed_nanos;
   }
 
   FailurePoints& failures = environment_.runtime.failures;
@@ -106,6 +120,8 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
     if (range_deletes != nullptr) RecordRangeDeletes(*range_deletes, record);
     record.flushed_sequence = last;
     record.log_from = std::max(record.log_from, generation.log_end);
+    record.forgotten_sequence = std::max(record.forgotten_sequence, forgotten);
+    std::erase_if(files, [](const TabletFile& file) { return file.ref.group == kIntentGroup; });
     files.insert(files.end(), written.begin(), written.end());
   }));
   return failures.Reach(FailurePoint::kFlushCommitted);
@@ -141,7 +157,14 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
     rows.Add(*input, {.cache = CachePolicy::kNever});
   Judgement judgement = version.JudgeAt(version.clock->Now(), true);
   judgement.ranked_at_nanos = newest.sealed_nanos;
-  const FileJob job{table_, id_, version, {judgement, group, compaction.from_oldest}, false, pace};
+  Sequence forgotten = 0;
+  const FileJob job{table_,
+                    id_,
+                    version,
+                    {judgement, group, compaction.from_oldest},
+                    false,
+                    pace,
+                    group == kReceiptGroup ? nullptr : &forgotten};
   STELE_ASSIGN_OR_RETURN(
       std::optional<TabletFile> output,
       BuildFile(job, rows, environment_.files, environment_.runtime.background_executor));
@@ -154,6 +177,7 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
   FailurePoints& failures = environment_.runtime.failures;
   STELE_RETURN_IF_ERROR(failures.Reach(FailurePoint::kCompactionWritten));
   STELE_RETURN_IF_ERROR(Commit([&](TabletRecord& record, std::vector<TabletFile>& files) {
+    record.forgotten_sequence = std::max(record.forgotten_sequence, forgotten);
     // After a merge, two references can be to one file.
     const auto ref_of = [](const TabletFile* file) -> const FileRef& { return file->ref; };
     if (output) *std::ranges::find(files, newest, &TabletFile::ref) = *output;
@@ -243,7 +267,7 @@ uint64_t Tablet::UnflushedBytes() const {
 uint64_t Tablet::FileBytes() const {
   uint64_t bytes = 0;
   for (const auto current = version(); const TabletFile& file : current->files) {
-    if (file.ref.group != kReceiptGroup) bytes += file.ref.bytes;
+    if (!file.ref.is_hidden()) bytes += file.ref.bytes;
   }
   return bytes;
 }

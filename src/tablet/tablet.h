@@ -1,7 +1,7 @@
 // A range of a table's rows: a small LSM tree. Its layout and its log are fixed; to change either,
 // or to split it, a node stops it, flushes it and opens what the catalog then describes.
 //
-// Locks are taken in this order: compaction, flush, record, write, version.
+// Locks are taken in this order: compaction, flush, record, write, intents, version.
 #pragma once
 
 #include <atomic>
@@ -50,6 +50,7 @@ class Tablet {
   Snapshot Read() const { return slot_.Take(); }
   std::shared_ptr<const TabletVersion> version() const { return slot_.Current(); }
   TabletWriter& writer() { return writer_; }
+  IntentTable& intents() { return intents_; }
   LoadMeter& load() { return load_; }
   Result<TabletRecord> Record() { return keeper_.Get(); }
 
@@ -79,6 +80,10 @@ class Tablet {
   bool IsCompacting() const { return compacting_; }
   bool IsClogged() const { return clogged_.load(std::memory_order_relaxed); }
 
+  // Says that its table will be dropped within `time`, if at all.
+  void ExpectDrop(Duration time) { dropped_by_ = environment_.runtime.clock.Now() + time; }
+  bool IsBeingDropped() const { return environment_.runtime.clock.Now() < dropped_by_.load(); }
+
   uint64_t UnflushedBytes() const;
   uint64_t FileBytes() const;
   // None of its unflushed writes lies before this in its log.
@@ -99,6 +104,7 @@ class Tablet {
   const KeyRange rows_;
   const LogId log_id_;
   VersionSlot slot_;
+  IntentTable intents_;
   TabletWriter writer_;
   RecordKeeper keeper_;
   LoadMeter load_;
@@ -108,6 +114,7 @@ class Tablet {
   std::set<std::string> warmed_;  // Guarded by that.
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> compacting_ = false;
+  std::atomic<Instant> dropped_by_ = Instant::min();
   std::atomic<uint64_t> dead_count_ = 0;
   std::mutex clogged_mutex_;  // Keeps an older answer from replacing a newer one.
   std::atomic<bool> clogged_ = false;

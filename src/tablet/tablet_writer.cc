@@ -22,6 +22,9 @@ constexpr uint64_t kMaxUnwrittenBytes = uint64_t{8} << 20;
 // Leaves room in a log record for the receipt, which repeats what appends produced.
 constexpr size_t kMaxRecordBytes = size_t{448} << 20;
 constexpr size_t kRangeDeletesPerFlush = 256;
+// A note is charged to the table of intents. This much more makes its generation worth a flush.
+constexpr size_t kBytesPerNoteItem = 64;
+constexpr size_t kKeptRunBytes = size_t{256} << 10;
 
 // Waits about as long as a small write takes, and no longer.
 bool LockSoon(std::unique_lock<std::mutex>& lock) {
@@ -40,13 +43,16 @@ struct TabletWriter::Scratch {
   MutationEncoder encoder;
   MemtableMerger merger;
   LogRecordBuilder record;
+  Buffer run;
   bool missed_cache = false;  // Why the last attempt would have blocked.
 };
 
-TabletWriter::TabletWriter(TabletId id, VersionSlot& slot, std::shared_ptr<LogWriter> log,
-                           MemtableMeter& meter, uint64_t flush_bytes)
+TabletWriter::TabletWriter(TabletId id, VersionSlot& slot, IntentTable& intents,
+                           std::shared_ptr<LogWriter> log, MemtableMeter& meter,
+                           uint64_t flush_bytes)
     : id_(id),
       slot_(slot),
+      intents_(intents),
       log_(std::move(log)),
       meter_(meter),
       flush_bytes_(flush_bytes),
@@ -58,15 +64,19 @@ TabletWriter::TabletWriter(TabletId id, VersionSlot& slot, std::shared_ptr<LogWr
       last_sequence_(sealed_sequence_),
       last_automatic_(clock_->Raise(kMinTimestamp)) {}
 
+inline Result<bool> TabletWriter::AwaitRoom(bool may_block) {
+  if (log_ == nullptr) return false;
+  if (log_->unwritten_bytes() <= kMaxUnwrittenBytes || log_->failed()) return true;
+  if (!may_block) return WouldBlock();
+  return log_->Wait({.written = log_->end()}).ok();
+}
+
 Result<std::optional<WriteTicket>> TabletWriter::Write(const WriteRequest& request,
                                                        std::span<const uint32_t> indexes,
                                                        bool may_block,
                                                        std::vector<RowOutcome>& outcomes) {
-  if (log_ == nullptr) return std::nullopt;
-  if (log_->unwritten_bytes() > kMaxUnwrittenBytes && !log_->failed()) {
-    if (!may_block) return WouldBlock();
-    if (!log_->Wait({.written = log_->end()}).ok()) return std::nullopt;
-  }
+  STELE_ASSIGN_OR_RETURN(const bool has_room, AwaitRoom(may_block));
+  if (!has_room) return std::nullopt;
   std::optional<ReadPlan> condition;
   if (request.condition != nullptr) {
     if (!may_block && ReadPlan::IsSlowToCompile(request.condition->read)) return WouldBlock();
@@ -84,7 +94,7 @@ Result<std::optional<WriteTicket>> TabletWriter::Write(const WriteRequest& reque
     if (attempt.scratch.missed_cache) {
       const Snapshot snapshot(slot_.Current(), kMaxSequence);
       const std::string_view row = request.rows.front().row;
-      const auto is_users = [](const TabletFile& file) { return file.ref.group != kReceiptGroup; };
+      const auto is_users = [](const TabletFile& file) { return !file.ref.is_hidden(); };
       // The next attempt reports whatever fails here, if it needs that file.
       (void)RowLookup().Gather(snapshot, {row, Hash(row)}, kFirstUserGroup, is_users, {});
     }
@@ -106,6 +116,9 @@ Result<std::optional<WriteTicket>> TabletWriter::TryWrite(Attempt attempt,
     return WouldBlock();
   }
   if (stopped_ || refused_ || log_->failed()) return std::nullopt;
+  if (intents_.LocksRows() && !IntentsBefore(request, indexes).empty()) [[unlikely]] {
+    return Fail(Code::kConflict, "a transaction has locked a row");
+  }
   attempt.sequence = last_sequence_;
   attempt.now_nanos = clock_->Now();
 
@@ -122,6 +135,52 @@ Result<std::optional<WriteTicket>> TabletWriter::TryWrite(Attempt attempt,
   if (attempt.sequence != last_sequence_ && !Commit(attempt, deletes)) return std::nullopt;
   std::ranges::move(own, std::back_inserter(outcomes));
   return WriteTicket{log_, goal_, slot_.visible(), last_sequence_, IsFull()};
+}
+
+std::vector<Intent> TabletWriter::IntentsBefore(const WriteRequest& request,
+                                                std::span<const uint32_t> indexes) const {
+  if (request.delete_rows != nullptr) return intents_.Within(*request.delete_rows);
+  std::vector<Intent> intents;
+  for (const uint32_t index : indexes) {
+    if (auto intent = intents_.On(request.rows[index].row)) intents.push_back(std::move(*intent));
+  }
+  return intents;
+}
+
+Result<std::optional<WriteTicket>> TabletWriter::WriteWhole(
+    bool may_block, const std::function<Status(WriteTurn&)>& fill) {
+  STELE_ASSIGN_OR_RETURN(const bool has_room, AwaitRoom(may_block));
+  if (!has_room) return std::nullopt;
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (may_block) {
+    lock.lock();
+  } else if (!LockSoon(lock)) {
+    return WouldBlock();
+  }
+  if (stopped_ || refused_ || log_->failed()) return std::nullopt;
+  LogRecordBuilder& record = PerThread<Scratch>().record;
+  record.Start();
+  WriteTurn turn{slot_,  meter_,         {slot_.Current(), last_sequence_}, may_block,
+                 record, last_sequence_, {clock_->Now(), last_automatic_}};
+  STELE_RETURN_IF_ERROR(fill(turn));
+  if (turn.sequence != last_sequence_) {
+    const std::string_view bytes = record.Finish(clock_->Raise(turn.time.now_nanos));
+    if (!Append(bytes, turn.durability)) return std::nullopt;
+    last_automatic_ = turn.time.last_automatic;
+    STELE_CHECK(ApplyRecord(bytes).ok());
+    record.Start();  // Lets go of a big one's memory.
+  }
+  return WriteTicket{log_, goal_, slot_.visible(), last_sequence_, IsFull()};
+}
+
+bool TabletWriter::AwaitVisible() {
+  std::unique_lock lock(mutex_);
+  const LogGoal goal = goal_;
+  const Sequence sequence = last_sequence_;
+  lock.unlock();
+  if (log_ != nullptr && !log_->Wait(goal).ok()) return false;
+  slot_.visible()->Raise(sequence);
+  return true;
 }
 
 Status TabletWriter::WriteRows(Attempt& attempt, std::span<const std::string> receipts,
@@ -223,8 +282,7 @@ Status TabletWriter::WriteRow(Attempt& attempt, const RowWrite& write, RowOutcom
     return Invalid("the mutation of row {} has no operations", Quoted(write.row));
   }
   const int64_t tick = NanosPerTick(layout_->schema().unit);
-  const Timestamp now = tick == 1 ? std::max(attempt.now_nanos, last_automatic_ + 1)
-                                  : FloorDivide(attempt.now_nanos, tick);
+  const Timestamp now = AutomaticTimestamp(tick, attempt.now_nanos, last_automatic_);
   Scratch& scratch = attempt.scratch;
   STELE_RETURN_IF_ERROR(attempt.condition != nullptr
                             ? ChooseBranch(attempt, write, now, outcome)
@@ -258,23 +316,29 @@ void TabletWriter::AddReceipt(Attempt& attempt, const Receipt& receipt) {
   Apply(item, attempt.now_nanos, attempt.scratch);
 }
 
-bool TabletWriter::Commit(Attempt& attempt, std::span<const RangeDelete> deletes) {
+inline bool TabletWriter::Append(std::string_view record, Durability durability) {
   if (generation_->log_start.load(std::memory_order_relaxed) == kNoLogPosition) {
     generation_->log_start = log_->end();
   }
-  LogRecordBuilder& record = attempt.scratch.record;
-  const Result<LogPosition> end =
-      log_->Append(id_, record.Finish(clock_->Raise(attempt.now_nanos)));
-  record.Start();  // Lets go of a big one's memory.
+  const Result<LogPosition> end = log_->Append(id_, record);
   refused_ = !end.ok();
   if (refused_) return false;
+  if (durability == Durability::kSync) goal_.synced = *end;
+  if (durability == Durability::kOs) goal_.written = *end;
+  return true;
+}
+
+bool TabletWriter::Commit(Attempt& attempt, std::span<const RangeDelete> deletes) {
+  LogRecordBuilder& record = attempt.scratch.record;
+  const bool appended =
+      Append(record.Finish(clock_->Raise(attempt.now_nanos)), attempt.request.durability);
+  record.Start();  // Lets go of a big one's memory.
+  if (!appended) return false;
   for (const RangeDelete& deleted : deletes) {
     Apply({LogItem::Kind::kRangeDelete, deleted.sequence, deleted.rows.start, deleted.rows.end},
           attempt.now_nanos, attempt.scratch);
   }
   last_sequence_ = attempt.sequence;
-  if (attempt.request.durability == Durability::kSync) goal_.synced = *end;
-  if (attempt.request.durability == Durability::kOs) goal_.written = *end;
   return true;
 }
 
@@ -296,18 +360,53 @@ void TabletWriter::Apply(const LogItem& item, int64_t now_nanos, Scratch& scratc
   if (is_row) scratch.merger.Tidy(memtable, node, slot_, now_nanos);
 }
 
-Status TabletWriter::Replay(std::string_view record) {
-  const std::lock_guard lock(mutex_);
+Status TabletWriter::ApplyToNotes(const LogItem& item, int64_t now_nanos, Scratch& scratch) {
+  generation_->charge.Add(kBytesPerNoteItem);
+  if (item.kind == LogItem::Kind::kNote) {
+    return intents_.Begin(item.body, item.sequence, clock_->Now());
+  }
+  const bool forgets = item.kind == LogItem::Kind::kForget;
+  const NoteEnd end = forgets ? NoteEnd::kDropped : static_cast<NoteEnd>(item.body.front());
+  const IntentTable::Notes notes =
+      intents_.Of(TxnOfKey(item.key), forgets ? TxnNote::Kind::kCommit : TxnNote::Kind::kIntents);
+  for (const auto& held : notes) {
+    if (end == NoteEnd::kDropped) break;
+    for (const TxnNote::Entry& entry : held->note.rows) {
+      Sequence sequence = item.sequence - CountRuns(entry.runs);
+      ForEachRun(entry.runs, [&](std::string_view run) {
+        run = Resequence(run, ++sequence, *layout_, scratch.run);
+        if (!run.empty())
+          Apply({LogItem::Kind::kRow, sequence, entry.row, run}, now_nanos, scratch);
+        scratch.run.Reset(kKeptRunBytes);
+      });
+    }
+  }
+  intents_.End(notes, item.sequence, end);
+  return {};
+}
+
+Status TabletWriter::ApplyRecord(std::string_view record) {
+  auto& scratch = PerThread<Scratch>();
   LogRecordReader reader(record);
   for (LogItem item; reader.Next(item);) {
     if (item.sequence <= last_sequence_) continue;
     replayed_nanos_ = reader.clock_nanos();
     clock_->Raise(replayed_nanos_);
-    Apply(item, replayed_nanos_, PerThread<Scratch>());
+    if (item.kind >= LogItem::Kind::kNote) {
+      STELE_RETURN_IF_ERROR(ApplyToNotes(item, replayed_nanos_, scratch));
+    } else {
+      Apply(item, replayed_nanos_, scratch);
+    }
     last_sequence_ = item.sequence;
   }
-  slot_.visible()->Raise(last_sequence_);
   return reader.status();
+}
+
+Status TabletWriter::Replay(std::string_view record) {
+  const std::lock_guard lock(mutex_);
+  Status applied = ApplyRecord(record);
+  slot_.visible()->Raise(last_sequence_);
+  return applied;
 }
 
 void TabletWriter::Seal() {
@@ -317,6 +416,7 @@ void TabletWriter::Seal() {
   // During a replay, later writes may be waiting in the log, so the time of day will not do.
   generation_->sealed_nanos = log_ != nullptr ? clock_->Now() : replayed_nanos_;
   if (log_ != nullptr) generation_->log_end = log_->end();
+  generation_->notes = intents_.All();
   generation_ = std::make_shared<Generation>(meter_);
   range_deletes_ = 0;
   slot_.Edit([this](TabletVersion& version) { version.generations.push_back(generation_); });

@@ -2,6 +2,7 @@
 // and appends it to the log. Readers see it only once the log has made it durable.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,8 @@
 #include <vector>
 
 #include "model/write_request.h"
+#include "tablet/draft.h"
+#include "tablet/intent_table.h"
 #include "tablet/log_record.h"
 #include "tablet/version.h"
 
@@ -29,18 +32,45 @@ struct WriteTicket {
   bool wants_flush = false;
 };
 
+// A tablet while nobody else can write to it, and a log record to fill.
+struct WriteTurn {
+  const VersionSlot& tablet;
+  MemtableMeter& meter;
+  const Snapshot snapshot;  // With every write so far.
+  const bool may_block;
+  LogRecordBuilder& record;
+  Sequence sequence;  // Of the record's last item.
+  WriteTime time;
+  Durability durability = Durability::kSync;
+
+  // Empties the record.
+  void Undo() {
+    record.Start();
+    sequence = snapshot.sequence;
+  }
+};
+
 // Thread-safe.
 class TabletWriter {
  public:
   // Takes writes if there is a `log`. The slot's last generation is the one to write to.
-  TabletWriter(TabletId id, VersionSlot& slot, std::shared_ptr<LogWriter> log, MemtableMeter& meter,
-               uint64_t flush_bytes);
+  TabletWriter(TabletId id, VersionSlot& slot, IntentTable& intents, std::shared_ptr<LogWriter> log,
+               MemtableMeter& meter, uint64_t flush_bytes);
 
   // Applies the request's rows at `indexes`, which rise, or its range, and appends their outcomes.
-  // Returns nothing, having changed nothing, if the tablet takes no writes.
+  // Returns nothing, having changed nothing, if the tablet takes no writes. Fails with
+  // kConflict, having changed nothing, if a transaction has locked one of those rows.
   Result<std::optional<WriteTicket>> Write(const WriteRequest& request,
                                            std::span<const uint32_t> indexes, bool may_block,
                                            std::vector<RowOutcome>& outcomes);
+  // Logs and applies the items that `fill` adds, all or none. Returns nothing as Write does.
+  Result<std::optional<WriteTicket>> WriteWhole(bool may_block,
+                                                const std::function<Status(WriteTurn&)>& fill);
+  // Returns whether every write so far has become visible.
+  bool AwaitVisible();
+  // The intents in the way of that part of a write.
+  std::vector<Intent> IntentsBefore(const WriteRequest& request,
+                                    std::span<const uint32_t> indexes) const;
   // Applies a record from an earlier log, but for what is already flushed.
   Status Replay(std::string_view record);
 
@@ -64,6 +94,8 @@ class TabletWriter {
     int64_t now_nanos = 0;
   };
 
+  // Returns whether the log takes writes, once it has room for them.
+  Result<bool> AwaitRoom(bool may_block);
   Result<std::optional<WriteTicket>> TryWrite(Attempt attempt, std::span<const uint32_t> indexes,
                                               std::vector<RowOutcome>& outcomes);
   // These require mutex_.
@@ -75,11 +107,15 @@ class TabletWriter {
   Status ChooseBranch(Attempt& attempt, const RowWrite& write, Timestamp now, RowOutcome& outcome);
   void AddReceipt(Attempt& attempt, const Receipt& receipt);
   bool Commit(Attempt& attempt, std::span<const RangeDelete> deletes);
+  bool Append(std::string_view record, Durability durability);
+  Status ApplyRecord(std::string_view record);
+  Status ApplyToNotes(const LogItem& item, int64_t now_nanos, Scratch& scratch);
   void Apply(const LogItem& item, int64_t now_nanos, Scratch& scratch);
   bool IsFull() const;
 
   const TabletId id_;
   VersionSlot& slot_;
+  IntentTable& intents_;
   const std::shared_ptr<LogWriter> log_;
   MemtableMeter& meter_;
   const uint64_t flush_bytes_;

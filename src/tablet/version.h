@@ -21,6 +21,8 @@ namespace stele {
 
 inline constexpr LogPosition kNoLogPosition = std::numeric_limits<LogPosition>::max();
 
+struct HeldNote;
+
 // The writes between two flushes.
 struct Generation {
   explicit Generation(MemtableMeter& meter) : charge(meter) {}
@@ -34,6 +36,7 @@ struct Generation {
   Sequence last_sequence = 0;
   int64_t sealed_nanos = 0;
   LogPosition log_end = 0;  // No later generation's write lies before this.
+  std::vector<std::shared_ptr<const HeldNote>> notes;  // Of the transactions then unsettled.
 
   const Memtable& Of(GroupId group) const { return group == kReceiptGroup ? receipts : rows; }
 };
@@ -54,7 +57,11 @@ struct TabletVersion {
   std::vector<TabletFile> files;                         // Within each group, oldest first.
   std::shared_ptr<const RangeDeletes> range_deletes;     // Null if there are none.
   std::vector<PastRule> past_rules;                      // As Judgement takes them.
+  // These are as in its record.
   Sequence flushed_sequence = 0;
+  Sequence forgotten_sequence = 0;
+  uint64_t epoch = 0;
+  uint64_t recovered_epoch = 0;
   // Its writes were made under an earlier schema, so a replay may have brought dropped families.
   bool predates_schema = false;
 
