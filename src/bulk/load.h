@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ size_t TabletsFor(uint64_t stored_bytes, size_t nodes, uint64_t split_bytes);
 // What a missing table is made with.
 TableSchema SchemaFor(const std::set<std::string>& families, Codec codec);
 
+struct LoadSummary;
+
 struct LoadOptions {
   std::string table;  // Its path. It is made if it is missing, with its namespaces.
   // The table gets those that it lacks.
@@ -31,13 +34,17 @@ struct LoadOptions {
   // undated cells of the last are dated now, and those of each earlier one a tick before.
   bool replace = false;
   // Tablets are cut at `splits`, or else into `tablets` even ones, or else as TabletsFor says. A
-  // table that exists keeps its own cuts too.
+  // table that exists keeps its own cuts too: each tablet is cut into its share of `tablets`, or
+  // else only if it would pass `split_bytes` and the table's tablets are not fixed.
   std::optional<std::vector<std::string>> splits;
   std::optional<size_t> tablets;
   uint64_t split_bytes = uint64_t{1} << 30;
 
   uint32_t threads = 1;
   std::string description;
+  // Called when the table has the records, and before the import is forgotten. Until then, another
+  // load of them finishes this one. So tell the user here: one who was not told can run it again.
+  std::function<void(const LoadSummary&)> on_loaded;
 };
 
 // To be read on any thread.

@@ -46,6 +46,7 @@ Status CellFileWriter::Add(std::string_view row, std::string_view piece) {
   if (block_.count() == 0) StartBlock(row, piece);
   Describe(row, piece);
   block_.Add(row, piece);
+  filling_.piece_bytes += piece.size();
   inside_row_ = piece::Continues(piece);
   return inside_row_ ? FinishBlock() : Status();
 }
@@ -99,6 +100,7 @@ Status CellFileWriter::FinishBlock() {
 Status CellFileWriter::WriteOldestBlock() {
   STELE_ASSIGN_OR_RETURN(const Extent extent, Write(packer_.Take()));
   const Pending& block = packing_.front();
+  if (observer_) observer_(block.piece_bytes, extent.end());
   if (partition_.count() == 0) partition_start_ = block.start;
   block.start.AddTo(partition_, extent);
   hashes_.insert(hashes_.end(), block.hashes.begin(), block.hashes.end());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,10 @@ class CellFileWriter {
 
   // How much has gone to the store.
   uint64_t bytes() const { return offset_; }
+  // Has `observer` told of each data block as it goes there: how many bytes of pieces it holds, and
+  // where it ends.
+  using BlockObserver = std::function<void(uint64_t piece_bytes, uint64_t end)>;
+  void ObserveBlocks(BlockObserver observer) { observer_ = std::move(observer); }
 
  private:
   // The key and column of an index item whose extent is not yet known.
@@ -44,6 +49,7 @@ class CellFileWriter {
   struct Pending {
     Start start;
     std::vector<uint64_t> hashes;
+    uint64_t piece_bytes = 0;
   };
 
   void StartBlock(std::string_view row, std::string_view piece);
@@ -58,6 +64,7 @@ class CellFileWriter {
   const size_t block_bytes_;
   const uint32_t bloom_bits_per_key_;
 
+  BlockObserver observer_;
   FileProperties properties_;
   BlockBuilder block_;
   Pending filling_;  // Of block_.
