@@ -12,6 +12,7 @@
 #include "importer/bigtable_url.h"
 #include "importer/hbase_source.h"
 #include "model/schema_rules.h"
+#include "records/times.h"
 
 namespace stele::cli {
 namespace {
@@ -43,7 +44,7 @@ Result<std::vector<std::shared_ptr<importer::Source>>> OpenSources(const Target&
                                                                    const ImportSettings& settings) {
   const bool is_bigtable = importer::BigtableUrl::HasScheme(settings.sources.front());
   for (const std::string& url : settings.sources) {
-    if (!url.starts_with("hbase://") && !importer::BigtableUrl::HasScheme(url)) {
+    if (!IsWideColumnSource(url)) {
       return Invalid(
           "{} is neither hbase://HOST[:PORT]/[NS:]TABLE nor "
           "bigtable[s]://HOST[:PORT]/PROJECT/INSTANCE/TABLE",
@@ -68,24 +69,14 @@ Result<std::vector<std::shared_ptr<importer::Source>>> OpenSources(const Target&
   return importer::OpenHBase(settings.sources, options);
 }
 
-// Takes a path, HBase's NS:TABLE, or Bigtable's full name.
-Result<std::string> PathOf(std::string table) {
-  if (const auto name = hbase::TableName::Parse(table)) {
-    table = name->Path();
-  } else if (const auto full = bigtable::TableName::Parse(table); full.ok()) {
-    table = full->Path();
-  }
-  STELE_ASSIGN_OR_RETURN(const Path path, Path::OfTable(table));
-  return path.text();
-}
-
 Result<std::vector<Transfer>> PlanTransfers(const Target& target, const ImportSettings& settings) {
   STELE_ASSIGN_OR_RETURN(const auto sources, OpenSources(target, settings));
   std::vector<Transfer> transfers;
   std::map<std::string, const importer::Description*> by_path;
   for (const std::shared_ptr<importer::Source>& source : sources) {
     const importer::Description& description = source->description();
-    STELE_ASSIGN_OR_RETURN(std::string path, PathOf(settings.table.value_or(description.path)));
+    STELE_ASSIGN_OR_RETURN(std::string path,
+                           TablePathOf(settings.table.value_or(description.path)));
     const auto [other, is_new] = by_path.emplace(path, &description);
     if (is_new) {
       transfers.push_back({source, std::move(path)});
@@ -100,20 +91,27 @@ Result<std::vector<Transfer>> PlanTransfers(const Target& target, const ImportSe
 
 }  // namespace
 
+bool IsWideColumnSource(std::string_view source) {
+  return source.starts_with("hbase://") || importer::BigtableUrl::HasScheme(source);
+}
+
+Result<std::string> TablePathOf(std::string table) {
+  if (const auto name = hbase::TableName::Parse(table)) {
+    table = name->Path();
+  } else if (const auto full = bigtable::TableName::Parse(table); full.ok()) {
+    table = full->Path();
+  }
+  STELE_ASSIGN_OR_RETURN(const Path path, Path::OfTable(table));
+  return path.text();
+}
+
 Result<std::chrono::milliseconds> ParseSince(std::string_view text) {
   if (const std::optional<int64_t> millis = ParseCount<int64_t>(text)) {
     return std::chrono::milliseconds(*millis);
   }
-  std::string spelled(text);
-  std::ranges::replace(spelled, ' ', 'T');
-  for (const char* format : {"%E4Y-%m-%dT%H:%M:%E*S%Ez", "%E4Y-%m-%dT%H:%M:%E*S",
-                             "%E4Y-%m-%dT%H:%M%Ez", "%E4Y-%m-%dT%H:%M", "%E4Y-%m-%d"}) {
-    // Milliseconds are rounded down, which copies more rather than less.
-    cctz::time_point<std::chrono::milliseconds> time;
-    if (cctz::parse(format, spelled, cctz::utc_time_zone(), &time)) {
-      return std::max(time.time_since_epoch(), std::chrono::milliseconds(0));
-    }
-  }
+  const Result<Timestamp> nanos = records::TimeReader({}, cctz::utc_time_zone()).Read(text);
+  // Milliseconds are rounded down, which copies more rather than less.
+  if (nanos.ok()) return std::chrono::milliseconds(std::max<Timestamp>(*nanos, 0) / 1'000'000);
   return Invalid("{} is neither a time such as 2026-03-01T12:00:00Z nor milliseconds since 1970",
                  Quoted(text));
 }

@@ -1,4 +1,4 @@
-// `stele import`.
+// `stele import` from HBase and Bigtable.
 #pragma once
 
 #include <chrono>
@@ -28,6 +28,9 @@ struct ImportSettings {
   importer::BigtableOptions bigtable;     // Its timeout is the target's.
 };
 
+bool IsWideColumnSource(std::string_view source);
+// Takes a path, HBase's NS:TABLE, or Bigtable's full name.
+Result<std::string> TablePathOf(std::string table);
 // Milliseconds since 1970, or ISO 8601, which is in UTC unless it has an offset.
 Result<std::chrono::milliseconds> ParseSince(std::string_view text);
 

@@ -1,20 +1,16 @@
 #include "cli/import_report.h"
 
-#include <cctz/time_zone.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <future>
 #include <numeric>
 
 #include "base/errors.h"
+#include "cli/progress_bar.h"
 #include "cli/report_text.h"
 #include "hql/text.h"
 
 namespace stele::cli {
 namespace {
 
-using namespace std::chrono_literals;
 using importer::CopyReport;
 using importer::Tally;
 using importer::VerifyReport;
@@ -48,33 +44,18 @@ std::string Totals(const std::vector<Report>& reports, double seconds) {
                      static_cast<double>(rows) / std::max(seconds, 1e-3));
 }
 
-// Returns the seconds that `run` took. A terminal gets one line that changes, and a log a line now
-// and then.
+// Returns the seconds that `run` took.
 template <typename Report>
 double WithProgress(const char* verb, std::vector<Report>& reports,
                     const std::function<Status(std::span<Report>)>& run) {
   const auto began = std::chrono::steady_clock::now();
-  const auto seconds = [began] {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-  };
-  const bool is_terminal = isatty(STDERR_FILENO) != 0;
-  std::future<Status> outcome = std::async(std::launch::async, [&] { return run(reports); });
-  for (auto wait = 1s; outcome.wait_for(wait) != std::future_status::ready;) {
-    const std::string line =
-        fmt::format("{} {} of {}: {}{}", verb, Total(reports, &Tally::regions_done),
-                    Counted(Total(reports, &Tally::regions), "region"), Totals(reports, seconds()),
-                    is_terminal ? "\x1b[K\r" : "\n");
-    std::fputs(line.c_str(), stderr);
-    if (!is_terminal) wait = std::min(2 * wait, 30s);
-  }
-  if (is_terminal) std::fputs("\x1b[K", stderr);
-  outcome.get().OrThrow();
-  return seconds();
-}
-
-std::string IsoTime(std::chrono::milliseconds time) {
-  return cctz::format("%Y-%m-%dT%H:%M:%E3SZ", cctz::time_point<std::chrono::milliseconds>(time),
-                      cctz::utc_time_zone());
+  const ProgressLine line([&](double seconds) {
+    return fmt::format("{} {} of {}: {}", verb, Total(reports, &Tally::regions_done),
+                       Counted(Total(reports, &Tally::regions), "region"),
+                       Totals(reports, seconds));
+  });
+  run(reports).OrThrow();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
 }
 
 uint64_t RowsThatDiffer(const VerifyReport& check) {
@@ -109,7 +90,7 @@ Json JsonOf(const VerifyReport& check) {
 
 void ImportReport::Warn(const std::string& text) {
   warnings_.push_back(hql::Printable(text));
-  std::fprintf(stderr, "warning: %s\n", warnings_.back().c_str());
+  PrintWarning(text);
 }
 
 void ImportReport::RunCopy(const std::function<Status(std::span<CopyReport>)>& run) {

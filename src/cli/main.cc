@@ -1,12 +1,10 @@
-// The options of `stele`. CLI11 is slow to compile: keep it in this file.
+// The options of `stele`, but for those in transfer_options.cc.
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <thread>
@@ -14,7 +12,7 @@
 #include "base/errors.h"
 #include "cli/commands.h"
 #include "cli/flag_values.h"
-#include "cli/import.h"
+#include "cli/option_kinds.h"
 #include "cli/shell.h"
 #include "hql/text.h"
 #include "net/address.h"
@@ -35,22 +33,7 @@ struct Arguments {
   std::string node;
   PortSettings ports{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
   NodeSettings cluster;
-  ImportSettings import;
 };
-
-// CLI11 alone would read "-1" and overlong numbers as the greatest one, and "010" as eight.
-CLI::Validator Decimal() {
-  return {[](std::string& text) {
-            uint64_t number = 0;
-            const auto [rest, error] =
-                std::from_chars(text.data(), text.data() + text.size(), number);
-            if (error == std::errc::result_out_of_range) return Quoted(text) + " is too big";
-            if (error != std::errc()) return Quoted(text) + " does not start with a digit";
-            text = std::to_string(number) + rest;
-            return std::string();
-          },
-          ""};
-}
 
 void AddPort(CLI::App& command, const char* name, PortFlag& flag, const char* help) {
   const auto parse = [name, &flag](const std::string& text) {
@@ -60,45 +43,6 @@ void AddPort(CLI::App& command, const char* name, PortFlag& flag, const char* he
     }
   };
   command.add_option_function<std::string>(name, parse, help)->type_name("PORT|off");
-}
-
-// `use` gets the value that `parse`, from cli/flag_values.h, finds in the text.
-template <typename Parse, typename Use>
-CLI::Option* AddParsed(CLI::App& command, const char* name, const char* help, Parse parse,
-                       Use use) {
-  const auto read = [=](const std::string& text) {
-    const auto parsed = parse(text);
-    if (!parsed.ok()) throw CLI::ValidationError(name, std::string(parsed.status().message()));
-    use(*parsed);
-  };
-  return command.add_option_function<std::string>(name, read, help);
-}
-
-CLI::Option* AsSize(CLI::Option* option) {
-  return option->transform(CLI::AsSizeValue(false).description(""))
-      ->transform(Decimal())
-      ->type_name("SIZE");
-}
-
-// Returns the options, which make no sense with --connect.
-std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& options) {
-  const auto size = [&](const char* name, uint64_t& bytes, const char* help) {
-    return AsSize(command.add_option(name, bytes, help));
-  };
-  std::vector<CLI::Option*> added = {
-      size("--memory", options.memory_bytes, "For memtables, the cache and buffers (default 1G)"),
-      size("--cache-size", options.cache_bytes, "A cap on the block cache, within --memory"),
-      size("--flush-size", options.flush_bytes, "A tablet flushes at this size (default 128M)"),
-      size("--split-size", options.split_bytes, "A tablet splits at this size (default 1G)"),
-      command.add_flag("--direct-io", options.direct_io, "Keep cell files out of the page cache"),
-      command
-          .add_option("--induce-failure", options.induced_failures,
-                      "Fail the Nth time that a point is reached")
-          ->type_name("NAME:exit|error:N")
-          ->allow_extra_args(false)
-          ->delimiter(',')};
-  for (CLI::Option* option : added) option->group("Engine");
-  return added;
 }
 
 // Returns the options, which make sense only with --etcd.
@@ -152,7 +96,7 @@ std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& setti
 
 CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
   CLI::App& serve = *app.add_subcommand("serve", "Serve a directory, or be a node of a cluster");
-  CLI::App& where = *serve.add_option_group("Where the data is")->require_option(1);
+  CLI::App& where = *serve.add_option_group(kWhereGroup)->require_option(1);
   where.add_option("--data", arguments.target.directory, "Open or create this directory")
       ->type_name("DIR");
   CLI::Option* etcd =
@@ -188,23 +132,6 @@ void Serve(Arguments arguments) {
     throw Error(Invalid("--port cannot be off: other nodes call it"));
   arguments.cluster.member.engine = arguments.target.options;
   ServeCluster(arguments.cluster, arguments.ports);
-}
-
-// Returns --data.
-CLI::Option* AddTarget(CLI::App& command, Target& target, std::chrono::seconds timeout = 60s) {
-  CLI::App& where = *command.add_option_group("Where the data is")->require_option(1);
-  CLI::Option* data =
-      where.add_option("--data", target.directory, "Open this directory")->type_name("DIR");
-  where.add_option("--connect", target.address, "Use a server")->type_name("HOST[:PORT],...");
-  command.preparse_callback([&target, timeout](size_t) { target.options.timeout = timeout; });
-  command
-      .add_option_function<uint32_t>(
-          "--timeout",
-          [&target](uint32_t seconds) { target.options.timeout = std::chrono::seconds(seconds); },
-          fmt::format("How long one call may wait, retries included (default {})", timeout.count()))
-      ->transform(Decimal())
-      ->type_name("SECONDS");
-  return data;
 }
 
 Status Hold(const Database& db, const std::string& path, bool held) {
@@ -274,55 +201,6 @@ void AddOperations(CLI::App& app, Arguments& given, int& exit_status) {
   }
 }
 
-void AddImport(CLI::App& app, Arguments& given, int& exit_status) {
-  CLI::App& command =
-      *app.add_subcommand("import", "Copy tables from a live HBase or Bigtable, or verify them");
-  ImportSettings& settings = given.import;
-  command
-      .add_option("source", settings.sources,
-                  "hbase://HOST[:PORT]/[NS:]TABLE, "
-                  "or\nbigtable[s]://HOST[:PORT]/PROJECT/INSTANCE/TABLE;\n* is any text")
-      ->type_name("")
-      ->required();
-  CLI::Option* data = AddTarget(command, given.target);
-  command.add_option("--table", settings.table, "The target (default: the source's name)")
-      ->type_name("PATH");
-  command.add_option("--threads", settings.threads, "Regions to read at once (default 8)")
-      ->transform(Decimal())
-      ->check(CLI::Range(1, 256).description(""))
-      ->type_name("N");
-  AddParsed(command, "--since", "Copy only cells this new: ISO 8601, or ms since 1970", ParseSince,
-            [&settings](std::chrono::milliseconds since) { settings.since = since; })
-      ->type_name("TIME");
-  CLI::Option* verify =
-      command.add_flag("--verify", settings.verify, "Compare instead, or after --since");
-  command.add_flag("--repair", settings.repair, "Make rows that differ match the source")
-      ->needs(verify);
-  command.add_flag("--json", settings.json, "Print JSON");
-  command.add_flag("--framed", settings.framed, "The gateway's transport is framed")
-      ->group("HBase");
-  command.add_flag("--compact", settings.compact, "Its protocol is compact")->group("HBase");
-  command
-      .add_option("--min-versions", settings.min_versions, "MIN_VERSIONS of families with a TTL")
-      ->allow_extra_args(false)
-      ->type_name("[FAMILY=]N")
-      ->group("HBase");
-  const auto add_bigtable = [&command](const char* name, std::optional<std::string>& value,
-                                       const char* type, const char* help) {
-    command.add_option(name, value, help)->type_name(type)->group("Bigtable");
-  };
-  importer::BigtableOptions& bigtable = settings.bigtable;
-  add_bigtable("--token-file", bigtable.token_file, "FILE",
-               "An OAuth access token, read for each call");
-  add_bigtable("--ca-file", bigtable.ca_file, "FILE",
-               "What TLS trusts (default: the system's roots)");
-  add_bigtable("--admin-endpoint", bigtable.admin_endpoint, "HOST[:PORT]",
-               "Where tables are described");
-  add_bigtable("--app-profile", bigtable.app_profile, "ID", "The app profile for reads");
-  for (CLI::Option* option : AddEngineOptions(command, given.target.options)) option->needs(data);
-  command.callback([&] { exit_status = Import(given.target, given.import); });
-}
-
 int Run(int argc, char** argv) {
   CLI::App app("Stele: sorted, sparse, versioned tables.", "stele");
   app.set_version_flag("--version", "stele " STELE_VERSION);
@@ -339,7 +217,7 @@ int Run(int argc, char** argv) {
   CLI::Option* data = AddTarget(shell, given.target);
   for (CLI::Option* option : AddEngineOptions(shell, given.target.options)) option->needs(data);
   CLI::App& serve = AddServe(app, given);
-  AddImport(app, given, exit_status);
+  AddTransfers(app, exit_status);
   AddOperations(app, given, exit_status);
 
   try {

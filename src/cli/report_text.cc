@@ -1,5 +1,6 @@
 #include "cli/report_text.h"
 
+#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -46,6 +47,11 @@ std::string Escaped(std::string_view key) {
 }
 
 std::string Bound(std::string_view key) { return key.empty() ? "-" : "'" + Escaped(key) + "'"; }
+
+std::string IsoTime(std::chrono::milliseconds time) {
+  return cctz::format("%Y-%m-%dT%H:%M:%E3SZ", cctz::time_point<std::chrono::milliseconds>(time),
+                      cctz::utc_time_zone());
+}
 
 std::string Counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -1,6 +1,7 @@
 // How reports are printed. Whatever they are given, no control character reaches the terminal.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -21,6 +22,8 @@ void PrintColumns(std::string_view alignments, std::vector<std::vector<std::stri
 std::string Escaped(std::string_view key);
 // One end of a range of rows, or "-" for none.
 std::string Bound(std::string_view key);
+// In UTC, from milliseconds since 1970.
+std::string IsoTime(std::chrono::milliseconds time);
 // "1 table", "2 tables"
 std::string Counted(uint64_t count, std::string_view noun);
 

@@ -8,9 +8,7 @@ from import_harness import Proxy, url
 from store_servers import free_port
 
 
-@pytest.mark.parametrize(
-    "address", ["file.csv", "hbase://127.0.0.1", "hbase:///t", "hbase://127.0.0.1:x/t"]
-)
+@pytest.mark.parametrize("address", ["hbase://127.0.0.1", "hbase:///t", "hbase://127.0.0.1:x/t"])
 def test_malformed_source(address, refusal):
     assert "hbase://HOST[:PORT]/[NS:]TABLE" in refusal(address)
 

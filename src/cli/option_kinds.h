@@ -1,0 +1,91 @@
+// Options that several commands share. CLI11 is slow to compile, so few files include this.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "base/errors.h"
+#include "cli/commands.h"
+
+namespace stele::cli {
+
+inline constexpr const char* kWhereGroup = "Where the data is";
+
+// CLI11 alone would read "-1" and overlong numbers as the greatest one, and "010" as eight.
+inline CLI::Validator Decimal() {
+  return {[](std::string& text) {
+            uint64_t number = 0;
+            const auto [rest, error] =
+                std::from_chars(text.data(), text.data() + text.size(), number);
+            if (error == std::errc::result_out_of_range) return Quoted(text) + " is too big";
+            if (error != std::errc()) return Quoted(text) + " does not start with a digit";
+            text = std::to_string(number) + rest;
+            return std::string();
+          },
+          ""};
+}
+
+// `use` gets the value that `parse`, from cli/flag_values.h, finds in the text.
+template <typename Parse, typename Use>
+CLI::Option* AddParsed(CLI::App& command, const char* name, const char* help, Parse parse,
+                       Use use) {
+  const auto read = [=](const std::string& text) {
+    const auto parsed = parse(text);
+    if (!parsed.ok()) throw CLI::ValidationError(name, std::string(parsed.status().message()));
+    use(*parsed);
+  };
+  return command.add_option_function<std::string>(name, read, help);
+}
+
+inline CLI::Option* AsSize(CLI::Option* option) {
+  return option->transform(CLI::AsSizeValue(false).description(""))
+      ->transform(Decimal())
+      ->type_name("SIZE");
+}
+
+// Returns the options, which make no sense with --connect.
+inline std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& options) {
+  const auto size = [&](const char* name, uint64_t& bytes, const char* help) {
+    return AsSize(command.add_option(name, bytes, help));
+  };
+  std::vector<CLI::Option*> added = {
+      size("--memory", options.memory_bytes, "For memtables, the cache and buffers (default 1G)"),
+      size("--cache-size", options.cache_bytes, "A cap on the block cache, within --memory"),
+      size("--flush-size", options.flush_bytes, "A tablet flushes at this size (default 128M)"),
+      size("--split-size", options.split_bytes, "A tablet splits at this size (default 1G)"),
+      command.add_flag("--direct-io", options.direct_io, "Keep cell files out of the page cache"),
+      command
+          .add_option("--induce-failure", options.induced_failures,
+                      "Fail the Nth time that a point is reached")
+          ->type_name("NAME:exit|error:N")
+          ->allow_extra_args(false)
+          ->delimiter(',')};
+  for (CLI::Option* option : added) option->group("Engine");
+  return added;
+}
+
+// Returns --data.
+inline CLI::Option* AddTarget(CLI::App& command, Target& target,
+                              std::chrono::seconds timeout = std::chrono::seconds(60)) {
+  CLI::App& where = *command.add_option_group(kWhereGroup)->require_option(1);
+  CLI::Option* data =
+      where.add_option("--data", target.directory, "Open this directory")->type_name("DIR");
+  where.add_option("--connect", target.address, "Use a server")->type_name("HOST[:PORT],...");
+  command.preparse_callback([&target, timeout](size_t) { target.options.timeout = timeout; });
+  command
+      .add_option_function<uint32_t>(
+          "--timeout",
+          [&target](uint32_t seconds) { target.options.timeout = std::chrono::seconds(seconds); },
+          fmt::format("How long one call may wait, retries included (default {})", timeout.count()))
+      ->transform(Decimal())
+      ->type_name("SECONDS");
+  return data;
+}
+
+// The commands that move data in and out. Each runs as its parsing ends.
+void AddTransfers(CLI::App& app, int& exit_status);
+
+}  // namespace stele::cli

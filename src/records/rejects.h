@@ -1,0 +1,55 @@
+// Bad records that are set aside, in a file of the input's format that can be mended and imported.
+// Why each was rejected goes to another, whose name has ".reasons" added.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "hql/streams.h"
+#include "records/source.h"
+
+namespace stele::records {
+
+// Those of one chunk.
+struct RejectedRecords {
+  std::string texts;
+  std::string reasons;  // A line for each.
+  uint64_t count = 0;
+
+  void Add(const Origin& origin, std::string_view reason);
+};
+
+// Thread-safe.
+class RejectsFile {
+ public:
+  static Result<std::unique_ptr<RejectsFile>> Open(const std::string& path, const Outline& outline,
+                                                   Warn warn);
+
+  // Takes each chunk once, even if it has none, and writes them in order of their numbers from 0.
+  Status Add(uint64_t chunk, RejectedRecords rejected);
+  Status Close();
+  // REQUIRES: it is closed.
+  uint64_t count() const { return count_; }
+
+ private:
+  Status Write(const RejectedRecords& rejected);
+
+  std::unique_ptr<hql::Output> texts_;
+  std::unique_ptr<hql::Output> reasons_;
+  std::string prologue_;
+  std::string epilogue_;
+  Warn warn_;
+
+  std::mutex mutex_;
+  std::map<uint64_t, RejectedRecords> early_;
+  uint64_t next_chunk_ = 0;
+  uint64_t count_ = 0;
+};
+
+// "FILE:LINE: reason"
+std::string Located(const Origin& origin, std::string_view reason);
+
+}  // namespace stele::records
