@@ -77,6 +77,9 @@ Result<Inputs> FindObjects(std::string pattern) {
   STELE_ASSIGN_OR_RETURN(
       Inputs found,
       ListObjects(is_glob ? pattern.substr(0, pattern.rfind('/', wildcard) + 1) : pattern));
+  // As with files, a name is first taken as it stands.
+  const auto exact = std::ranges::find(found, pattern, &InputName::name);
+  if (exact != found.end()) return Inputs{*exact};
   pattern.erase(pattern.find_last_not_of('/') + 1);
   const std::vector<std::string_view> wanted = hql::SplitWords(pattern, "/");
   std::erase_if(found, [&](const InputName& object) {
