@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -81,6 +82,9 @@ struct Outline {
   // What must stand around the texts of rejected records, for them to be a file of this format.
   std::string prologue;
   std::string epilogue;
+  // XML: as in ReadOptions, with what was inferred.
+  std::string record;
+  std::set<std::string> lists;
 };
 
 // For one thread at a time. The same input always gives the same chunks.
