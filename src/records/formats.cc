@@ -67,10 +67,11 @@ OpenFormat* OpenerOf(Format format) {
     case Format::kDump:
       return OpenDump;
     case Format::kJsonLines:
+      return OpenJsonLines;
     case Format::kXml:
       break;
   }
-  return nullptr;
+  return OpenXml;
 }
 
 struct OpenFile {
@@ -146,7 +147,6 @@ class FileChain final : public ChunkSource {
     const std::string shown = input->name();
     STELE_ASSIGN_OR_RETURN(const Format format, FormatOf(shown, start, options_));
     OpenFormat* const open = OpenerOf(format);
-    if (open == nullptr) return Fail(Code::kUnimplemented, "{}: this format is not read", shown);
     if (first_ && open != OpenerOf(*first_)) {
       return Invalid("{} is not {}, as the first input is; import it apart, or give --format",
                      shown, outline_.format);

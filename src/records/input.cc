@@ -151,7 +151,11 @@ Result<std::unique_ptr<Input>> OpenInput(const InputName& name, const std::strin
   }
   if (encoding.empty()) {
     if (const auto wide = WideEncoding(start)) {
-      return Invalid("{0} is in {1}; give --encoding {1}", input->name(), *wide);
+      // XML tells its own encoding by its first bytes.
+      if (start.find('<') != start.find_first_not_of("\xff\xfe\0"sv)) {
+        return Invalid("{0} is in {1}; give --encoding {1}", input->name(), *wide);
+      }
+      STELE_ASSIGN_OR_RETURN(input, ConvertInput(std::move(input), std::string(*wide)));
     }
   } else {
     STELE_ASSIGN_OR_RETURN(input, ConvertInput(std::move(input), encoding));
