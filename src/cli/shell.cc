@@ -20,12 +20,14 @@ namespace stele::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using BlockState = hql::TransactionBlock::State;
 
 constexpr int kErrorStatus = 2;
 constexpr int kInterruptedStatus = 128 + SIGINT;
 constexpr int kMaxSourceDepth = 16;
 constexpr size_t kSourceChunkBytes = 64 << 10;
 constexpr Clock::duration kPauseStep = std::chrono::milliseconds(50);
+constexpr std::string_view kRolledBack = "The open transaction was rolled back.\n";
 
 std::string HistoryPath() {
   const char* home = std::getenv("HOME");
@@ -65,27 +67,46 @@ class Shell {
       const Status status = RunEntry(editor, entry);
       // The terminal has echoed ^C, perhaps in the middle of a line.
       if (interrupts_.raised()) Tell("\n");
-      if (!status.ok()) Report(status);
+      if (!status.ok()) OnError(status);
       interrupts_.Clear();
       const std::string_view typed = hql::TrimBlanks(entry);
       if (!typed.empty()) editor.Remember(std::string(typed));
     }
+    if (InTransaction()) Tell(kRolledBack);
     return *exit_status_;
   }
 
  private:
+  bool InTransaction() const { return session_.transaction_state() != BlockState::kNone; }
+
   int Conclude(const Status& status) const {
-    if (status.ok()) return exit_status_.value_or(0);
-    Report(status);
+    const int chosen = exit_status_.value_or(0);
+    if (status.ok() && !InTransaction()) return chosen;
+    Report(status.ok() ? Invalid("the script ended without COMMIT or ROLLBACK") : status);
+    if (InTransaction()) Tell(kRolledBack);
+    if (chosen != 0) return chosen;
     return interrupts_.raised() ? kInterruptedStatus : kErrorStatus;
+  }
+
+  // At the terminal, where the session goes on.
+  void OnError(const Status& error) {
+    Report(error);
+    session_.NoteFailure();
+    if (InTransaction()) Tell("The transaction cannot commit. End it with ROLLBACK.\n");
+  }
+
+  std::string Prompt() const {
+    const std::string& path = session_.current_namespace();
+    const char* mark = session_.transaction_state() == BlockState::kFailed ? "!" : "*";
+    return fmt::format("stele{}{}> ", path == "/" ? "" : ":" + hql::Printable(path),
+                       InTransaction() ? mark : "");
   }
 
   // Reads lines until they end with a whole statement, or one fails.
   Status RunEntry(LineEditor& editor, std::string& entry) {
-    const std::string& path = session_.current_namespace();
     hql::Splitter splitter;
     do {
-      const std::string prompt = path == "/" ? "stele> " : "stele:" + hql::Printable(path) + "> ";
+      const std::string prompt = Prompt();
       const LineEditor::Line line =
           editor.Read(entry.empty() ? prompt : fmt::format("{:>{}}", "-> ", prompt.size()));
       if (line.kind == LineEditor::Line::Kind::kInterrupted) {

@@ -15,8 +15,8 @@ namespace {
 using hql::Token;
 
 constexpr std::string_view kFirstWords =
-    "ALTER COMPACT CREATE DELETE DESCRIBE DROP DUMP EXISTS EXIT GET HELP INSERT LOAD PAUSE QUIT "
-    "REBUILD RENAME SELECT SHOW SOURCE USE";
+    "ALTER BEGIN COMMIT COMPACT CREATE DELETE DESCRIBE DROP DUMP EXISTS EXIT GET HELP INSERT LOAD "
+    "PAUSE QUIT REBUILD RENAME ROLLBACK SELECT SHOW SOURCE START USE";
 constexpr std::string_view kBeforeTable = "EXISTS FROM INDICES INTO LIKE TABLE";
 constexpr std::string_view kBeforeNamespace = "DATABASE EXISTS NAMESPACE USE";
 // Until a statement names its table, the families of this many tables are offered.

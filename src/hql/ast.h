@@ -204,6 +204,10 @@ struct Load {
   char separator = '\t';
 };
 
+// ---- Transactions ----
+
+enum class TransactionCommand : uint8_t { kBegin, kCommit, kRollback };
+
 // ---- The shell's own ----
 
 struct Help {
@@ -221,7 +225,7 @@ struct ShellCommand {
 // Points into the text that it was parsed from.
 struct Statement {
   using Body = std::variant<PathCommand, CreateTable, AlterTable, RenameTable, Select, Insert,
-                            Delete, Load, Help, ShellCommand>;
+                            Delete, Load, TransactionCommand, Help, ShellCommand>;
   Body body;
   TextStore store;
 };

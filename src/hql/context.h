@@ -46,6 +46,7 @@ struct Context {
   const cctz::time_zone& zone;
   Host& host;
   ResultSink& sink;
+  Transaction* transaction = nullptr;  // The session's, if one is open.
 
   Result<std::string> Path(const Text& name) const;
   Result<Target> Open(const Text& name) const;

@@ -66,6 +66,18 @@ future ones included. With * and ALL_VERSIONS, a range goes at once, however man
   DELETE 'vet:2024' FROM pets WHERE ROW = 'p1';
   DELETE * FROM pets WHERE 'p1' <= ROW < 'p5' ALL_VERSIONS;
 )"},
+    {"TRANSACTIONS", "read and write several rows as one", R"(
+(BEGIN [TRANSACTION] | START TRANSACTION)
+COMMIT [TRANSACTION]
+ROLLBACK [TRANSACTION]
+)",
+     R"(
+Between them, SELECT, INSERT and DELETE of single rows act as if at one instant, on any tables,
+and nobody else sees the writes before COMMIT. It fails if what was read has been written since.
+After any error, nothing can be committed.
+
+  BEGIN; INSERT INTO pets VALUES ('p8', 'kind', 'cat'), ('p9', 'kind', 'dog'); ROLLBACK;
+)"},
     {"LOAD DATA", "fill a table from a file", R"(
 LOAD DATA INFILE {option} 'file' INTO TABLE table
 

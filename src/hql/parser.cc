@@ -84,6 +84,11 @@ RenameTable ParseRename(TokenReader& in) {
   return {from, in.Name("a table name")};
 }
 
+TransactionCommand WithNoiseWord(TokenReader& in, TransactionCommand command) {
+  in.Accept("TRANSACTION");
+  return command;
+}
+
 ShellCommand ParseExit(TokenReader& in) {
   return {.exit_status = in.AtEnd() ? 0 : static_cast<int>(in.Number("EXIT", kMaxExitStatus))};
 }
@@ -115,6 +120,13 @@ Statement::Body ParseBody(TokenReader& in) {
   if (in.Accept("DESCRIBE")) return ParseDescribe(in);
   if (in.Accept("COMPACT")) return ParseCompact(in);
   if (in.Accept("REBUILD")) return ParseRebuild(in);
+  if (in.Accept("BEGIN")) return WithNoiseWord(in, TransactionCommand::kBegin);
+  if (in.Accept("COMMIT")) return WithNoiseWord(in, TransactionCommand::kCommit);
+  if (in.Accept("ROLLBACK")) return WithNoiseWord(in, TransactionCommand::kRollback);
+  if (in.Accept("START")) {
+    in.Expect("TRANSACTION");
+    return TransactionCommand::kBegin;
+  }
   if (in.Accept("USE")) return PathCommand{Command::kUse, in.Name("a namespace name")};
   if (in.Accept("GET")) {
     in.Expect("LISTING");

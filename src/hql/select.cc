@@ -8,6 +8,7 @@
 #include "hql/text.h"
 #include "hql/text_sink.h"
 #include "hql/value_text.h"
+#include "stele/transaction.h"
 
 namespace stele::hql {
 namespace {
@@ -21,7 +22,7 @@ class Query {
     uint64_t total = 0;
     STELE_RETURN_IF_ERROR(plan_.ForEachScan([&](ScanSpec spec) -> Status {
       if (context_.host.cancelled()) return Cancelled();
-      STELE_ASSIGN_OR_RETURN(const Table::Counts counts, target_.table.Count(std::move(spec)));
+      STELE_ASSIGN_OR_RETURN(const Table::Counts counts, CountOf(std::move(spec)));
       total += select_.output == Select::Output::kRowCount ? counts.rows : counts.cells;
       return {};
     }));
@@ -36,7 +37,7 @@ class Query {
     }
     STELE_RETURN_IF_ERROR(sink.BeginCells(format));
     STELE_RETURN_IF_ERROR(plan_.ForEachScan([&](ScanSpec spec) -> Status {
-      for (const Result<Row>& row : target_.table.Scan(std::move(spec))) {
+      for (const Result<Row>& row : Scan(std::move(spec))) {
         if (context_.host.cancelled()) return Cancelled();
         STELE_RETURN_IF_ERROR(row.status());
         STELE_RETURN_IF_ERROR(SendRow(*row, sink));
@@ -55,6 +56,25 @@ class Query {
   }
 
  private:
+  Scanner Scan(ScanSpec spec) const {
+    if (context_.transaction == nullptr) return target_.table.Scan(std::move(spec));
+    return context_.transaction->Scan(target_.table, std::move(spec));
+  }
+
+  // Only the client knows a transaction's writes, so that is where it counts.
+  Result<Table::Counts> CountOf(ScanSpec spec) const {
+    if (context_.transaction == nullptr) return target_.table.Count(std::move(spec));
+    spec.keys_only = true;
+    Table::Counts counts;
+    for (const Result<Row>& row : Scan(std::move(spec))) {
+      if (context_.host.cancelled()) return Cancelled();
+      STELE_RETURN_IF_ERROR(row.status());
+      counts.rows += row->partial() ? 0 : 1;
+      counts.cells += row->size();
+    }
+    return counts;
+  }
+
   Status SendRow(const Row& row, ResultSink& sink) {
     for (Cell cell : row) {
       cell.value = values_.Of(cell);

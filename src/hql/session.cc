@@ -29,8 +29,8 @@ Result<Summary> Summarize(const Result<uint64_t>& cells) {
 
 class Dispatcher {
  public:
-  Dispatcher(const Context& context, std::string& current_namespace)
-      : context_(context), db_(context.db), namespace_(current_namespace) {}
+  Dispatcher(const Context& context, std::string& current_namespace, TransactionBlock& block)
+      : context_(context), db_(context.db), namespace_(current_namespace), block_(block) {}
 
   Result<Summary> operator()(const CreateTable& s) {
     return Summarize(RunCreateTable(context_, s));
@@ -54,6 +54,10 @@ class Dispatcher {
     STELE_ASSIGN_OR_RETURN(const Target from, context_.Open(rename.from));
     STELE_ASSIGN_OR_RETURN(const std::string to, context_.Path(rename.to));
     return Summarize(context_.source.At(rename.to.offset, db_.RenameTable(from.path, to)));
+  }
+
+  Result<Summary> operator()(TransactionCommand command) {
+    return Summarize(context_.source.At(0, block_.Run(db_, command)));
   }
 
   Result<Summary> operator()(const Help& help) {
@@ -115,14 +119,20 @@ class Dispatcher {
   const Context& context_;
   const Database& db_;
   std::string& namespace_;
+  TransactionBlock& block_;
 };
 
 }  // namespace
 
 Result<Summary> Session::Execute(const Source& source, const Statement& statement, Host& host,
                                  ResultSink& sink) {
-  const Context context{db_, source, namespace_, zone_, host, sink};
-  return std::visit(Dispatcher(context, namespace_), statement.body);
+  const Context context{db_, source, namespace_, zone_, host, sink, block_.transaction()};
+  const Status admitted = source.At(0, block_.Admit(statement.body));
+  Result<Summary> summary =
+      admitted.ok() ? std::visit(Dispatcher(context, namespace_, block_), statement.body)
+                    : admitted;
+  if (!summary.ok()) block_.Fail();
+  return summary;
 }
 
 }  // namespace stele::hql

@@ -12,6 +12,7 @@
 #include "hql/host.h"
 #include "hql/result_sink.h"
 #include "hql/source.h"
+#include "hql/transaction_block.h"
 #include "stele/database.h"
 
 namespace stele::hql {
@@ -20,7 +21,8 @@ struct Summary {
   std::optional<uint64_t> cells;  // Read or written, by the statements that do either.
 };
 
-// All that lasts between statements is the current namespace. For one thread at a time.
+// All that lasts between statements is the current namespace, and perhaps a transaction, which
+// is rolled back if it is left open. For one thread at a time.
 class Session {
  public:
   // Calendar times are read and written in `zone`.
@@ -29,7 +31,10 @@ class Session {
   // `statement` is what Parse made of `source`. A ShellCommand is refused: it is the caller's job.
   Result<Summary> Execute(const Source& source, const Statement& statement, Host& host,
                           ResultSink& sink);
+  // For a statement that failed outside Execute. An open transaction can then no longer commit.
+  void NoteFailure() { block_.Fail(); }
 
+  TransactionBlock::State transaction_state() const { return block_.state(); }
   const Database& database() const { return db_; }
   const cctz::time_zone& zone() const { return zone_; }
   const std::string& current_namespace() const { return namespace_; }
@@ -38,6 +43,7 @@ class Session {
   Database db_;
   cctz::time_zone zone_;
   std::string namespace_ = "/";
+  TransactionBlock block_;
 };
 
 }  // namespace stele::hql

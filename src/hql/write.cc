@@ -8,6 +8,7 @@
 #include "hql/changes.h"
 #include "hql/spans.h"
 #include "hql/statements.h"
+#include "stele/transaction.h"
 
 namespace stele::hql {
 namespace {
@@ -77,6 +78,13 @@ Result<uint64_t> RunInsert(const Context& context, const Insert& insert) {
   }
   STELE_RETURN_IF_ERROR(gatherer.Flush());
 
+  if (Transaction* const transaction = context.transaction) {
+    for (size_t i = 0; i < mutations.size(); ++i) {
+      STELE_RETURN_IF_ERROR(
+          context.source.At(offsets[i], transaction->Apply(target.table, mutations[i])));
+    }
+    return insert.tuples.size();
+  }
   const std::vector<Status> outcomes = target.table.ApplyBatch(mutations);
   const auto failed = std::ranges::find_if_not(outcomes, &Status::ok);
   if (failed == outcomes.end()) return insert.tuples.size();
@@ -97,6 +105,7 @@ Status RunDelete(const Context& context, const Delete& deletion) {
   const SpanSet set = SpanSet::Intersection(sets);
   const bool whole_rows =
       deletion.columns.empty() && (deletion.all_versions || (target.raw() && !deletion.timestamp));
+  Transaction* const transaction = context.transaction;
   const auto apply = [&](const KeyRange& rows) {
     if (context.host.cancelled()) return Cancelled();
     Mutation each = NewMutation(target.schema);
@@ -104,7 +113,13 @@ Status RunDelete(const Context& context, const Delete& deletion) {
     for (const Change& change : changes) AddChange(change, target.schema, each);
     if (rows == KeyRange::Only(rows.start)) {
       // A key that no row can have leaves nothing to delete.
-      return CheckRowKey(rows.start).ok() ? target.table.Apply(each).status() : Status();
+      if (!CheckRowKey(rows.start).ok()) return Status();
+      return transaction == nullptr ? target.table.Apply(each).status()
+                                    : transaction->Apply(target.table, each);
+    }
+    if (transaction != nullptr) {
+      return Fail(Code::kFailedPrecondition,
+                  "a DELETE of a range cannot be part of a transaction; name each row with ROW =");
     }
     return whole_rows ? target.table.DeleteRows(rows) : target.table.ApplyToRows(rows, each);
   };
@@ -112,7 +127,8 @@ Status RunDelete(const Context& context, const Delete& deletion) {
     const KeyRange rows = span.Rows();
     const Status status = apply(rows);
     if (status.ok()) continue;
-    const bool partly = &span != set.spans().data() || rows != KeyRange::Only(rows.start);
+    const bool partly = transaction == nullptr &&
+                        (&span != set.spans().data() || rows != KeyRange::Only(rows.start));
     return context.source.At(deletion.table.offset,
                              Fail(status.code(), "{}{}", status.message(),
                                   partly ? "; some rows may have been changed" : ""));

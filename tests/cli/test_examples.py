@@ -35,9 +35,20 @@ def test_readings(serve):
         ]
 
 
+def test_bank(data, serve):
+    program = EXAMPLES / "bank"
+    for where in ([data.with_name("bank")], ["--connect", serve().address]):
+        *totals, made, entries = output(*where, program=program).splitlines()
+        assert totals == ["total while busy: 1000"] * 4 + ["total at closing: 1000"]
+        count = int(made.removeprefix("transfers made: "))
+        assert 0 < count < 200
+        assert entries == f"journal entries: {count}"
+
+
 def test_the_code_in_the_manual_comes_from_the_examples():
     programs = "".join(path.read_text() for path in SOURCES.glob("examples/*.cc"))
-    blocks = re.findall(r"```cpp\n(.*?)```", (SOURCES / "docs/api.md").read_text(), re.DOTALL)
+    manual = "".join((SOURCES / "docs" / page).read_text() for page in ("api.md", "transactions.md"))
+    blocks = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
     assert blocks
     for line in "".join(blocks).splitlines():
         assert line.strip() in programs

@@ -221,6 +221,36 @@ class FakeCluster::Node final : public Peer, public DataService {
     return {};
   }
 
+  Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
+    router::Awaited<Result<TxnReply>> reply;
+    STELE_RETURN_IF_ERROR(StartTransact(context, request, reply.Setter()));
+    return reply.Take();
+  }
+
+  Status StartTransact(const CallContext& context, const TxnRequest& request,
+                       TxnCallback done) override {
+    std::unique_lock lock(cluster_.mutex_);
+    State& state = cluster_.state_;
+    STELE_RETURN_IF_ERROR(Admit(context, kTable, lock));
+    state.steps.emplace_back(number_, request);
+    Result<TxnReply> reply = TxnReply{.fate = state.fate};
+    for (const TxnItem& item : request.items) {
+      if (request.step == TxnStep::kCommit || request.step == TxnStep::kStamp) break;
+      const KeyRange rows = item.end ? KeyRange{item.row, *item.end} : KeyRange::Only(item.row);
+      const Status verdict = rows.Contains("changed") ? Fail(Code::kConflict, "changed") : Status();
+      reply->outcomes.push_back({.status = cluster_.Serves(number_, rows) ? verdict : NotHere(),
+                                 .tablet = static_cast<TabletId>(number_)});
+    }
+    if (state.step_replies_to_lose > 0) {
+      --state.step_replies_to_lose;
+      reply = Fail(Code::kOutcomeUnknown, "the connection broke");
+    }
+    const auto answer = [done = std::move(done), reply] { done(reply); };
+    state.holds_replies ? void(state.held.emplace_back(answer)) : cluster_.repliers_.Post(answer);
+    cluster_.changed_.notify_all();
+    return {};
+  }
+
  private:
   NodeState& own() { return cluster_.state_.nodes[number_]; }
 

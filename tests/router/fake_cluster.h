@@ -13,11 +13,13 @@
 
 #include "base/executor.h"
 #include "service/peer.h"
+#include "service/txn_request.h"
 
 namespace stele::test {
 
 // A mutation's bytes are not parsed. Each becomes a new cell at the end of its row, and the write
-// returns how many cells the row then has. One that is "bad" is refused.
+// returns how many cells the row then has. One that is "bad" is refused. A step of a transaction
+// finds a conflict in the row "changed", and gives the node's number for the tablet.
 class FakeCluster final : public Network {
  public:
   static constexpr TableId kTable = 1;
@@ -45,7 +47,10 @@ class FakeCluster final : public Network {
     bool holds_replies = false;
     std::vector<std::function<void()>> held;
     std::vector<TabletOrder> orders;
-    const RowWrite* last_rows = nullptr;  // Only to be compared.
+    const RowWrite* last_rows = nullptr;            // Only to be compared.
+    std::vector<std::pair<int, TxnRequest>> steps;  // Each with the node that it reached.
+    TxnFate fate = TxnFate::kCommitted;
+    size_t step_replies_to_lose = 0;
     size_t retries = 0;
     size_t locating = 0;
     size_t most_locating = 0;

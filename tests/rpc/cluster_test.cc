@@ -108,6 +108,69 @@ TEST_F(Cluster, EachCallOfAPeerArrivesWhole) {
                "HOST[:PORT]");
 }
 
+TEST_F(Cluster, AStepArrivesWhole) {
+  TxnRequest sent{.step = TxnStep::kValidate,
+                  .txn = {{1, 2}, {3, "primary"}},
+                  .items = {{kTable, "i", "j", Stamp{4, 5, -6}, {"x", ""}}, {kTable, "changed"}},
+                  .spec = {.row_limit = 7},
+                  .reads = 1,
+                  .lease = 8ns,
+                  .others = {{9, "other"}},
+                  .since = -10,
+                  .fate = TxnFate::kExpired,
+                  .forgotten = {{11, 12}},
+                  .durability = Durability::kOs,
+                  .is_retry = true};
+  const TxnReply reply = *network_->Reach(address(1))->hosted().Transact({}, sent);
+  ASSERT_EQ(reply.outcomes.size(), 2);
+  EXPECT_EQ(reply.outcomes[0].tablet, 1);
+  EXPECT_ERROR(reply.outcomes[1].status, Code::kUnavailable, "not here");
+
+  const auto fields = [](const TxnRequest& r) {
+    const TxnItem& item = r.items.at(0);
+    return std::tuple(r.step, r.txn.id, r.txn.primary, r.items.size(), item.table, item.row,
+                      item.end, item.read->sequence, item.read->epoch, item.read->clock_nanos,
+                      item.mutations, r.spec, r.reads, r.lease, r.others, r.since, r.fate,
+                      r.forgotten, r.durability, r.is_retry);
+  };
+  EXPECT_TRUE(fields(cluster_.Seen().steps.at(0).second) == fields(sent));
+}
+
+TEST_F(Cluster, ACommitReachesItsPrimaryWhetherOrNotTheClientRoutes) {
+  for (const bool route : {false, true}) {
+    const Database db = *Connect(address(0), {.route = route});
+    Transaction txn = db.Begin();
+    EXPECT_OK(txn.Delete(*db.OpenTable("t"), "q"));
+    EXPECT_OK(txn.Commit());
+    cluster_.Change([](State& state) {
+      EXPECT_EQ(state.steps.size(), 1);
+      EXPECT_EQ(std::exchange(state.steps, {}).at(0).first, 2);
+    });
+  }
+}
+
+// Here a read that waits for a paused node stands for one that waits to learn a transaction's fate.
+TEST_F(Cluster, ReadsThatFillAConnectionDoNotHoldUpADecision) {
+  const auto peer = network_->Reach(address(1));
+  Pause(1);
+  std::vector<std::future<Status>> reads(8);
+  for (auto& read : reads) {
+    read = InBackground([&] {
+      const std::string_view key = "i";
+      Row row;
+      return peer->hosted().Get({}, kTable, {&key, 1}, {}, {&row, 1});
+    });
+  }
+  // The server expects 2 MiB of each, and lets a connection have 8.
+  ASSERT_TRUE(cluster_.Await([](const State& state) { return state.nodes[1].waiting == 4; }));
+  auto decision =
+      InBackground([&] { return peer->hosted().Transact({}, {.step = TxnStep::kDecide}); });
+  EXPECT_TRUE(cluster_.Await([](const State& state) { return state.nodes[1].waiting == 5; }));
+  Pause(1, false);
+  EXPECT_OK(decision.get());
+  for (auto& read : reads) EXPECT_OK(read.get());
+}
+
 TEST_F(Cluster, ANetworkRefusesAServerThatIsNotANodeOrHasAnotherVersion) {
   const auto alone = *rpc::Server::Start(admin_, admin_, failures_, {.port = 0});
   EXPECT_ERROR(network_->Reach(alone->address())->PinnedFiles(1, kLong), Code::kUnavailable,

@@ -154,6 +154,8 @@ TEST_F(Server, AMalformedRequestClosesOnlyItsConnection) {
   const std::vector<std::string> too_many(rpc::kMaxKeysPerGet + 1, "a");
   for (const std::string& request :
        {Request(1, Op::kGet, kTable), Request(1, Op::kWrite, kTable), Request(1, Op::kPing, 1),
+        Request(1, Op::kTransact, 8),
+        Request(1, Op::kTransact, 0, kNoNames, TxnRef(), rpc::kMaxRowsPerWrite + 1),
         Request(1, Op::kScanOpen, kTable, kNoNames, 9, ScanSpec()), Request(1, Op::kList, 100),
         Get(1, "a", deep), Request(1, Op::kGet, kTable, kNoNames, too_many, ScanSpec())}) {
     const RawSocket peer = Greeted();

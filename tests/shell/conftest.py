@@ -27,7 +27,7 @@ class Terminal(pexpect.spawn):
 
     def prompt(self):
         """Waits until the editor takes keys, and returns what was printed before its prompt."""
-        self.expect(r"(stele(:\S+)?>|   ->) ")
+        self.expect(r"(stele(:\S+)?[*!]?>|   ->) ")
         self.waitnoecho()
         return self.before.replace("\r\n", "\n")
 

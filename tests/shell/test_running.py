@@ -79,3 +79,23 @@ def test_a_load_draws_a_bar_and_erases_it(terminal, tmp_path):
         assert abs(100 * len(done) / len(done + left) - int(percent)) < 5
         assert 0 < int(cells) < CELLS
     terminal.expect_exact(f"{ERASE_LINE}({CELLS} cells, ")
+
+
+def test_the_prompt_shows_a_transaction_and_a_mistake_keeps_it_from_committing(terminal):
+    terminal.enter("beg\t;")
+    assert terminal.after == "stele*> "
+    terminal.enter("INSERT INTO pets VALUES ('p2', 'name', 'Rex');")
+    assert terminal.enter("INSRT;").endswith("End it with ROLLBACK.\n")
+    assert terminal.after == "stele!> "
+    assert "has failed" in terminal.enter("DELETE * FROM pets WHERE ROW = 'p1';")
+    assert "nothing was committed" in terminal.enter("COMMIT;")
+    assert terminal.after == "stele> "
+    assert terminal.enter("SELECT * FROM pets;") == "p1\tname\tTom\n(1 cell)\n"
+
+
+def test_leaving_rolls_back_a_transaction(terminal, start):
+    terminal.enter("BEGIN; DELETE * FROM pets WHERE ROW = 'p1';")
+    terminal.send("QUIT\r")
+    terminal.expect_exact("The open transaction was rolled back.")
+    assert terminal.exit_status() == 0
+    start("-e", "SELECT * FROM pets").expect_exact("Tom")
