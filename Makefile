@@ -7,6 +7,7 @@
 #   make test-full  the suite with its long runs, then test-asan and test-tsan
 #   make bench      the benchmarks; BENCH_ARGS=--help lists their options
 #   make bench-cluster  those of a cluster, with the same BENCH_ARGS=--help
+#   make bench-instructions  what plain calls cost beside a commit: BENCH_ARGS=COMMIT, or HEAD
 #   make chaos      a real cluster under faults for 10 minutes; CHAOS_ARGS=--help lists the options
 #   make lint       formatting, Python checks, and clang-tidy on what has changed
 #   make lint-all   the same with no time limit on clang-tidy
@@ -74,17 +75,23 @@ bench: rocksdb
 	@ninja -C build stele benchmarks
 	@$(PYTHON) bench/run.py $(BENCH_ARGS)
 
-.PHONY: bench-cluster chaos
+.PHONY: bench-cluster bench-instructions chaos
 bench-cluster:
 	@scripts/install-packages.sh build test bench
 	@$(call configure,build,-DSTELE_BENCH=ON)
-	@ninja -C build stele cluster_bench
+	@ninja -C build stele cluster_bench txn_bench
 	@$(PYTHON) bench/cluster.py $(BENCH_ARGS)
+
+bench-instructions:
+	@scripts/install-packages.sh build bench
+	@$(call configure,build,-DSTELE_BENCH=ON)
+	@ninja -C build stele plain_calls
+	@$(PYTHON) bench/instructions.py $(or $(BENCH_ARGS),HEAD)
 
 chaos:
 	@scripts/install-packages.sh build test
 	@$(call configure,build,-DSTELE_TESTS=ON)
-	@ninja -C build stele chaos_client
+	@ninja -C build stele chaos_client chaos_teller isolation_check
 	@$(PYTHON) tests/chaos/chaos_run.py $(CHAOS_ARGS)
 
 rocksdb: $(ROCKSDB)/lib/librocksdb.a

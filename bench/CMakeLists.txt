@@ -25,11 +25,15 @@ endfunction()
 engine_bench(stele stele_client)
 target_sources(stele_bench PRIVATE frame_client.cc)
 
-# The client that cluster.py drives.
+# The clients that cluster.py and instructions.py drive.
 add_executable(cluster_bench cluster_client.cc cluster_traffic.cc dataset.cc)
 target_link_libraries(cluster_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_meter stele::stele
                                             ${lz4_LIBRARIES})
-add_dependencies(benchmarks cluster_bench)
+add_executable(txn_bench txn_client.cc dataset.cc)
+target_link_libraries(txn_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_meter stele::stele
+                                        ${lz4_LIBRARIES})
+include(plain_calls.cmake)
+add_dependencies(benchmarks cluster_bench txn_bench plain_calls)
 
 if(STELE_ROCKSDB)
   # The static library is the faster by about a tenth.

@@ -9,6 +9,7 @@ from pathlib import Path
 import cluster_changes
 import cluster_costs
 import cluster_tablets
+import txn_costs
 from cluster_rig import STORES, Missing, Rig, servers
 from harness import machine, progress
 
@@ -22,6 +23,9 @@ PARTS = {
     "batched": cluster_costs.batched,
     "latency": cluster_costs.latency,
     "tablets": cluster_tablets.tablets,
+    "txn": txn_costs.transfers,
+    "txn-scale": txn_costs.scale,
+    "txn-contention": txn_costs.contention,
 }
 
 

@@ -27,16 +27,10 @@
 #include "cluster_traffic.h"
 #include "meter.h"
 #include "row_tally.h"
+#include "words.h"
 
 namespace stele::bench {
 namespace {
-
-template <typename T>
-T Next(std::istream& words) {
-  T word{};
-  if (!(words >> word)) throw std::runtime_error("a command lacks an argument");
-  return word;
-}
 
 class Client {
  public:

@@ -32,7 +32,7 @@ class Client:
     samples: list[dict[str, object]]
 
     def run(self, *words: object) -> Sample:
-        """Has it carry out one of the commands of cluster_client.cc."""
+        """Has it carry out one of the commands of cluster_client.cc or txn_client.cc."""
         command = " ".join(map(str, words))
         assert self.child.process.stdin
         self.child.process.stdin.write(f"{command}\n".encode())
@@ -61,20 +61,20 @@ class Rig:
         shutil.rmtree(folder)
 
     @contextmanager
-    def client(self, *target: object) -> Iterator[Client]:
-        with start(servers.STELE.parent / "bench/cluster_bench", *target) as child:
+    def client(self, *target: object, program: str = "cluster_bench") -> Iterator[Client]:
+        with start(servers.STELE.parent / "bench" / program, *target) as child:
             yield Client(child, self.samples)
 
     @contextmanager
     def connected(
-        self, nodes: int, store: str | None = None, memory: str | None = None
+        self, nodes: int, store: str | None = None, memory: str | None = None, program: str = "cluster_bench"
     ) -> Iterator[tuple[Cluster, Client]]:
         """With servers of its own, and the other settings of `stele serve` at their defaults."""
         settings = {"store": store or self.store, "flags": {"--memory": memory, "--threads": None}}
         with (
             self.folder() as folder,
             servers.running_cluster(folder, nodes, **settings) as cluster,
-            self.client("connect", cluster.addresses()) as client,
+            self.client("connect", cluster.addresses(), program=program) as client,
         ):
             yield cluster, client
 

@@ -15,7 +15,7 @@ declare -A groups=(
           mariadb-client-core mariadb-server-core maven openjdk-17-jdk-headless python3-pexpect
           python3-pip python3-pytest zstd"
   [cluster]="etcd-server"
-  [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib"
+  [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib valgrind"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
 )
 

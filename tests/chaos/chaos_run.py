@@ -20,9 +20,10 @@ import chaos_faults
 import pytest
 from chaos_checks import build_porcupine, check_counters, check_list, check_registers
 from chaos_cluster import STELE, proxied_cluster, wait_until
+from chaos_tellers import running_tellers
 
 TIMEOUT_SECONDS = 300
-WORKLOADS = ("list", "counters", "registers")
+WORKLOADS = ("list", "counters", "registers", "transactions")
 MUST_HAPPEN = ("splits", "merges", "moves", "flushes", "compactions", "scans", "files collected")
 
 
@@ -69,8 +70,9 @@ def running_client(cluster, folder, seed):
 
 
 class Chaos:
-    def __init__(self, cluster, network, client, folder):
-        self.cluster, self.network, self.client, self.folder = cluster, network, client, folder
+    def __init__(self, cluster, network, client, tellers, folder):
+        self.cluster, self.network, self.folder = cluster, network, folder
+        self.client, self.tellers = client, tellers
         self.faults = Counter()
         self.files_seen = set()
 
@@ -112,7 +114,7 @@ class Chaos:
     def counts(self):
         for node in self.cluster.nodes:
             chaos_faults.assert_alive(node)
-        counts = self.client.counts()
+        counts = self.client.counts() + self.tellers.counts()
         unexpected = [event for event in counts if event.startswith("unexpected")]
         assert not unexpected, f"{unexpected}: see errors.txt"
         # In MinIO's folder, each object is a folder that holds this file.
@@ -137,7 +139,7 @@ class Chaos:
     def wait_for_all_that_must_happen(self):
         def missing():
             counts = self.counts()
-            return [event for event in MUST_HAPPEN if not counts[event]]
+            return [event for event in (*MUST_HAPPEN, *self.tellers.deaths) if not counts[event]]
 
         wait_until(lambda: not missing(), lambda: f"there were no {missing()}")
 
@@ -147,9 +149,10 @@ def run(folder, seed, seconds, porcupine):
     luck = random.Random(seed)
     with (
         proxied_cluster(folder) as (cluster, network),
+        running_tellers(cluster, folder / "transactions", seed) as tellers,
         running_client(cluster, folder, seed) as client,
     ):
-        chaos = Chaos(cluster, network, client, folder)
+        chaos = Chaos(cluster, network, client, tellers, folder)
         chaos.say(f"seed {seed}, in {folder}")
         chaos.wait_for_recovery()
         deadline = time.monotonic() + seconds
@@ -168,6 +171,7 @@ def run(folder, seed, seconds, porcupine):
             *check_list(folder / "list.txt"),
             *check_counters(folder / "counters.txt"),
             *check_registers(folder / "registers.txt", porcupine),
+            *tellers.finish(),
         ]
         assert not problems, f"{len(problems)} problems:\n" + "\n".join(problems[:30])
         assert counts["refused"] + counts["unknown"], "no client noticed any fault"

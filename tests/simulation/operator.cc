@@ -1,5 +1,6 @@
 #include "simulation/operator.h"
 
+#include "isolation/teller.h"
 #include "simulation/network.h"
 #include "simulation/report.h"
 
@@ -42,8 +43,10 @@ auto Operator::Ask(const std::string& what, const Serve& serve)
 
 void Operator::DoRandomChore() {
   Random& dice = Dice();
-  const TableId table = ledger_.table;
-  const std::string row = RowKey(dice.Below(ledger_.all_rows()));
+  const bool is_ledger = world_.transaction_tables.empty() || dice.OneIn(8);
+  const TableId table = is_ledger ? ledger_.table : dice.Among(world_.transaction_tables);
+  const std::string row = is_ledger ? RowKey(dice.Below(ledger_.all_rows()))
+                                    : isolation::SlotRow(dice.Below(isolation::kSlots));
   const std::string node = dice.Among(world_.hosts).endpoint.name;
   const auto order = [this](const std::string& what, const std::function<Status(Member&)>& serve) {
     static_cast<void>(Ask(what, serve));

@@ -96,6 +96,12 @@ Plan::Plan(uint64_t run_seed) : seed(run_seed), aim(Aims()[seed % Aims().size()]
   rows = random.Of({4, 12, 30});
   value_bytes = random.Of({0, 0, 300, 12'000});
 
+  const bool aims_at_them = TrapName(aim.point, "").find("txn-") != std::string::npos;
+  tellers = aims_at_them || random.OneIn(3) ? random.Between(2, 5) : 0;
+  errands = Menu(random, Errand::kQuestion, {random.Of({Errand::kBank, Errand::kLists})});
+  transaction_gap = random.Of<Duration>({50ms, 150ms});
+  transaction_lease = random.Of<Duration>({50ms, 500ms, 2s});
+
   gentle = random.OneIn(6);
   if (!gentle) return;
   length /= 4;
@@ -106,14 +112,16 @@ Plan::Plan(uint64_t run_seed) : seed(run_seed), aim(Aims()[seed % Aims().size()]
   chore_gap = 20ms;
   request_gap = 20ms;
   call_timeout = 1s;
+  transaction_gap = 20ms;
+  transaction_lease = 5s;
 }
 
 std::string Plan::Describe() const {
   return fmt::format(
       "seed {}: {} hosts with a lease of {}, {} clients and {} rows, for {}; faults {}, chores {}, "
-      "requests {}{}{}",
+      "requests {}; {} tellers with errands {} and a lease of {}{}{}",
       seed, hosts, Seconds(member.lease), clients, rows, Seconds(length), Digits(faults),
-      Digits(chores), Digits(requests), gentle ? "; gentle" : "",
+      Digits(chores), Digits(requests), tellers, Digits(errands), Seconds(transaction_lease), gentle ? "; gentle" : "",
       clocks_stop ? "; clocks stop in pauses" : "");
 }
 

@@ -50,6 +50,9 @@ enum class Request : uint8_t {
   kDeleteRange,
 };
 
+// What a client of transactions does.
+enum class Errand : uint8_t { kBank, kLists, kQuestion };
+
 // A safeguard to remove, to show that the simulation notices.
 enum class Sabotage : uint8_t {
   kNone,
@@ -60,6 +63,7 @@ enum class Sabotage : uint8_t {
   kListingFirst,
   kLease,
   kReceipts,
+  kValidation,
 };
 
 // Seeds take turns at these, each of which is set as a trap from the start.
@@ -106,6 +110,11 @@ struct Plan {
   Duration call_timeout;
   size_t rows;
   size_t value_bytes;
+
+  size_t tellers;  // Clients of transactions. Most histories have none.
+  std::vector<Errand> errands;
+  Duration transaction_gap;
+  Duration transaction_lease;
 };
 
 }  // namespace stele::sim

@@ -1,8 +1,10 @@
 #include "simulation/remote_data.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/errors.h"
+#include "service/txn_request.h"
 #include "simulation/network.h"
 #include "simulation/report.h"
 #include "simulation/traps.h"
@@ -56,35 +58,77 @@ class OwnedWrite {
   std::optional<KeyRange> range_;
 };
 
-Result<WriteReply> ServeWrite(DataService& data, const CallContext& context,
-                              const WriteRequest& request) {
-  std::optional<Result<WriteReply>> reply;
+// `start` is StartWrite or StartTransact, for a context and a callback.
+template <typename Reply, typename Start>
+Result<Reply> AwaitCallback(const CallContext& context, const Start& start) {
+  std::optional<Result<Reply>> reply;
   WaitQueue replied;
-  const auto done = [&](Result<WriteReply> outcome) {
+  const auto done = [&](Result<Reply> outcome) {
     if (reply) FailWithThreads("a write is called back twice");
     reply = std::move(outcome);
     WakeAll(replied);
   };
-  STELE_RETURN_IF_ERROR(HastilyFirst(
-      context, [&](const CallContext& given) { return data.StartWrite(given, request, done); }));
+  STELE_RETURN_IF_ERROR(
+      HastilyFirst(context, [&](const CallContext& given) { return start(given, done); }));
   while (!reply) Wait(replied, "a write to be called back");
   return std::move(*reply);
 }
 
-Result<WriteReply> SendWrite(const Target& target, Call& call, const CallContext& context,
-                             const std::shared_ptr<const OwnedWrite>& write) {
-  const auto reply = std::make_shared<Result<WriteReply>>(NoReply());
+Result<WriteReply> Serve(const Target& target, Server& server, const CallContext& context,
+                         const OwnedWrite& write) {
+  const WriteRequest& request = write.request;
+  auto reply = AwaitCallback<WriteReply>(context, [&](const CallContext& given, const auto& done) {
+    return target.On(server).StartWrite(given, request, done);
+  });
+  SIM_TRACE("answers write {:x}/{}{} from {}: {}", request.token.client & 0xffff,
+            request.token.serial, request.is_retry ? ", a retry," : "", target.from.name,
+            reply.status().ToString());
+  return reply;
+}
+
+std::string Describe(const TxnRequest& request, const Result<TxnReply>& reply) {
+  constexpr std::array kSteps = {"read",   "stamp",  "prewrite", "validate",
+                                 "commit", "decide", "resolve",  "forget"};
+  constexpr std::array kFates = {"open", "committed", "aborted", "expired", "elsewhere"};
+  std::string text = fmt::format(
+      "{} of {:x}/{} as {}{}", kSteps.at(static_cast<size_t>(request.step)),
+      request.txn.id.client & 0xffff, request.txn.id.serial,
+      kFates.at(static_cast<size_t>(request.fate)), request.is_retry ? ", a retry" : "");
+  for (size_t i = 0; i < request.items.size(); ++i) {
+    const TxnItem& item = request.items[i];
+    text += fmt::format("; {}/{}{}", item.table, item.row, item.end ? ".." + *item.end : "");
+    if (item.read) text += fmt::format(" read at {}.{}", item.read->epoch, item.read->sequence);
+    if (!reply.ok() || i >= reply->outcomes.size()) continue;
+    const TxnOutcome& outcome = reply->outcomes[i];
+    text += fmt::format(" {} at {}.{}", outcome.status.ToString(), outcome.stamp.epoch,
+                        outcome.stamp.sequence);
+  }
+  return text + ": " +
+         (reply.ok() ? kFates.at(static_cast<size_t>(reply->fate)) : reply.status().ToString());
+}
+
+Result<TxnReply> Serve(const Target& target, Server& server, const CallContext& context,
+                       const TxnRequest& request) {
+  const auto reply = AwaitCallback<TxnReply>(context, [&](const CallContext& given, auto done) {
+    return target.On(server).StartTransact(given, request, done);
+  });
+  SIM_TRACE("answers {}: {}", target.from.name, Describe(request, reply));
+  return {reply};  // A copy owns its bytes.
+}
+
+// `Request` is an OwnedWrite or a TxnRequest.
+template <typename Request>
+auto Send(const Target& target, Call& call, const CallContext& context,
+          const std::shared_ptr<Request>& request) {
+  using Reply = decltype(Serve(target, std::declval<Server&>(), context, *request));
+  const auto reply = std::make_shared<Reply>(NoReply());
   const auto handle = [=](Server& server) {
-    const WriteRequest& request = write->request;
-    *reply = ServeWrite(target.On(server), context, request);
-    SIM_TRACE("answers write {:x}/{}{} from {}: {}", request.token.client & 0xffff,
-              request.token.serial, request.is_retry ? ", a retry," : "", target.from.name,
-              reply->status().ToString());
+    *reply = Serve(target, server, context, *request);
     return ReachFailurePoint(FailurePoint::kReplySend).ok();
   };
   const auto deliver = [target, handle](const auto& own) { target.host.Accept(own, handle); };
-  STELE_RETURN_IF_ERROR(call.Make(context.timeout, deliver));
-  return std::move(*reply);
+  const Status status = call.Make(context.timeout, deliver);
+  return status.ok() ? std::move(*reply) : Reply(status);
 }
 
 struct OwnedBatch {
@@ -202,20 +246,19 @@ class RemoteData final : public DataService {
   }
 
   Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
-    return SendWrite(target_, *NewCall(), context, std::make_shared<OwnedWrite>(request));
+    return Send(target_, *NewCall(), context, std::make_shared<OwnedWrite>(request));
   }
-
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override {
-    const std::shared_ptr<Call> call = NewCall();
-    const auto send = [=, target = target_, started = started_, done = std::move(done),
-                       write = std::make_shared<const OwnedWrite>(request)]() mutable {
-      std::exchange(done, nullptr)(SendWrite(target, *call, context, write));
-      std::erase_if(started->calls, [&](const auto& other) { return other.second == call; });
-      WakeAll(started->ended);
-    };
-    started_->calls.emplace_back(Spawn(ThisProcess(), "write", send), call);
-    return {};
+    return Start(context, std::make_shared<OwnedWrite>(request), std::move(done));
+  }
+
+  Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
+    return Send(target_, *NewCall(), context, std::make_shared<TxnRequest>(request));
+  }
+  Status StartTransact(const CallContext& context, const TxnRequest& request,
+                       TxnCallback done) override {
+    return Start(context, std::make_shared<TxnRequest>(request), std::move(done));
   }
 
  private:
@@ -223,6 +266,18 @@ class RemoteData final : public DataService {
     std::vector<std::pair<Thread*, std::shared_ptr<Call>>> calls;
     WaitQueue ended;
   };
+
+  template <typename Request, typename Callback>
+  Status Start(const CallContext& context, std::shared_ptr<Request> request, Callback done) {
+    const std::shared_ptr<Call> call = NewCall();
+    const auto send = [=, target = target_, started = started_, done = std::move(done)]() mutable {
+      std::exchange(done, nullptr)(Send(target, *call, context, request));
+      std::erase_if(started->calls, [&](const auto& other) { return other.second == call; });
+      WakeAll(started->ended);
+    };
+    started_->calls.emplace_back(Spawn(ThisProcess(), "write", send), call);
+    return {};
+  }
 
   std::shared_ptr<Call> NewCall() const {
     return std::make_shared<Call>(target_.from, target_.host.endpoint);

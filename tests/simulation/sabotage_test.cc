@@ -13,6 +13,7 @@ void ExpectToMiss(Sabotage sabotage, std::string_view symptom, void (*lean)(Plan
   for (uint64_t seed = 1; seed <= kMostHistories; ++seed) {
     Plan plan(seed);
     if (plan.gentle) continue;
+    plan.tellers = 0;
     lean(plan);
     plan.sabotage = sabotage;
     const std::string failure = RunHistory(plan).failure;
@@ -79,6 +80,22 @@ TEST(WithoutPinsOfUncommittedFiles, ACommitNamesAMissingFile) {
 
 TEST(WithoutListingFirst, ANewFileIsCollected) {
   ExpectToMiss(Sabotage::kListingFirst, "missing", CollectEagerly);
+}
+
+template <Errand kErrand>
+void Crowd(Plan& plan) {
+  plan.tellers = 4;
+  plan.errands = {kErrand};
+  plan.clocks_stop = false;
+  plan.length = 4s;
+}
+
+TEST(WithoutValidation, TheBankHasAWrongTotal) {
+  ExpectToMiss(Sabotage::kValidation, "wrong total:", Crowd<Errand::kBank>);
+}
+
+TEST(WithoutValidation, TheListsHaveACycle) {
+  ExpectToMiss(Sabotage::kValidation, "cycle:", Crowd<Errand::kLists>);
 }
 
 }  // namespace

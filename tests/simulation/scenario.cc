@@ -6,6 +6,7 @@
 #include "simulation/network.h"
 #include "simulation/operator.h"
 #include "simulation/sabotage.h"
+#include "simulation/tellers.h"
 
 namespace stele::sim {
 namespace {
@@ -27,14 +28,17 @@ class Scenario {
     if (rough_start) BeginFaults(world_);
     for (Host& host : world_.hosts) host.Start();
     if (rough_start) CauseFaultsFor(3s);
-    CreateTable();
+    CreateLedger();
+    if (plan_.tellers > 0) OpenBank();
 
     BeginFaults(world_);
     StartWorkers();
     CauseFaultsFor(plan_.length);
     AwaitHealing();
+    if (tellers_) AwaitSweeper();
     Examine();
     RestartAll();
+    if (tellers_) CloseBank();
     StopAll();
     ledger_.Judge();
   }
@@ -71,22 +75,54 @@ class Scenario {
     return rows;
   }
 
-  void CreateTable() {
+  TableId CreateTable(std::string_view path, const TableSchema& schema,
+                      const std::vector<std::string>& splits) {
+    const auto id = std::make_shared<TableId>();
+    Await("the table exists", [&] {
+      return Ask([=](Member& member) -> Result<std::string> {
+        Result<TableId> table = member.CreateTable(path, schema, splits);
+        if (table.status().code() == Code::kAlreadyExists) table = member.FindTable(path);
+        STELE_ASSIGN_OR_RETURN(*id, table);
+        return "";
+      });
+    });
+    return *id;
+  }
+
+  void CreateLedger() {
     std::vector<std::string> splits;
     for (size_t row = 1; row < ledger_.all_rows(); ++row) {
       if (Dice().OneIn(ledger_.all_rows() / 3)) splits.push_back(RowKey(row));
     }
-    Await("the table exists", [&] {
-      return Ask([this, splits](Member& member) -> Result<std::string> {
-        Result<TableId> table = member.CreateTable(kTablePath, LedgerSchema(), splits);
-        if (table.status().code() == Code::kAlreadyExists) table = member.FindTable(kTablePath);
-        STELE_ASSIGN_OR_RETURN(ledger_.table, table);
-        return "";
-      });
-    });
+    ledger_.table = CreateTable(kTablePath, LedgerSchema(), splits);
     Await("the fixed rows are written", [&] {
       return examiner_.Write(RowsFrom(ledger_.changing_rows()), {RowStep::Kind::kPut}) ? "" : "no";
     });
+  }
+
+  void OpenBank() {
+    for (const std::string_view name : isolation::kTableNames) {
+      std::vector<std::string> splits;
+      for (uint64_t slot = 1; slot < isolation::kSlots; ++slot) {
+        if (Dice().OneIn(5)) splits.push_back(isolation::SlotRow(slot));
+      }
+      world_.transaction_tables.push_back(CreateTable(name, isolation::SchemaOf(name), splits));
+    }
+    tellers_.emplace(world_);
+    Await("the bank is funded", [&] { return tellers_->FundBank() ? "" : "no"; });
+  }
+
+  // Nobody reads the rows or asks a question until it is done, so it gets no help.
+  void AwaitSweeper() {
+    Await("the sweeper has left nothing", [&] { return SWEEP; });
+    Await("every doubt is settled", [&] { return tellers_->SettleDoubts() ? "" : "no"; });
+  }
+
+  // The answers must be the same as before the restart.
+  void CloseBank() {
+    Await("every doubt is settled again", [&] { return tellers_->SettleDoubts() ? "" : "no"; });
+    Await("the bank and the lists are read", [&] { return tellers_->RecordLastState() ? "" : "no"; });
+    tellers_->Judge();
   }
 
   // Each worker rests about `gap` for each step, but takes some steps in a rush.
@@ -104,7 +140,8 @@ class Scenario {
   }
 
   void StartWorkers() {
-    for (size_t i = 0; i < plan_.clients; ++i) {
+    if (tellers_) tellers_->Start();
+    for (size_t i = 0; i < (tellers_ ? 1 : plan_.clients); ++i) {
       const std::string name = fmt::format("client{}", i);
       Client& client =
           clients_.emplace_back(world_, ledger_, name, plan_.gentle || !Dice().OneIn(3));
@@ -134,7 +171,7 @@ class Scenario {
     AwaitService();
     Count(fmt::format("healed within {:2} s", std::bit_ceil<uint64_t>((Now() - start) / 1s + 1)));
     Await("every call has returned", [&] {
-      size_t calls = workers_;
+      size_t calls = workers_ + (tellers_ ? tellers_->working() : 0);
       for (const Host& host : world_.hosts) calls += host.server() ? host.server()->calls() : 0;
       return calls == 0 ? "" : fmt::format("{} have not", calls);
     });
@@ -167,7 +204,7 @@ class Scenario {
     }
     const auto running = static_cast<size_t>(std::ranges::count_if(world_.hosts, &Host::server));
     if (live_.size() == running && masters == 1 && cluster.unserved_tablets == 0 &&
-        cluster.tables == 1) {
+        cluster.tables == 1 + world_.transaction_tables.size()) {
       return "";
     }
     return fmt::format("{} nodes on {} hosts, {} masters, {} tables, {} tablets unserved",
@@ -215,6 +252,7 @@ class Scenario {
   const Plan& plan_ = world_.plan;
   Ledger ledger_{plan_};
   Client examiner_{world_, ledger_, "examiner", true};
+  std::optional<Tellers> tellers_;
   std::deque<Client> clients_;
   std::deque<Operator> operators_;
   std::deque<Process> processes_;

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "isolation/step_trap.h"
 #include "simulation/scenario.h"
 #include "simulation/traps.h"
 
@@ -61,9 +62,12 @@ TEST_F(Simulation, Histories) {
   for (const char* what :
        {"chores: alter", "chores: check", "chores: collect", "chores: compact",
         "chores: create-big", "chores: drain", "chores: drop", "chores: merge", "chores: move",
-        "chores: split", "commits of unknown outcome", "feeds that lost their place",
+        "chores: split", "clients paused in a commit", "doubts that had committed", "doubts that had not committed", "tellers: audit", "tellers: transfer", "tellers: list transaction", "commits of unknown outcome", "feeds that lost their place",
         "graceful leaves", "writes of unknown outcome", "writes that met a seal"}) {
     EXPECT_TRUE(counts_.contains(what)) << "no " << what;
+  }
+  for (const std::string& moment : isolation::CommitMoments()) {
+    EXPECT_TRUE(counts_.contains("clients killed " + moment)) << "no client died " << moment;
   }
 }
 

@@ -29,7 +29,8 @@ std::vector<FailurePoint> ClusterFailurePoints() {
   std::vector<FailurePoint> points;
   for (size_t index = 0; index < traps.size(); ++index) {
     const auto point = static_cast<FailurePoint>(index);
-    if (point != FailurePoint::kLogNewSegment) points.push_back(point);
+    if (point == FailurePoint::kLogNewSegment || NameOf(point).starts_with("import-")) continue;
+    points.push_back(point);
   }
   return points;
 }

@@ -9,7 +9,7 @@
 
 namespace stele::sim {
 
-// All but those of a local log.
+// All but those of a local log and of imports.
 std::vector<FailurePoint> ClusterFailurePoints();
 
 // Whichever process is the `nth` to reach `point` runs `spring`. If there is none, it gets an

@@ -16,7 +16,10 @@ int main(int argc, char** argv) {
   Run run(argv[1], argv[2], argv[3], std::stoull(argv[4]));
   const std::unique_ptr<Workload> workloads[] = {StartList(run), StartCounters(run),
                                                  StartRegisters(run)};
-  for (const char* table : {"list", "counters", "registers"}) StartReshaping(run, table);
+  // The last three are chaos_teller's.
+  for (const char* table : {"list", "counters", "registers", "checking", "savings", "lists"}) {
+    StartReshaping(run, table);
+  }
 
   for (std::string line; std::getline(std::cin, line);) {
     std::cout << run.Counts() << '\n' << std::flush;
