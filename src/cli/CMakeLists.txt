@@ -6,8 +6,9 @@ add_executable(stele ${sources})
 set_target_properties(stele PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(stele PRIVATE ${STELE_WARNINGS})
 # These are not worth the optimiser's time.
-set_source_files_properties(import.cc import_report.cc load.cc load_input.cc load_report.cc main.cc
-                            progress_bar.cc report_text.cc reports.cc status.cc transfer_options.cc
+set_source_files_properties(export.cc import.cc import_report.cc load.cc load_input.cc load_report.cc
+                            main.cc progress_bar.cc report_text.cc reports.cc status.cc
+                            transfer_options.cc
                             PROPERTIES COMPILE_OPTIONS -Og)
 
 # The allocator comes first, and is kept though nothing names it, so that it replaces malloc.

@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 
+#include "cli/export.h"
+#include "cli/flag_values.h"
 #include "cli/import.h"
 #include "cli/load.h"
 #include "cli/option_kinds.h"
@@ -266,11 +268,44 @@ void AddSplits(CLI::App& app) {
   });
 }
 
+struct ExportArguments {
+  Target target;
+  ExportSettings settings;
+};
+
+void AddExport(CLI::App& app) {
+  const auto given = std::make_shared<ExportArguments>();
+  ExportSettings& settings = given->settings;
+  CLI::App& command =
+      *app.add_subcommand("export", "Write a table as CSV, TSV, JSON Lines or a dump");
+  command.add_option("table", settings.table, "Its path")->type_name("")->required();
+  command.add_option("to", settings.path, "A file, an empty folder or a store URL (default -)")
+      ->type_name("");
+  AddTarget(command, given->target);
+  Add(command, "Options", "--format", settings.format, "csv|tsv|jsonl|dump[.gz|.zst]",
+      "By default, as the name shows, or csv");
+  Add(command, "Options", "--columns", settings.columns, "FAMILY[:QUALIFIER],...",
+      "Only these, in this order")
+      ->delimiter(',');
+  const auto add_row = [&command](const char* name, std::string& row, const char* help) {
+    AddParsed(command, name, help, ParseRow, [&row](const std::string& parsed) {
+      row = parsed;
+    })->type_name("ROW");
+  };
+  add_row("--start", settings.rows.start, "From this row on; \\xNN is any byte");
+  add_row("--end", settings.rows.end, "Up to this row, without it");
+  add_row("--prefix", settings.prefix, "Only rows that start so");
+  command.add_flag("--exact", settings.exact, "Do not guard CSV fields that look like formulas");
+  AddCount(command, "Options", "--threads", settings.threads, 1, 256, "Default: one per core");
+  command.callback([given] { ExportTable(given->target, given->settings); });
+}
+
 }  // namespace
 
 void AddTransfers(CLI::App& app, int& exit_status) {
   AddImport(app, exit_status);
   AddSplits(app);
+  AddExport(app);
 }
 
 }  // namespace stele::cli
