@@ -52,7 +52,7 @@ LoadInput::LoadInput(const InputSettings& settings, Warnings& warnings)
   if (settings.sources.size() > 1) throw Error(Invalid("a mysql:// source must be the only one"));
   mysql::SourceOptions options = settings.mysql;
   options.warn = warn_;
-  if (!options.changed_column) options.changed_column = settings.mapping.timestamp;
+  options.timestamp_column = settings.mapping.timestamp;
   source_ = mysql::Open(settings.sources.front(), options).value();
 }
 

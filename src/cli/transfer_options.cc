@@ -85,6 +85,8 @@ void AddFileOptions(CLI::App& command, records::ReadOptions& read) {
   AddCharacter(command, kFiles, "--separator", read.separator, "Between the fields of CSV");
   AddCount(command, kFiles, "--header-line", read.header_line, 1, UINT32_MAX,
            "The line of the header, below any title");
+  command.add_flag("--no-quotes", read.no_quotes, "A quote in CSV is data")->group(kFiles);
+  command.add_flag("--exact", read.exact, "The CSV was exported with --exact")->group(kFiles);
   Add(command, kFiles, "--record", read.record, "ELEMENT", "The XML element that is a record");
   Add(command, kFiles, "--list", read.lists, "ELEMENT", "A child of it that is a list");
   command.add_flag("--plain-names", read.plain_names, "A first field named row is no export's")
@@ -279,7 +281,7 @@ void AddExport(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("export", "Write a table as CSV, TSV, JSON Lines or a dump");
   command.add_option("table", settings.table, "Its path")->type_name("")->required();
-  command.add_option("to", settings.path, "A file, an empty folder or a store URL (default -)")
+  command.add_option("to", settings.path, "A file or an empty folder (default -)")
       ->type_name("");
   AddTarget(command, given->target);
   Add(command, "Options", "--format", settings.format, "csv|tsv|jsonl|dump[.gz|.zst]",

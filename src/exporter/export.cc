@@ -55,13 +55,10 @@ void Report(const Losses& losses, const records::Warn& warn) {
   };
   report(losses.formulas,
          "field(s) got a leading apostrophe, so that a spreadsheet does not run them as formulas; "
-         "--exact leaves them as they are");
+         "stele import takes it off, and --exact leaves it out");
   report(losses.not_utf8,
          "field(s) are not UTF-8, and are written as their bytes, which a reader may refuse or "
          "change; --format jsonl keeps them");
-  report(losses.empty_values,
-         "empty value(s) look like missing cells, and will not be imported; --format jsonl keeps "
-         "them");
   report(losses.versioned_columns,
          "cell(s) have other versions, which are left out; --format dump keeps them");
 }

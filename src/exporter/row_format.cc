@@ -7,11 +7,12 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "hql/spreadsheet.h"
 #include "hql/text_sink.h"
 #include "hql/value_text.h"
 #include "model/row_access.h"
+#include "records/delimited_survey.h"
 #include "records/formats.h"
+#include "records/formula_guard.h"
 
 namespace stele::exporter {
 namespace {
@@ -39,7 +40,7 @@ uint8_t KindsIn(std::string_view text) {
     kinds |= (byte >> 7) | (byte < ' ' ? kEscapedInJson | kQuotedInCsv : 0) |
              (byte == '"' ? kEscapedInJson | kQuotedInCsv : 0) |
              (byte == '\\' ? kEscapedInJson : 0) | (byte == ',' ? kQuotedInCsv : 0) |
-             (byte == ';' ? kQuotedInCsv : 0);
+             (byte == ';' ? kQuotedInCsv : 0) | (byte == '|' ? kQuotedInCsv : 0);
   }
   return kinds;
 }
@@ -191,8 +192,10 @@ class CsvFormat final : public RowFormat {
     for (const auto& [family, qualifier] : layout_.columns) {
       places_.push_back({{family, qualifier}, places_.size()});
       header_ += layout_.separator;
-      AppendField(GoesByQualifier(family, qualifier) ? qualifier : FullName(family, qualifier),
-                  header_);
+      // In full, a name such as @id needs no guard, and one with spaces around it keeps them.
+      const bool is_short = GoesByQualifier(family, qualifier) && !records::NeedsGuard(qualifier) &&
+                            records::TrimName(qualifier) == qualifier;
+      AppendField(is_short ? qualifier : FullName(family, qualifier), header_);
     }
     header_ += '\n';
     std::ranges::sort(places_, {}, &Place::column);
@@ -207,7 +210,6 @@ class CsvFormat final : public RowFormat {
     hql::ValueText values(schema_);
     std::vector<Cell> cells(places_.size());
     uint64_t versioned = 0;
-    uint64_t empty = 0;
     for (const Row& row : rows) {
       Status status;
       auto place = places_.begin();
@@ -216,7 +218,6 @@ class CsvFormat final : public RowFormat {
         place = std::ranges::find(place, places_.end(), column, &Place::column);
         if (place != places_.end()) {
           cells[place++->index] = cell;
-          empty += cell.value.empty() ? 1 : 0;
         } else if (status.ok()) {
           status = Fail(Code::kConflict,
                         "the column {} was written after the header was; export again, or use "
@@ -228,12 +229,11 @@ class CsvFormat final : public RowFormat {
       AppendField(row.key(), text);
       for (Cell& cell : cells) {
         text += layout_.separator;
-        if (!cell.value.empty()) AppendField(values.Of(std::exchange(cell, {})), text);
+        if (!cell.family.empty()) AppendField(values.Of(std::exchange(cell, {})), text);
       }
       text += '\n';
     }
     losses_.versioned_columns += versioned;
-    losses_.empty_values += empty;
     return {};
   }
 
@@ -243,16 +243,15 @@ class CsvFormat final : public RowFormat {
     size_t index = 0;
   };
 
-  // REQUIRES: !field.empty().
   void AppendField(std::string_view field, std::string& text) const {
     const uint8_t kinds = KindsIn(field);
     if ((kinds & kNotAscii) != 0 && !IsStrictUtf8(field)) ++losses_.not_utf8;
-    const bool guarded = layout_.guards_formulas && hql::IsFormula(field);
+    const bool guarded = layout_.guards_formulas && records::NeedsGuard(field);
     if (guarded) ++losses_.formulas;
-    // Some readers trim a field that has no quotes.
-    const bool quoted = (kinds & kQuotedInCsv) != 0 || field.front() == ' ' || field.back() == ' ';
+    // Quotes tell an empty value from none. Some readers trim a field that has no quotes.
+    const bool quoted = (kinds & kQuotedInCsv) != 0 || field.empty() || field.front() == ' ' || field.back() == ' ';
     if (quoted) text += '"';
-    if (guarded) text += '\'';
+    if (guarded) text += records::kGuard;
     for (size_t quote = 0; quoted && (quote = field.find('"')) != std::string_view::npos;) {
       text.append(field.substr(0, quote)).append("\"\"");
       field.remove_prefix(quote + 1);

@@ -18,7 +18,6 @@ namespace stele::exporter {
 struct Losses {
   std::atomic<uint64_t> formulas = 0;  // Fields that were given an apostrophe.
   std::atomic<uint64_t> not_utf8 = 0;
-  std::atomic<uint64_t> empty_values = 0;
   std::atomic<uint64_t> versioned_columns = 0;  // Those whose other versions were left out.
 };
 

@@ -23,6 +23,12 @@ constexpr std::string_view kSessionSettings =
     "sql_select_limit = 18446744073709551615 "
     "/*M!100101 , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */";
 
+void AppendCsvField(std::string_view value, std::string& text) {
+  text += '"';
+  for (const char c : value) text.append(c == '"' ? 2 : 1, c);
+  text += '"';
+}
+
 // For each column of each row:  varint (0 for NULL, or 1 + its length) | bytes
 class RowChunk final : public records::Chunk {
  public:
@@ -34,15 +40,29 @@ class RowChunk final : public records::Chunk {
     std::vector<records::Field> fields;
     ByteReader reader(bytes_);
     for (uint64_t row = first_row_; !reader.empty(); ++row) {
+      const std::string_view from_here = reader.rest();
       fields.clear();
       for (const records::FieldName& name : outline_.names) {
         if (const uint64_t head = reader.Varint(); head != 0) {
           fields.push_back({records::kMainFamily, name.qualifier, reader.Bytes(head - 1)});
         }
       }
-      STELE_RETURN_IF_ERROR(sink.Take({.origin = {source_, row}, .fields = fields}));
+      const std::string_view bytes = from_here.substr(0, from_here.size() - reader.rest().size());
+      STELE_RETURN_IF_ERROR(sink.Take({.origin = {source_, row, bytes}, .fields = fields}));
     }
     return {};
+  }
+
+  // As CSV.
+  std::string TextOf(const records::Origin& origin) const override {
+    std::string text;
+    for (ByteReader reader(origin.text); !reader.empty();) {
+      if (const uint64_t head = reader.Varint(); head != 0) {
+        AppendCsvField(reader.Bytes(head - 1), text);
+      }
+      if (!reader.empty()) text += ',';
+    }
+    return text;
   }
 
  private:
@@ -67,9 +87,17 @@ class RowStream final : public records::ChunkSource {
         connection_.Run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"));
     STELE_ASSIGN_OR_RETURN(std::string sql, options.query ? PlanQuery(*options.query)
                                                           : PlanTable(url.database, url.table));
-    if (options.changed_column) {
+    std::optional<std::string> changed_column = options.changed_column;
+    if (const auto& dating = options.timestamp_column;
+        !changed_column && dating && FindChangedColumn(statement_->columns(), *dating).ok()) {
+      changed_column = dating;
+    }
+    if (options.since && !changed_column) {
+      return Invalid("--since needs --changed-column, the column that says when a row changed");
+    }
+    if (changed_column) {
       STELE_ASSIGN_OR_RETURN(const ResultColumn changed,
-                             FindChangedColumn(statement_->columns(), *options.changed_column));
+                             FindChangedColumn(statement_->columns(), *changed_column));
       STELE_ASSIGN_OR_RETURN(next_since_, NextSince(connection_, changed, warn_));
       if (options.since) {
         // The line break ends a comment that the query may end with.
@@ -81,6 +109,8 @@ class RowStream final : public records::ChunkSource {
     STELE_RETURN_IF_ERROR(connection_.Run("START TRANSACTION WITH CONSISTENT SNAPSHOT"));
     STELE_ASSIGN_OR_RETURN(statement_, connection_.Prepare(sql));
     for (const ResultColumn& column : statement_->columns()) {
+      if (!outline_.names.empty()) outline_.prologue += ',';
+      AppendCsvField(column.name, outline_.prologue);
       outline_.names.push_back(InMainFamily(column.name));
     }
     return statement_->Execute({});
@@ -219,9 +249,6 @@ Result<OpenedSource> Open(std::string_view url_text, const SourceOptions& option
   STELE_ASSIGN_OR_RETURN(Url url, ParseUrl(url_text));
   if (url.table.empty() != options.query.has_value()) {
     return Invalid("{}: give either a table in the URL or --query", url.shown);
-  }
-  if (options.since && !options.changed_column) {
-    return Invalid("--since needs --changed-column, the column that says when a row changed");
   }
   if (options.password_file && !url.password) {
     STELE_ASSIGN_OR_RETURN(url.password, ReadPassword(*options.password_file));

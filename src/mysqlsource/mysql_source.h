@@ -16,6 +16,7 @@ struct SourceOptions {
   // The column that says when a row last changed. With `since`, only rows that changed then or
   // later are read.
   std::optional<std::string> changed_column;
+  std::optional<std::string> timestamp_column;  // Stands in for that, if its type allows.
   std::optional<std::chrono::milliseconds> since;
   std::optional<std::string> password_file;
   std::optional<std::string> ca_file;  // Requires TLS, with a certificate that this vouches for.

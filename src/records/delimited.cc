@@ -9,6 +9,7 @@
 #include "hql/text.h"
 #include "records/delimited_columns.h"
 #include "records/formats.h"
+#include "records/formula_guard.h"
 #include "records/text_pieces.h"
 
 namespace stele::records {
@@ -78,6 +79,7 @@ struct DelimitedFile {
   const Warn warn;
   const HeaderMatcher header{survey};
   std::atomic<bool> has_warned = false;
+  std::atomic<bool> has_unguarded = false;
 };
 
 class DelimitedChunk final : public Chunk {
@@ -91,6 +93,8 @@ class DelimitedChunk final : public Chunk {
     while (const DelimitedRow* row = reader.Next()) STELE_RETURN_IF_ERROR(ParseRow(*row, sink));
     return {};
   }
+
+  std::string_view header() const override { return file_.survey.header_text; }
 
  private:
   Status ParseRow(const DelimitedRow& row, FieldSink& sink) {
@@ -107,23 +111,36 @@ class DelimitedChunk final : public Chunk {
     const DelimitedColumns& columns = file_.columns;
     size_t count = 0;
     for (size_t i = 0; i < fields_.size(); ++i) {
+      const std::string_view value = columns.has_guards ? Unguard(row.fields[i]) : row.fields[i];
       if (i == columns.row) {
-        record.row = row.fields[i];
-      } else if (!row.fields[i].empty()) {
+        record.row = value;
+      } else if (!value.empty() || (columns.has_empty_values && row.IsQuotedEmpty(i))) {
         Field& field = fields_[count++];
         field.family = columns.names[i].family;
         field.qualifier = columns.names[i].qualifier;
-        field.value = row.fields[i];
+        field.value = value;
       }
     }
     record.fields = std::span(fields_).first(count);
     return sink.Take(record);
   }
 
+  std::string_view Unguard(std::string_view field) {
+    const std::string_view value = Unguarded(field);
+    if (value.size() < field.size() && !file_.has_unguarded.exchange(true)) {
+      file_.warn(fmt::format(
+          "{}: the apostrophes that an export puts before formulas are taken off; --exact keeps them",
+          file_.name));
+    }
+    return value;
+  }
+
   bool IsBlank(const DelimitedRow& row) const {
     if (row.Extent() > 0 || row.stray || row.fields.size() > kMaxColumns) return false;
     // In an export, even a key and a value of spaces are data.
-    return !file_.columns.row || std::ranges::count(row.fields, "") + 2 > std::ssize(row.fields);
+    const std::optional<size_t> key = file_.columns.row;
+    return !key || row.fields.size() < std::max<size_t>(fields_.size(), 2) ||
+           row.fields[*key].empty();
   }
 
   Status PassHeader(const DelimitedRow& row, HeaderMatcher::Match match) {

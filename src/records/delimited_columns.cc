@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/errors.h"
+#include "records/formula_guard.h"
 
 namespace stele::records {
 namespace {
@@ -36,16 +37,20 @@ class Namer {
 
   Result<DelimitedColumns> Run(const Outline* first) {
     STELE_RETURN_IF_ERROR(FindRow(first));
-    for (const std::string& field : survey_.header) {
-      columns_.names.push_back(NameOf(field, columns_.row.has_value()));
+    columns_.has_guards = columns_.row && !options_.exact;
+    for (const std::string_view field : survey_.header) {
+      columns_.names.push_back(
+          NameOf(columns_.has_guards ? Unguarded(field) : field, columns_.row.has_value()));
     }
     STELE_RETURN_IF_ERROR(MakeDistinct());
     if (first != nullptr) STELE_RETURN_IF_ERROR(Respell(*first));
 
+    // A program that quotes every field means nothing by "".
+    columns_.has_empty_values = columns_.row && survey_.header_text.starts_with(kRowField);
+
     Outline& outline = columns_.outline;
     outline.format = Described(survey_.dialect.separator);
     outline.has_rows = columns_.row.has_value();
-    outline.prologue = survey_.header_text + '\n';
     for (size_t i = 0; i < columns_.names.size(); ++i) {
       if (IsColumn(i)) outline.names.push_back(columns_.names[i]);
       if (!outline.has_rows && outline.key.empty() && IsNamed(i)) outline.key = {columns_.names[i]};

@@ -12,6 +12,9 @@ namespace stele::records {
 struct DelimitedColumns {
   std::vector<FieldName> names;  // One for each field of the header, and all different.
   std::optional<size_t> row;     // The field that is kRowField, whose name does not count.
+  // These are only for an export.
+  bool has_guards = false;        // As in formula_guard.h.
+  bool has_empty_values = false;  // Written "".
   Outline outline;
 };
 

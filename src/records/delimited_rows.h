@@ -62,6 +62,10 @@ struct DelimitedRow {
 
   // How many fields there are, up to the last that is not blank.
   size_t Extent() const;
+  // Whether an empty field was written "".
+  bool IsQuotedEmpty(size_t field) const {
+    return fields[field].data() != text.data() && fields[field].data()[-1] == '"';
+  }
 };
 
 class RowReader {

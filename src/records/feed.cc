@@ -54,12 +54,13 @@ class MappedFeed::Worker final : public FieldSink {
       return Invalid("{}. Nothing was imported; --rejects FILE sets such records aside",
                      Located(origin, reason));
     }
-    rejected_.Add(origin, reason);
+    rejected_.Add(*chunk_, origin, reason);
     return {};
   }
 
  private:
   Status Parse(Chunk& chunk, uint64_t number) {
+    chunk_ = &chunk;
     order_ = number << kPlaceBits;
     STELE_RETURN_IF_ERROR(chunk.Parse(*this));
     feed_.progress_.records += order_ - (number << kPlaceBits);
@@ -72,6 +73,7 @@ class MappedFeed::Worker final : public FieldSink {
   MappedFeed& feed_;
   RecordSink& sink_;
   Mapper mapper_;
+  const Chunk* chunk_ = nullptr;
   uint64_t order_ = 0;
   uint64_t bytes_ = 0;
   RejectedRecords rejected_;

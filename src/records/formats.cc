@@ -85,6 +85,8 @@ class FileChunk final : public Chunk {
   FileChunk(std::shared_ptr<OpenFile> file, std::unique_ptr<Chunk> chunk)
       : file_(std::move(file)), chunk_(std::move(chunk)) {}
   Status Parse(FieldSink& sink) override { return chunk_->Parse(sink); }
+  std::string_view header() const override { return chunk_->header(); }
+  std::string TextOf(const Origin& origin) const override { return chunk_->TextOf(origin); }
 
  private:
   const std::shared_ptr<OpenFile> file_;

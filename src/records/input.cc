@@ -115,11 +115,12 @@ class ConvertedInput final : public Input {
   bool finished_ = false;
 };
 
-// The encoding, if `start` has NULs where only UTF-16 and UTF-32 do.
+// The encoding, if `start` has the mark of UTF-16 or UTF-32, or NULs where only those do. Without a
+// mark, the name ends with LE or BE.
 std::optional<std::string_view> WideEncoding(std::string_view start) {
-  if (start.size() < 4 || start.find('\0') == std::string_view::npos) return std::nullopt;
   if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return "UTF-16";
+  if (start.size() < 4) return std::nullopt;
   if (start[0] != 0 && start[1] == 0 && start[3] == 0)
     return start[2] == 0 ? "UTF-32LE" : "UTF-16LE";
   if (start[0] == 0 && start[2] == 0 && start[3] != 0)
@@ -151,8 +152,9 @@ Result<std::unique_ptr<Input>> OpenInput(const InputName& name, const std::strin
   }
   if (encoding.empty()) {
     if (const auto wide = WideEncoding(start)) {
-      // XML tells its own encoding by its first bytes.
-      if (start.find('<') != start.find_first_not_of("\xff\xfe\0"sv)) {
+      // A byte order mark tells the encoding, and so do the first bytes of XML.
+      const bool is_marked = !wide->ends_with('E');
+      if (!is_marked && start.find('<') != start.find_first_not_of('\0')) {
         return Invalid("{0} is in {1}; give --encoding {1}", input->name(), *wide);
       }
       STELE_ASSIGN_OR_RETURN(input, ConvertInput(std::move(input), std::string(*wide)));

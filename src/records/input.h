@@ -34,7 +34,7 @@ class Input {
 };
 
 // Unpacks gzip and Zstandard, converts from `encoding` unless that is empty, and drops a byte order
-// mark. Refuses archives, and UTF-16 that is neither XML nor to be converted.
+// mark. Refuses archives, and UTF-16 that neither `encoding` nor the text itself declares.
 Result<std::unique_ptr<Input>> OpenInput(const InputName& name, const std::string& encoding);
 
 // The rest of `input`, converted from `encoding` to UTF-8.

@@ -4,10 +4,10 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "base/buffer.h"
+#include "records/layout.h"
 #include "records/mapping.h"
 #include "records/record.h"
 #include "records/times.h"
@@ -18,45 +18,27 @@ namespace stele::records {
 class Mapper {
  public:
   explicit Mapper(const Mapping& mapping)
-      : mapping_(mapping), times_(mapping.options.timestamp_format, mapping.zone) {}
+      : mapping_(mapping), layouts_(mapping), times_(mapping.options.timestamp_format, mapping.zone) {}
 
   // An error says what is wrong with the record. The result has no order, may have no cells, and
   // lasts until the next call.
   Result<Record> Map(const RawRecord& raw);
   // Of the records that it has returned.
-  const std::set<std::string>& families() const { return families_; }
+  const std::set<std::string, std::less<>>& families() const { return families_; }
 
  private:
-  // All that follows from the names of a record's fields. Most records share a few shapes.
-  struct Shape {
-    struct Column {
-      uint32_t field = 0;
-      bool holds_numbers = false;
-      std::string head;  // What comes before the timestamp or the value.
-    };
-
-    std::string names;
-    Status fault;
-    std::vector<uint32_t> key;
-    std::optional<uint32_t> timestamp;
-    std::vector<Column> columns;
-    std::vector<std::string> new_families;  // Not yet in families_.
-  };
-
-  Shape& ShapeOf(std::span<const Field> fields);
-  Status FindKeyAndTimestamp(std::span<const Field> fields, Shape& shape) const;
-  Status LayOutColumns(std::span<const Field> fields, Shape& shape) const;
-  Status MakeKey(const RawRecord& raw, const Shape& shape);
+  std::span<const Field> FieldsOf(const RawRecord& raw);
+  Status MakeKey(const RawRecord& raw, std::span<const Field> fields, const Layout& layout);
   Result<Timestamp> ReadTimestamp(std::string_view text);
-  Status AddCell(const Shape::Column& column, const Field& field,
-                 std::optional<Timestamp> timestamp);
+  Status AddCell(const Layout::Cell& cell, const Field& field, std::optional<Timestamp> timestamp);
+  void NoteFamilies();
 
   const Mapping& mapping_;
+  LayoutFinder layouts_;
   TimeReader times_;
-  std::unordered_map<uint64_t, Shape> shapes_;  // By the hash of their names.
-  size_t shapes_bytes_ = 0;
-  std::set<std::string> families_;
-  Buffer names_;
+  std::set<std::string, std::less<>> families_;
+  std::vector<std::string_view> record_families_;
+  std::vector<Field> with_row_;
   std::string key_;
   Buffer cells_;
 };

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "hql/text.h"
+#include "records/formats.h"
 #include "records/times.h"
 #include "stele/limits.h"
 
@@ -63,6 +64,9 @@ class Resolver {
         names_(outline.names.begin(), outline.names.end()),
         warn_(warn),
         mapping_(mapping) {
+    if (outline.has_rows && outline.has_whole_rows && !mapping.options.key.empty()) {
+      names_.insert({std::string(kMainFamily), std::string(kRowField)});
+    }
     if (table && !outline.has_rows) AdoptSpellings(*table);
   }
 
@@ -188,7 +192,7 @@ class Resolver {
   }
 
   const Outline& outline_;
-  const std::set<FieldName> names_;
+  std::set<FieldName> names_;
   const Warn& warn_;
   Mapping& mapping_;
 };
@@ -221,7 +225,7 @@ Result<Mapping> Mapping::Of(const MappingOptions& options, const Outline& outlin
     return Invalid("--time-zone: {} is not a name such as Europe/Oslo", Quoted(options.time_zone));
   }
   // To name the field of an input's own row keys changes nothing.
-  if (outline.has_rows && options.key == std::vector<std::string>{"row"}) {
+  if (outline.has_rows && options.key == std::vector<std::string>{std::string(kRowField)}) {
     mapping.options.key.clear();
   }
 

@@ -20,8 +20,9 @@ std::string Located(const Origin& origin, std::string_view reason) {
   return hql::Printable(fmt::format("{}:{}: {}", origin.source, origin.line, reason));
 }
 
-void RejectedRecords::Add(const Origin& origin, std::string_view reason) {
-  texts.append(origin.text).push_back('\n');
+void RejectedRecords::Add(const Chunk& chunk, const Origin& origin, std::string_view reason) {
+  if (count == 0) header = chunk.header();
+  texts.append(chunk.TextOf(origin)).push_back('\n');
   reasons.append(Located(origin, reason)).push_back('\n');
   ++count;
 }
@@ -58,6 +59,10 @@ Status RejectsFile::Write(const RejectedRecords& rejected) {
     for (const std::string_view reason : reasons) warn_(fmt::format("rejected {}", reason));
   }
   count_ += rejected.count;
+  if (header_ != rejected.header) {
+    header_ = rejected.header;
+    STELE_RETURN_IF_ERROR(texts_->Write(AsLines(header_)));
+  }
   STELE_RETURN_IF_ERROR(texts_->Write(rejected.texts));
   return reasons_ ? reasons_->Write(rejected.reasons) : Status();
 }

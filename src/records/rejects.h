@@ -15,11 +15,12 @@ namespace stele::records {
 
 // Those of one chunk.
 struct RejectedRecords {
+  std::string header;
   std::string texts;
   std::string reasons;  // A line for each.
   uint64_t count = 0;
 
-  void Add(const Origin& origin, std::string_view reason);
+  void Add(const Chunk& chunk, const Origin& origin, std::string_view reason);
 };
 
 // Thread-safe.
@@ -47,6 +48,7 @@ class RejectsFile {
   std::map<uint64_t, RejectedRecords> early_;
   uint64_t next_chunk_ = 0;
   uint64_t count_ = 0;
+  std::string header_;  // The last that was written.
 };
 
 // "FILE:LINE: reason"

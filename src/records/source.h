@@ -35,14 +35,14 @@ struct Field {
 struct Origin {
   std::string_view source;  // The file's name.
   uint64_t line = 0;        // Where the record starts, from 1.
-  std::string_view text;    // The record as it stands there, with no line end.
+  std::string_view text;    // The record as it stands in its chunk, with no line end.
 };
 
 struct RawRecord {
   Origin origin;
   // Set if the input holds a table's own rows, as a dump or an export does.
   std::optional<std::string_view> row;
-  // A null or absent field is left out. Only dated ones can share a column.
+  // A null or absent field is left out. All are dated, or none. Only dated ones can share a column.
   std::span<const Field> fields;
 };
 
@@ -63,6 +63,11 @@ class Chunk {
   virtual ~Chunk() = default;
   // Called at most once, on any thread. An error of its own starts with "FILE:LINE: ".
   virtual Status Parse(FieldSink& sink) = 0;
+
+  // These are for a file of rejected records. The header of its records, if they have one.
+  virtual std::string_view header() const { return {}; }
+  // One of them, with no line end.
+  virtual std::string TextOf(const Origin& origin) const { return std::string(origin.text); }
 };
 
 struct FieldName {
@@ -79,7 +84,7 @@ struct Outline {
   std::vector<FieldName> key;    // For when the user names none.
   bool has_rows = false;         // Records come with their row keys.
   bool has_whole_rows = true;    // If not, as in a dump, a row may be spread over several.
-  // What must stand around the texts of rejected records, for them to be a file of this format.
+  // What must stand around rejected records and their headers, to make a file of this format.
   std::string prologue;
   std::string epilogue;
   // XML: as in ReadOptions, with what was inferred.

@@ -15,6 +15,7 @@ import pytest
 from bulk_harness import Db, refusal, run
 from hbase_servers import STELE, Stele
 
+FULL = os.environ.get("STELE_TEST_FULL") == "1"
 ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t", 0: "\\0"}
 TEXTS = {
     "a": {"main:name": 'say "hi", then;\tgo', "main:row": "r", "main:": "none", "main:x:y": "1"},
@@ -111,9 +112,9 @@ def test_what_a_format_cannot_hold_is_counted(db):
         ('2002-01-01', 'r', 'f', 'b'), ('r', 'n:x', '+7'), ('r', 'n:x', '-9')""")
     data, warnings = export(db)
     assert data == (
-        b"row,empty,\xe9,f:,f:\xfe,n:x\nr,,,c,,-2\n" + b'"\xff\0",,\xed\xa0\x80,,\xc0\x80,\n'
+        b"row,empty,\xe9,f:,f:\xfe,n:x\nr,,,c,,-2\n" + b'"\xff\0","",\xed\xa0\x80,,\xc0\x80,\n'
     )
-    for loss in ("5 field(s) are not UTF-8", "1 empty value(s)", "1 cell(s) have other versions"):
+    for loss in ("5 field(s) are not UTF-8", "1 cell(s) have other versions"):
         assert loss in warnings
     data, warnings = export(db, "--format", "jsonl")
     assert from_json(data)[0] == ("r", {"f:": "c", "n:x": "-2"})
@@ -122,12 +123,35 @@ def test_what_a_format_cannot_hold_is_counted(db):
 
 def test_formulas_stay_text_unless_it_must_be_exact(db):
     rows = {"=1+1": {"main:@a": '\t=f("x")', "main:b": "-1.5", "main:c": "+1", "main:d": "007"}}
+    rows["=1+1"] |= {"main:e": "'=2", "main:f": "'tis"}
     fill(db, rows)
     data, warnings = export(db)
-    assert data == b"""row,'@a,b,c,d\n'=1+1,"'\t=f(""x"")",-1.5,'+1,007\n"""
+    assert data == b"""row,main:@a,b,c,d,e,f\n'=1+1,"'\t=f(""x"")",-1.5,'+1,007,''=2,'tis\n"""
     assert "4 field(s) got a leading apostrophe" in warnings
+    assert "apostrophes" in db.load("-", table="guarded", stdin=data)["warnings"][0]
     data, warnings = export(db, "--exact")
     assert (dict(from_csv(data)), warnings) == (rows, "")
+    db.load("-", "--exact", table="exact", stdin=data)
+    assert db.rows("guarded") == db.rows("exact") == rows
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv", "jsonl", "dump"])
+@pytest.mark.parametrize("seed", range(30 if FULL else 2))
+def test_any_text_comes_back(db, kind, seed):
+    rng = random.Random(seed)
+    atoms = [*"\"' ,;|\t\r\n=-@:#\\\0é1a", "row", "\ufeff", "\u00a0"]
+
+    def word():
+        return "".join(rng.choices(atoms, k=rng.choice([0, 1, 1, 2, 4])))
+
+    columns = [rng.choice(["main:", "main:", "f:"]) + word() for _ in range(rng.choice([1, 2, 12]))]
+    rows = {
+        word() or "k": {rng.choice(columns): word() for _ in range(rng.randint(1, 5))}
+        for _ in range(rng.choice([2, 200]))
+    }
+    fill(db, rows)
+    db.load("-", table="copy", stdin=export(db, "--format", kind)[0])
+    assert db.rows("copy") == rows
 
 
 def test_rows_and_columns_can_be_chosen(db):
@@ -155,7 +179,7 @@ def test_mistakes_are_named_and_leave_nothing(db, tmp_path):
         (["absent", out / "a.csv"], "does not exist"),
         (["t", out / "a.xlsx"], "give --format"),
         (["t", "--format", "xml"], "is not csv"),
-        (["t", "--columns", "g:q"], 'no family "g"'),
+        (["t", "--columns", "g:q"], "no family 'g'"),
         (["t", "--start", "b", "--end", "a"], "no possible row"),
         (["t", out / "absent/a.csv"], "No such file"),
         (["t", tmp_path], "not empty"),

@@ -152,6 +152,19 @@ def test_a_key_that_may_not_be_unique_is_never_guessed(maria, db):
     assert ":1: " in db.refusal(url(maria), "--key", "a")
 
 
+def test_any_column_can_date_the_rows(maria, db):
+    maria.sql("CREATE TABLE t (id INT PRIMARY KEY, day DATE); INSERT t VALUES (1, '2001-09-09')")
+    db.load(url(maria), "--timestamp", "day")
+    assert {cell[2] for cell in db.cells()} == {999_993_600 * 10**9}
+
+
+def test_rejected_rows_are_csv(maria, db, tmp_path):
+    maria.sql("""CREATE TABLE t (id INT PRIMARY KEY, v TEXT, k TEXT);
+        INSERT t VALUES (1, 'a', 'x'), (2, 'say "b",\\nthen', NULL)""")
+    assert db.load(url(maria), "--key", "k", "--rejects", tmp_path / "bad.csv")["rejected"] == 1
+    assert mapped(tmp_path / "bad.csv") == [("2", {"main:id": "2", "main:v": 'say "b",\nthen'})]
+
+
 def test_odd_names(maria, db):
     name = "a`b'; -- é/@?"
     maria.sql("""CREATE TABLE `a``b'; -- é/@?` (`select` INT PRIMARY KEY, `x``: y` TEXT INVISIBLE,
@@ -223,6 +236,7 @@ def test_passwords(maria, db, write):
         (url(maria, "absent"), "doesn't exist"),
         (url(maria, "one", "reader:1/s3cr"), "%2F"),
         ("mysql://reader:s3cr/d/one", "host or port"),
+        (url(maria, "one").replace("mysql", "mariadb"), "mariadb:// cannot be read"),
         (url(maria, "one") + "?password=s3cr", "no parameters"),
     ]:
         message = db.refusal(source)
@@ -244,7 +258,7 @@ def test_a_query_can_only_read(maria, db, write):
         ("SELECT 1; DROP TABLE one", "syntax"),
         ("DELETE FROM one RETURNING id", "READ ONLY"),
         (f"LOAD DATA LOCAL INFILE '{local}' INTO TABLE one", ""),
-        ("SELECT id, id FROM one", 'two columns named "id"'),
+        ("SELECT id, id FROM one", "two columns named 'id'"),
         ("SELECT id FROM one WHERE id = ?", "has a ?"),
     ]:
         assert cause in db.refusal(root, "--query", sql, "--key", "id")

@@ -68,6 +68,7 @@ SAVED = {
     "clean.csv": CLEAN,
     "bom.csv": "\ufeff" + CLEAN,
     "crlf.csv": written(TABLE, lineterminator="\r\n"),
+    "unicode.txt": written(TABLE, "\t", "\r\n").encode("utf-16"),
     "cr.csv": written(TABLE, lineterminator="\r"),
     "crcrlf.csv": written(TABLE, lineterminator="\r\r\n"),
     "semicolons.csv": written(TABLE, ";"),
@@ -147,7 +148,6 @@ REFUSED = {
     "backslash": ('a,b\n1,"x \\"y\\""\n', 'not \\"'),
     "latin": (CLEAN.encode("latin-1"), "f.csv:2: the text is not UTF-8; give --encoding"),
     "latin_header": (b"a,\xe9\n1,2\n", "f.csv:1: the header is not UTF-8; give --encoding"),
-    "utf16": (CLEAN.encode("utf-16"), "give --encoding UTF-16"),
     "utf16_unmarked": (CLEAN.encode("utf-16-be"), "give --encoding UTF-16BE"),
     "two_separators": ("a,b;c\n1,2;3\n", "give --separator"),
     "two_headers": ("a,b\nx,y,z\nu,v,w\n", "give --header-line"),
@@ -207,6 +207,12 @@ def test_an_export_names_its_rows_and_columns(write):
         (" ", {"f:q": " "}),
         ("m", {"f:Q": "5"}),
     ]
+
+
+def test_an_exports_key_is_kept_under_another(write):
+    path = write("a.csv", '"row","seat","f:q"\n"7","b",""\n')
+    assert mapped(path, "--key", "seat") == [("b", {"main:row": "7", "main:seat": "b"})]
+    assert mapped(path, "--key", "row,seat")[0][0] == "7#b"
 
 
 @pytest.mark.parametrize(

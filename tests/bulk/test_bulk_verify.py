@@ -60,4 +60,4 @@ def test_a_family_that_the_table_lacks(db, write):
     db.hql("CREATE TABLE t (other); INSERT INTO t VALUES ('y', 'other', 'v')")
     file = write("a.csv", "k\nx\n")
     assert counts(db, file, status=1) == {"missing": 1}
-    assert 'no family "main"' in db.refusal(file, "--verify", "--repair")
+    assert "no family 'main'" in db.refusal(file, "--verify", "--repair")
