@@ -21,9 +21,10 @@ bool IsOneColumn(const Columns& columns) {
 
 Status CheckCount(size_t count) {
   if (count <= kMaxCsvColumns) return {};
-  return Invalid("the table has more than {} columns, too many for CSV; use --format jsonl, or "
-                 "--columns",
-                 kMaxCsvColumns);
+  return Invalid(
+      "the table has more than {} columns, too many for CSV; use --format jsonl, or "
+      "--columns",
+      kMaxCsvColumns);
 }
 
 Result<Names> NamesIn(Scanner scanner, const std::atomic<bool>& stop) {

@@ -249,7 +249,8 @@ class CsvFormat final : public RowFormat {
     const bool guarded = layout_.guards_formulas && records::NeedsGuard(field);
     if (guarded) ++losses_.formulas;
     // Quotes tell an empty value from none. Some readers trim a field that has no quotes.
-    const bool quoted = (kinds & kQuotedInCsv) != 0 || field.empty() || field.front() == ' ' || field.back() == ' ';
+    const bool quoted =
+        (kinds & kQuotedInCsv) != 0 || field.empty() || field.front() == ' ' || field.back() == ' ';
     if (quoted) text += '"';
     if (guarded) text += records::kGuard;
     for (size_t quote = 0; quoted && (quote = field.find('"')) != std::string_view::npos;) {

@@ -82,9 +82,10 @@ Result<std::chrono::milliseconds> NextSince(Connection& connection, const Result
   } else if (oldest.status().code() == Code::kUnavailable) {
     return oldest.status();
   } else {
-    warn(fmt::format("open transactions cannot be seen ({}), so the next catch-up would miss one "
-                     "that has been open for over an hour",
-                     oldest.status().message()));
+    warn(
+        fmt::format("open transactions cannot be seen ({}), so the next catch-up would miss one "
+                    "that has been open for over an hour",
+                    oldest.status().message()));
     earliest -= kBlindMargin;
   }
   STELE_RETURN_IF_ERROR(connection.Run("SET time_zone = '+00:00'"));

@@ -189,8 +189,8 @@ Connection::Connection(seconds timeout)
 Result<Connection> Connection::Open(const Url& url, const std::optional<std::string>& ca_file,
                                     std::chrono::milliseconds timeout) {
   // The connector takes 0 for no limit, and counts milliseconds in an int.
-  Connection connection(std::clamp<seconds>(std::chrono::ceil<seconds>(timeout), seconds(1),
-                                            std::chrono::days(24)));
+  Connection connection(
+      std::clamp<seconds>(std::chrono::ceil<seconds>(timeout), seconds(1), std::chrono::days(24)));
   MYSQL* const handle = connection.handle_.get();
   const auto set = [handle](mysql_option option, const void* value) {
     STELE_CHECK(mysql_options(handle, option, value) == 0);

@@ -187,9 +187,10 @@ class RowStream final : public records::ChunkSource {
   Result<TableFacts> Describe(const std::string& database, const std::string& table) {
     STELE_ASSIGN_OR_RETURN(TableFacts facts, DescribeTable(connection_, database, table));
     if (!facts.engine.empty() && !facts.has_snapshots) {
-      warn_(fmt::format("table {} is in {}, which has no snapshots: while it is read, its writers "
-                        "may have to wait, or their changes may show",
-                        Quoted(table), hql::Printable(facts.engine)));
+      warn_(
+          fmt::format("table {} is in {}, which has no snapshots: while it is read, its writers "
+                      "may have to wait, or their changes may show",
+                      Quoted(table), hql::Printable(facts.engine)));
     }
     return facts;
   }
@@ -212,9 +213,10 @@ class RowStream final : public records::ChunkSource {
 
   Status Finish() {
     if (const unsigned count = connection_.warnings(); count != 0) {
-      warn_(fmt::format("the query drew {} warning(s) from the server, as when a value is cut "
-                        "short; run it in a client to see them",
-                        count));
+      warn_(
+          fmt::format("the query drew {} warning(s) from the server, as when a value is cut "
+                      "short; run it in a client to see them",
+                      count));
     }
     // The source need not keep old versions and locks while the rows are loaded.
     return connection_.Run("COMMIT");

@@ -128,9 +128,10 @@ class DelimitedChunk final : public Chunk {
   std::string_view Unguard(std::string_view field) {
     const std::string_view value = Unguarded(field);
     if (value.size() < field.size() && !file_.has_unguarded.exchange(true)) {
-      file_.warn(fmt::format(
-          "{}: the apostrophes that an export puts before formulas are taken off; --exact keeps them",
-          file_.name));
+      file_.warn(
+          fmt::format("{}: the apostrophes that an export puts before formulas are taken off; "
+                      "--exact keeps them",
+                      file_.name));
     }
     return value;
   }

@@ -27,7 +27,7 @@ struct ReadOptions {
 
   std::optional<char> separator;        // CSV, and a dump with no header.
   std::optional<uint64_t> header_line;  // CSV and TSV, from 1.
-  bool exact = false;  // CSV and TSV: an export has no guards against formulas.
+  bool exact = false;                   // CSV and TSV: an export has no guards against formulas.
   bool no_quotes = false;               // CSV and TSV: a quote is a character like any other.
 
   std::string record;  // XML: the element. By default, the children of the root if they are alike.

@@ -73,8 +73,11 @@ Result<Inputs> FindFiles(const std::string& pattern) {
 Result<Inputs> FindObjects(std::string pattern) {
   // The rest of another kind of URL is not shown, as it may hold a password.
   if (const std::string scheme = pattern.substr(0, pattern.find(':'));
-      scheme != "s3" && scheme != "webhdfs") {
-    return Invalid("{}:// cannot be read; a source's URL starts with file, s3, webhdfs, mysql, hbase or bigtable", scheme);
+      scheme != "s3" && !scheme.ends_with("webhdfs")) {
+    return Invalid(
+        "{}:// cannot be read; a source's URL starts with file, s3, webhdfs, mysql, hbase or "
+        "bigtable",
+        scheme);
   }
   const size_t path = pattern.find('/', pattern.find("//") + 2);
   const size_t wildcard = pattern.find_first_of(kWildcards, path);

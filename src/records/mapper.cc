@@ -82,7 +82,7 @@ Result<Timestamp> Mapper::ReadTimestamp(std::string_view text) {
 }
 
 inline Status Mapper::AddCell(const Layout::Cell& cell, const Field& field,
-                       std::optional<Timestamp> timestamp) {
+                              std::optional<Timestamp> timestamp) {
   if (field.nanos) {
     const int64_t tick = NanosPerTick(mapping_.schema.unit);
     if (*field.nanos % tick != 0) {

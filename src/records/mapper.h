@@ -18,7 +18,9 @@ namespace stele::records {
 class Mapper {
  public:
   explicit Mapper(const Mapping& mapping)
-      : mapping_(mapping), layouts_(mapping), times_(mapping.options.timestamp_format, mapping.zone) {}
+      : mapping_(mapping),
+        layouts_(mapping),
+        times_(mapping.options.timestamp_format, mapping.zone) {}
 
   // An error says what is wrong with the record. The result has no order, may have no cells, and
   // lasts until the next call.
