@@ -35,6 +35,11 @@ target_link_libraries(txn_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_met
 include(plain_calls.cmake)
 add_dependencies(benchmarks cluster_bench txn_bench plain_calls)
 
+add_executable(bulk_bench bulk_client.cc bulk_articles.cc)
+target_link_libraries(bulk_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_meter stele::stele
+                                         EXPAT::EXPAT ZLIB::ZLIB)
+add_dependencies(benchmarks bulk_bench)
+
 if(STELE_ROCKSDB)
   # The static library is the faster by about a tenth.
   set(libraries librocksdb.a libsnappy.so liblz4.so libzstd.so libz.so.1 libstdc++.so)

@@ -67,7 +67,11 @@ class Rig:
 
     @contextmanager
     def connected(
-        self, nodes: int, store: str | None = None, memory: str | None = None, program: str = "cluster_bench"
+        self,
+        nodes: int,
+        store: str | None = None,
+        memory: str | None = None,
+        program: str = "cluster_bench",
     ) -> Iterator[tuple[Cluster, Client]]:
         """With servers of its own, and the other settings of `stele serve` at their defaults."""
         settings = {"store": store or self.store, "flags": {"--memory": memory, "--threads": None}}

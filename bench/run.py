@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 
 import bigtable_api
+import bulk
+import bulk_report
 import engines
 import server
 import ycsb
@@ -13,7 +15,7 @@ import ycsb_report
 from harness import Plan, machine, progress
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-PARTS = [*engines.SETTINGS, "network", "memory", "bigtable", "ycsb"]
+PARTS = [*engines.SETTINGS, "network", "memory", "bigtable", "ycsb", "import"]
 
 
 def main() -> None:
@@ -29,6 +31,7 @@ def main() -> None:
     add("--keep", action="store_true", help="keep the data for runs that name no load")
     add("--data", type=Path, default=BUILD / "bench/data", help="a folder on the disk to measure")
     ycsb.add_options(parser)
+    bulk.add_options(parser)
     args = parser.parse_args()
     if args.smoke:
         args.scale, args.seconds, args.rounds = 0.002, 0.1, 1
@@ -39,6 +42,7 @@ def main() -> None:
         parser.error("--scale, --seconds and --rounds must be positive")
     plan = Plan(BUILD, args.data, args.scale, args.seconds, args.rounds, args.keep)
     ycsb_settings = ycsb.settings_of(parser, args, plan)
+    bulk_settings = bulk.settings_of(parser, args)
     for folder in (plan.data, BUILD / "bench"):
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -59,6 +63,9 @@ def main() -> None:
             results[part] = subjects = ycsb.measure(plan, ycsb_settings)
             sections.append(ycsb_report.report(subjects))
             ycsb_report.plot(subjects, BUILD / "bench/ycsb.svg")
+        elif part == "import":
+            results[part] = loads = bulk.measure(plan, bulk_settings)
+            sections.append(bulk_report.report(loads))
         else:
             results[part] = samples = engines.measure(plan, part, args.engine, workloads)
             sections.append(engines.report(plan, part, samples))

@@ -131,7 +131,9 @@ def contention(rig: Rig) -> str:
                 words = ["transaction", "single", "zipfian", threads, seconds(rig, 2), 0]
                 sample = client.run("run", *words)
                 aborted = 1 - sample["ops"] / sample["attempts"]
-                lines.append([f"{accounts:,}", str(threads), f"{rate(sample):,.0f}", f"{aborted:.1%}"])
+                lines.append(
+                    [f"{accounts:,}", str(threads), f"{rate(sample):,.0f}", f"{aborted:.1%}"]
+                )
             client.run("verify")
     return (
         "### Contention\n\n"

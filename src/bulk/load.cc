@@ -46,7 +46,7 @@ class Loader {
     STELE_ASSIGN_OR_RETURN(TabletPlan plan, Plan(tablets));
     if (sorted_.records() == 0) {
       STELE_RETURN_IF_ERROR(CutTable(db_, options_.table, plan.NewCuts(), target_));
-      return Conclude(Summarize({}, plan.AllCuts()), std::nullopt);
+      return Summarize({}, plan.AllCuts(), std::nullopt);
     }
 
     STELE_ASSIGN_OR_RETURN(const ImportId id, service_.Begin(options_.description));
@@ -61,7 +61,7 @@ class Loader {
     STELE_RETURN_IF_ERROR(CutTable(db_, options_.table, plan.NewCuts(), target_));
     STELE_RETURN_IF_ERROR(
         import.CommitAndAwait({table_id(), target_.schema, written.files, Fingerprint()}));
-    return Conclude(Summarize(written, plan.AllCuts()), id);
+    return Summarize(written, plan.AllCuts(), id);
   }
 
  private:
@@ -100,9 +100,9 @@ class Loader {
       if (!tablet.rows.start.empty()) cuts.push_back(tablet.rows.start);
     }
     STELE_ASSIGN_OR_RETURN(const WrittenFiles measured, Measure(cuts, progress_.written_bytes));
-    LoadSummary summary = Summarize(measured, cuts);
+    LoadSummary summary = Summarize(measured, cuts, id);
     summary.resumed = true;
-    return Conclude(std::move(summary), id);
+    return summary;
   }
 
   // A group that has come into use since the files were written would keep its part of each row.
@@ -118,8 +118,9 @@ class Loader {
     return {};
   }
 
-  LoadSummary Summarize(const WrittenFiles& written, std::span<const std::string> cuts) const {
-    LoadSummary summary{.created = creates_, .cells = written.cells};
+  LoadSummary Summarize(const WrittenFiles& written, std::span<const std::string> cuts,
+                        std::optional<ImportId> import) const {
+    LoadSummary summary{.created = creates_, .cells = written.cells, .import = import};
     size_t slice = 0;
     for (KeyRange& rows : RangesBetween(cuts)) {
       TabletShare& share = summary.tablets.emplace_back(TabletShare{std::move(rows)});
@@ -131,13 +132,6 @@ class Loader {
       summary.rows += share.row_count;
       summary.file_bytes += share.bytes;
     }
-    return summary;
-  }
-
-  Result<LoadSummary> Conclude(LoadSummary summary, std::optional<ImportId> import) const {
-    if (options_.on_loaded) options_.on_loaded(summary);
-    // If this fails, the records are there all the same, and the import is forgotten in a week.
-    if (import) (void)service_.End(*import);
     return summary;
   }
 
@@ -168,6 +162,11 @@ Result<LoadSummary> Load(const Database& db, const Sorted& sorted, const LoadOpt
   const bool lost_race =
       summary.status().code() == Code::kAlreadyExists && db.OpenTable(options.table).ok();
   return lost_race ? attempt() : summary;
+}
+
+void ForgetLoad(const Database& db, const LoadSummary& summary) {
+  // If this fails, the records are there all the same, and the import is forgotten in a week.
+  if (summary.import) (void)ClientAccess::BackendOf(db).admin().imports()->End(*summary.import);
 }
 
 }  // namespace stele::bulk

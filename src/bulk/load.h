@@ -3,13 +3,13 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "bulk/sorter.h"
+#include "model/ids.h"
 #include "stele/database.h"
 
 namespace stele::bulk {
@@ -19,8 +19,6 @@ size_t TabletsFor(uint64_t stored_bytes, size_t nodes, uint64_t split_bytes);
 
 // What a missing table is made with.
 TableSchema SchemaFor(const std::set<std::string>& families, Codec codec);
-
-struct LoadSummary;
 
 struct LoadOptions {
   std::string table;  // Its path. It is made if it is missing, with its namespaces.
@@ -42,9 +40,6 @@ struct LoadOptions {
 
   uint32_t threads = 1;
   std::string description;
-  // Called when the table has the records, and before the import is forgotten. Until then, another
-  // load of them finishes this one. So tell the user here: one who was not told can run it again.
-  std::function<void(const LoadSummary&)> on_loaded;
 };
 
 // To be read on any thread.
@@ -68,11 +63,15 @@ struct LoadSummary {
   uint64_t cells = 0;
   uint64_t file_bytes = 0;
   std::vector<TabletShare> tablets;
+  std::optional<ImportId> import;  // None if there were no records.
 };
 
 // After an error, and if the process dies, the table has none of the records or will get them all.
 // Loading the same records again then leaves it with them once.
 Result<LoadSummary> Load(const Database& db, const Sorted& sorted, const LoadOptions& options,
                          LoadProgress& progress);
+// Until this, another load of the same records only finishes that one. So call it last, after
+// telling the user: one who was not told can run it again.
+void ForgetLoad(const Database& db, const LoadSummary& summary);
 
 }  // namespace stele::bulk

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
+#include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -24,6 +25,12 @@ uint32_t ThreadsFor(const LoadSettings& settings, uint64_t memory_bytes) {
   const uint64_t cores = std::thread::hardware_concurrency();
   const uint64_t affordable = std::min(cores, memory_bytes / kBytesPerThread);
   return settings.threads.value_or(std::max<uint64_t>(affordable, 1));
+}
+
+// Whether it exists matters only once something is spilled.
+std::string UsualTempDirectory() {
+  const char* const named = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): none is set.
+  return named != nullptr && *named != 0 ? named : "/tmp";
 }
 
 Result<std::vector<std::string>> ReadSplits(const std::string& path) {
@@ -60,8 +67,8 @@ class Loader {
     }
     sort_.threads = ThreadsFor(settings, sort_.memory_bytes);
     // The usual temporary directory is often small, or in memory.
-    sort_.temp_directory = settings.temp_directory.value_or(
-        target_.directory.value_or(std::filesystem::temp_directory_path()));
+    sort_.temp_directory =
+        settings.temp_directory.value_or(target_.directory.value_or(UsualTempDirectory()));
   }
 
   int Run() {
@@ -88,6 +95,8 @@ class Loader {
     report.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
     report.Print(warnings_, settings_.json);
+    if (std::fflush(stdout) != 0) throw Error(SystemError(errno, "cannot write the report"));
+    if (report.load) bulk::ForgetLoad(db, *report.load);
     return report.same() ? 0 : kExitUnsound;
   }
 
@@ -120,6 +129,9 @@ class Loader {
   void Load(const Database& db, LoadInput& input, LoadReport& report) {
     const std::optional<records::TargetTable> table = DescribeTarget(db, report.table).value();
     records::Feed& feed = input.MapTo(table);
+    const bool has_codec = table && !table->schema.groups.empty();
+    sort_.codec = has_codec ? table->schema.groups.front().codec : settings_.codec;
+    sort_.compresses_runs = settings_.codec != Codec::kNone;
     const std::unique_ptr<bulk::Sorted> sorted = Sort(input, feed);
 
     bulk::LoadOptions options{.table = report.table,

@@ -1,0 +1,1 @@
+stele_test(bulk stele_bulk stele_test_support)
