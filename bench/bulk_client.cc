@@ -1,4 +1,4 @@
-// What bulk.py runs beside `stele import`. Each command but the first prints a line of JSON.
+// What bulk_cases.py runs beside `stele import`. Each command but the first prints a line of JSON.
 //
 //   write ARTICLES                     the articles as text
 //   expect ARTICLES                    the tally of their cells

@@ -1,4 +1,4 @@
-"""The results of bulk.py in Markdown."""
+"""The results of bulk_cases.py in Markdown."""
 
 from harness import Sample, table, verdict
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import bigtable_api
-import bulk
+import bulk_cases
 import bulk_report
 import engines
 import server
@@ -31,7 +31,7 @@ def main() -> None:
     add("--keep", action="store_true", help="keep the data for runs that name no load")
     add("--data", type=Path, default=BUILD / "bench/data", help="a folder on the disk to measure")
     ycsb.add_options(parser)
-    bulk.add_options(parser)
+    bulk_cases.add_options(parser)
     args = parser.parse_args()
     if args.smoke:
         args.scale, args.seconds, args.rounds = 0.002, 0.1, 1
@@ -42,7 +42,7 @@ def main() -> None:
         parser.error("--scale, --seconds and --rounds must be positive")
     plan = Plan(BUILD, args.data, args.scale, args.seconds, args.rounds, args.keep)
     ycsb_settings = ycsb.settings_of(parser, args, plan)
-    bulk_settings = bulk.settings_of(parser, args)
+    bulk_settings = bulk_cases.settings_of(parser, args)
     for folder in (plan.data, BUILD / "bench"):
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -64,7 +64,7 @@ def main() -> None:
             sections.append(ycsb_report.report(subjects))
             ycsb_report.plot(subjects, BUILD / "bench/ycsb.svg")
         elif part == "import":
-            results[part] = loads = bulk.measure(plan, bulk_settings)
+            results[part] = loads = bulk_cases.measure(plan, bulk_settings)
             sections.append(bulk_report.report(loads))
         else:
             results[part] = samples = engines.measure(plan, part, args.engine, workloads)
