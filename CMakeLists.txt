@@ -38,6 +38,7 @@ add_subdirectory(src/importer)
 add_subdirectory(src/records)
 add_subdirectory(src/mysqlsource)
 add_subdirectory(src/bulk)
+add_subdirectory(src/bulkjob)
 add_subdirectory(src/exporter)
 add_subdirectory(src/cli)
 

@@ -153,8 +153,8 @@ class RangeWriter {
         out.slices.push_back(
             {out.slices.empty() ? rows.start : std::string(CutBetween(previous, row))});
         out.slice_rows.push_back(0);
-        slice_end = read_bytes_ + (kSliceBytes + out.slices.back().row.size()) * sorted_.bytes() /
-                                      kAllSlicesBytes;
+        slice_end = read_bytes_ + (kSliceBytes + out.slices.back().row.size()) *
+                                      (sorted_.bytes() + order_.bytes_elsewhere) / kAllSlicesBytes;
       }
       ++out.slice_rows.back();
       STELE_RETURN_IF_ERROR(encoder.Read(records));
@@ -221,6 +221,13 @@ std::vector<KeyRange> FileRanges(const Sorted& sorted, std::span<const std::stri
 
 }  // namespace
 
+void WrittenFiles::Append(WrittenFiles later) {
+  std::ranges::move(later.files, std::back_inserter(files));
+  std::ranges::move(later.slices, std::back_inserter(slices));
+  std::ranges::move(later.slice_rows, std::back_inserter(slice_rows));
+  cells += later.cells;
+}
+
 Result<WrittenFiles> WriteFiles(const Sorted& sorted, std::span<const std::string> cuts,
                                 const FileOrder& order) {
   const std::vector<size_t> groups = GroupsToWrite(order);
@@ -245,12 +252,7 @@ Result<WrittenFiles> WriteFiles(const Sorted& sorted, std::span<const std::strin
   }));
 
   WrittenFiles all;
-  for (WrittenFiles& part : parts) {
-    std::ranges::move(part.files, std::back_inserter(all.files));
-    std::ranges::move(part.slices, std::back_inserter(all.slices));
-    std::ranges::move(part.slice_rows, std::back_inserter(all.slice_rows));
-    all.cells += std::exchange(part, {}).cells;
-  }
+  for (WrittenFiles& part : parts) all.Append(std::move(part));
   return all;
 }
 

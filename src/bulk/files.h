@@ -22,6 +22,7 @@ struct FileOrder {
   ImportId import = 0;
   uint32_t threads = 1;
   std::atomic<uint64_t>& written_bytes;  // Rises by Sorted::bytes in all.
+  uint64_t bytes_elsewhere = 0;          // Of the import's records that other processes write.
 };
 
 struct WrittenFiles {
@@ -31,6 +32,8 @@ struct WrittenFiles {
   // slice crosses one of the cuts that were asked for.
   std::vector<KeySample::Key> slices;
   std::vector<uint64_t> slice_rows;
+
+  void Append(WrittenFiles later);
 };
 
 // Makes a file for each access group and each range between the rising `cuts` that has rows. It

@@ -52,9 +52,8 @@ class Loader {
     STELE_ASSIGN_OR_RETURN(const ImportId id, service_.Begin(options_.description));
     OpenImport import(service_, id);
     STELE_ASSIGN_OR_RETURN(const WrittenFiles written,
-                           WriteFiles(sorted_, plan.AllCuts(),
-                                      {terms_, options_.families, &service_, id, options_.threads,
-                                       progress_.written_bytes}));
+                           Write(plan.AllCuts(), {terms_, options_.families, &service_, id,
+                                                  options_.threads, progress_.written_bytes}));
     plan.Correct(written.slices, kTolerance);
     progress_.attaching = true;
     STELE_RETURN_IF_ERROR(CheckNoNewGroups());
@@ -86,10 +85,14 @@ class Loader {
     return plan;
   }
 
+  Result<WrittenFiles> Write(std::span<const std::string> cuts, const FileOrder& order) const {
+    return options_.write_files ? options_.write_files(cuts, order)
+                                : WriteFiles(sorted_, cuts, order);
+  }
+
   Result<WrittenFiles> Measure(std::span<const std::string> cuts,
                                std::atomic<uint64_t>& done_bytes) const {
-    return WriteFiles(sorted_, cuts,
-                      {terms_, options_.families, nullptr, 0, options_.threads, done_bytes});
+    return Write(cuts, {terms_, options_.families, nullptr, 0, options_.threads, done_bytes});
   }
 
   Result<LoadSummary> Resume(ImportId id) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,9 @@ size_t TabletsFor(uint64_t stored_bytes, size_t nodes, uint64_t split_bytes);
 
 // What a missing table is made with.
 TableSchema SchemaFor(const std::set<std::string>& families, Codec codec);
+
+struct FileOrder;
+struct WrittenFiles;
 
 struct LoadOptions {
   std::string table;  // Its path. It is made if it is missing, with its namespaces.
@@ -40,6 +44,9 @@ struct LoadOptions {
 
   uint32_t threads = 1;
   std::string description;
+  // In place of WriteFiles, if other processes have the records.
+  std::function<Result<WrittenFiles>(std::span<const std::string> cuts, const FileOrder&)>
+      write_files;
 };
 
 // To be read on any thread.

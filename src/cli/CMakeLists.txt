@@ -7,7 +7,7 @@ set_target_properties(stele PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY
 target_compile_options(stele PRIVATE ${STELE_WARNINGS})
 # These are not worth the optimiser's time.
 set_source_files_properties(export.cc import.cc import_report.cc load.cc load_input.cc load_report.cc
-                            main.cc progress_bar.cc report_text.cc reports.cc status.cc
+                            job.cc main.cc progress_bar.cc report_text.cc reports.cc status.cc
                             transfer_options.cc
                             PROPERTIES COMPILE_OPTIONS -Og)
 
@@ -18,5 +18,5 @@ if(NOT STELE_SANITIZE)
   target_link_libraries(stele PRIVATE -Wl,--no-as-needed ${MIMALLOC})
 endif()
 target_link_libraries(stele PRIVATE stele_importer stele_hql stele_client stele_cluster stele_etcd stele_hbase
-                                    stele_hbasethrift stele_bigtable stele_bulk stele_mysqlsource stele_exporter
+                                    stele_hbasethrift stele_bigtable stele_bulkjob stele_mysqlsource stele_exporter
                                     CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit)

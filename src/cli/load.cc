@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "cli/flag_values.h"
 #include "cli/import.h"
+#include "cli/job.h"
 #include "cli/load_report.h"
 #include "cli/progress_bar.h"
 #include "stele/limits.h"
@@ -72,6 +73,11 @@ class Loader {
   }
 
   int Run() {
+    if (settings_.job.is_task) {
+      RunJobTask(target_, input_settings_, sort_);
+      return 0;
+    }
+    if (settings_.job.lead_socket) job_.emplace(settings_, warnings_.Sink());
     if (settings_.splits_file) splits_ = ReadSplits(*settings_.splits_file).value();
     // The source comes first, so that a mistake in naming it leaves no new directory.
     auto input = std::make_unique<LoadInput>(input_settings_, warnings_);
@@ -120,10 +126,14 @@ class Loader {
   std::unique_ptr<bulk::Sorted> Sort(const LoadInput& input, records::Feed& feed) const {
     const ProgressLine line([&input](double seconds) { return input.Progress(seconds); });
     std::unique_ptr<bulk::Sorted> sorted = bulk::Sort(feed, sort_).value();
-    if (input.records() == 0 && input.rejected() > 0) {
+    CheckSomeAreLeft(input, *sorted);
+    return sorted;
+  }
+
+  static void CheckSomeAreLeft(const LoadInput& input, const bulk::Sorted& sorted) {
+    if (sorted.records() == 0 && input.rejected() > 0) {
       throw Error(Invalid("every record was rejected, so the table is unchanged"));
     }
-    return sorted;
   }
 
   void Load(const Database& db, LoadInput& input, LoadReport& report) {
@@ -132,7 +142,9 @@ class Loader {
     const bool has_codec = table && !table->schema.groups.empty();
     sort_.codec = has_codec ? table->schema.groups.front().codec : settings_.codec;
     sort_.compresses_runs = settings_.codec != Codec::kNone;
-    const std::unique_ptr<bulk::Sorted> sorted = Sort(input, feed);
+    const std::unique_ptr<bulk::Sorted> sorted =
+        job_ ? job_->Sample(input, table, sort_.codec) : Sort(input, feed);
+    if (job_) CheckSomeAreLeft(input, *sorted);
 
     bulk::LoadOptions options{.table = report.table,
                               .families = feed.families(),
@@ -143,17 +155,19 @@ class Loader {
                               .split_bytes = target_.options.split_bytes,
                               .threads = sort_.threads,
                               .description = report.source + " into " + report.table};
+    if (job_) job_->Delegate(options);
     if (table) options.schema = table->schema;
     if (!table && options.families.empty()) options.families.emplace(records::kMainFamily);
     bulk::LoadProgress progress;
-    const ProgressLine line([&progress, total = sorted->bytes()](double seconds) {
+    const ProgressLine line([this, &progress, total = sorted->bytes()](double seconds) {
       if (progress.attaching) return std::string("attaching");
+      if (job_) return fmt::format("writing, {:.0f} s", seconds);
       const uint64_t written = progress.written_bytes;
       const double fraction = static_cast<double>(written) / static_cast<double>(total + 1);
       return ProgressBar("writing", fraction, written, seconds);
     });
     report.load = bulk::Load(db, *sorted, options, progress).value();
-    report.records = input.records();
+    report.records = sorted->records();
     report.bytes = sorted->bytes();
     report.spilled_bytes = sorted->spilled_bytes();
     report.rejected = input.rejected();
@@ -205,6 +219,7 @@ class Loader {
   bulk::SortOptions sort_;
   std::optional<std::vector<std::string>> splits_;
   Warnings warnings_;
+  std::optional<JobLead> job_;
   const std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 

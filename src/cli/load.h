@@ -10,6 +10,13 @@
 
 namespace stele::cli {
 
+// Which process of a Spark job this is, if any.
+struct JobSettings {
+  std::optional<int> lead_socket;
+  bool is_task = false;
+  uint64_t task_bytes = uint64_t{128} << 20;
+};
+
 struct LoadSettings {
   InputSettings input;
   std::optional<std::string> table;
@@ -20,6 +27,7 @@ struct LoadSettings {
 
   std::optional<uint32_t> threads;
   std::optional<std::string> temp_directory;
+  JobSettings job;
 
   bool dry_run = false;
   size_t shown_records = 3;

@@ -54,6 +54,8 @@ class LoadInput {
   // Of a table in MySQL, or else empty.
   const std::string& table_name() const { return source_.table; }
   std::optional<std::chrono::milliseconds> next_since() const { return source_.next_since; }
+  // Null without --rejects. REQUIRES: MapTo has been called.
+  records::RejectSink* rejects() { return rejects_.get(); }
   // These are final once the feed has run.
   uint64_t records() const { return feed_->progress().records; }
   uint64_t rejected() const { return rejects_ ? rejects_->count() : 0; }

@@ -6,6 +6,7 @@
 #include "cli/export.h"
 #include "cli/flag_values.h"
 #include "cli/import.h"
+#include "cli/job.h"
 #include "cli/load.h"
 #include "cli/option_kinds.h"
 #include "stele/limits.h"
@@ -18,6 +19,7 @@ constexpr const char* kFiles = "Files";
 constexpr const char* kMySql = "MySQL";
 constexpr const char* kRecords = "Rows made from files or MySQL";
 constexpr const char* kLoading = "Loading from files or MySQL";
+constexpr const char* kSpark = "On Spark";
 constexpr const char* kHBase = "HBase";
 constexpr const char* kBigtable = "Bigtable";
 
@@ -151,6 +153,15 @@ void AddLoadOptions(CLI::App& command, LoadSettings& load) {
       ->needs(dry_run);
 }
 
+// The job's script gives the options that have no group, which hides them.
+void AddJobOptions(CLI::App& command, JobSettings& job) {
+  command.add_option("--job-lead", job.lead_socket)->group("");
+  command.add_flag("--job-task", job.is_task)->group("");
+  AsSize(Add(command, kSpark, "--task-size", job.task_bytes, "",
+             "What a task reads or sorts (default 128M)"))
+      ->check(CLI::Range(uint64_t{1} << 10, uint64_t{1} << 40).description(""));
+}
+
 void AddCopyOptions(CLI::App& command, ImportSettings& copy) {
   command.add_flag("--framed", copy.framed, "The gateway's transport is framed")->group(kHBase);
   command.add_flag("--compact", copy.compact, "Its protocol is compact")->group(kHBase);
@@ -184,6 +195,11 @@ void CheckRecordOptions(const CLI::App& command, const InputSettings& input) {
 int RunImport(const CLI::App& command, TransferArguments& given) {
   LoadSettings& load = given.load;
   ImportSettings& copy = given.copy;
+  if (load.job.lead_socket) {
+    CheckSuitsJob(given.target, load).OrThrow();
+  } else if (!load.job.is_task) {
+    RefuseGroups(command, {kSpark}, "one machine, but for the Spark job");
+  }
   if (!load.dry_run && !given.target.directory && given.target.address.empty()) {
     throw Error(Invalid("--data or --connect is required"));
   }
@@ -235,6 +251,7 @@ void AddImport(CLI::App& app, int& exit_status) {
       ->needs(verify);
   AddInputOptions(command, load);
   AddLoadOptions(command, load);
+  AddJobOptions(command, load.job);
   AddCopyOptions(command, given->copy);
   for (CLI::Option* option : AddEngineOptions(command, given->target.options)) {
     const bool guides_load = option->check_name("--memory") || option->check_name("--split-size");

@@ -10,6 +10,7 @@
 #include "records/delimited_columns.h"
 #include "records/formats.h"
 #include "records/formula_guard.h"
+#include "records/lined_text.h"
 #include "records/text_pieces.h"
 
 namespace stele::records {
@@ -198,7 +199,7 @@ class DelimitedChunk final : public Chunk {
   std::vector<Field> fields_;  // Room for one of each column.
 };
 
-class DelimitedSource final : public ChunkSource {
+class DelimitedSource final : public ChunkSource, public LinedText {
  public:
   explicit DelimitedSource(std::unique_ptr<Input> input) : pieces_(std::move(input)) {}
 
@@ -217,6 +218,14 @@ class DelimitedSource final : public ChunkSource {
 
   const Outline& outline() const override { return file_->columns.outline; }
   std::optional<double> FractionRead() const override { return pieces_.input().FractionRead(); }
+
+  LinedText* lined_text() override { return this; }
+  Body body() const override {
+    return {file_->survey.dialect, file_->survey.data_offset, pieces_.line()};
+  }
+  void JumpTo(std::unique_ptr<Input> rest, uint64_t line) override {
+    pieces_ = TextPieces(std::move(rest), line);
+  }
 
   Result<std::unique_ptr<Chunk>> Next() override {
     const Dialect& dialect = file_->survey.dialect;

@@ -11,6 +11,7 @@
 #include "hql/text.h"
 #include "hql/timestamps.h"
 #include "records/formats.h"
+#include "records/lined_text.h"
 #include "records/text_pieces.h"
 
 namespace stele::records {
@@ -196,7 +197,7 @@ class DumpChunk final : public Chunk {
   std::vector<std::string_view> families_;
 };
 
-class DumpSource final : public ChunkSource {
+class DumpSource final : public ChunkSource, public LinedText {
  public:
   explicit DumpSource(std::unique_ptr<Input> input) : pieces_(std::move(input)) {}
 
@@ -227,6 +228,12 @@ class DumpSource final : public ChunkSource {
 
   const Outline& outline() const override { return outline_; }
   std::optional<double> FractionRead() const override { return pieces_.input().FractionRead(); }
+
+  LinedText* lined_text() override { return this; }
+  Body body() const override { return {{.quotes = false}}; }
+  void JumpTo(std::unique_ptr<Input> rest, uint64_t line) override {
+    pieces_ = TextPieces(std::move(rest), line);
+  }
 
   Result<std::unique_ptr<Chunk>> Next() override {
     STELE_ASSIGN_OR_RETURN(const size_t bytes, Fill());

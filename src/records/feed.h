@@ -22,7 +22,7 @@ struct FeedProgress {
 // Without `rejects`, the input's first bad record is the error. What it is given outlives it.
 class MappedFeed final : public Feed {
  public:
-  MappedFeed(ChunkSource& source, const Mapping& mapping, RejectsFile* rejects, Warn warn)
+  MappedFeed(ChunkSource& source, const Mapping& mapping, RejectSink* rejects, Warn warn)
       : source_(source), mapping_(mapping), rejects_(rejects), warn_(std::move(warn)) {}
 
   Status Run(std::span<RecordSink* const> sinks) override;
@@ -39,7 +39,7 @@ class MappedFeed final : public Feed {
 
   ChunkSource& source_;
   const Mapping& mapping_;
-  RejectsFile* const rejects_;
+  RejectSink* const rejects_;
   const Warn warn_;
   FeedProgress progress_;
   std::atomic<uint64_t> cell_less_ = 0;

@@ -109,7 +109,18 @@ class FileChain final : public ChunkSource {
     return file_ ? Status() : Invalid("the input is empty");
   }
 
+  // Returns whether any input is not empty.
+  Result<bool> StartAfter(const FileChain* earlier) {
+    if (earlier != nullptr)
+      std::tie(first_, outline_) = std::tie(earlier->first_, earlier->outline_);
+    STELE_RETURN_IF_ERROR(OpenNext());
+    return file_ != nullptr;
+  }
+
   const Outline& outline() const override { return outline_; }
+  LinedText* lined_text() override {
+    return inputs_.size() == 1 && file_ ? file_->source->lined_text() : nullptr;
+  }
 
   Result<std::unique_ptr<Chunk>> Next() override {
     while (file_) {
@@ -183,6 +194,14 @@ Result<std::unique_ptr<ChunkSource>> OpenFiles(std::vector<InputName> inputs, Re
   auto chain = std::make_unique<FileChain>(std::move(inputs), std::move(options));
   STELE_RETURN_IF_ERROR(chain->Start());
   return std::unique_ptr<ChunkSource>(std::move(chain));
+}
+
+Result<std::unique_ptr<ChunkSource>> OpenFileAfter(const ChunkSource* first, InputName input,
+                                                   ReadOptions options) {
+  auto chain = std::make_unique<FileChain>(std::vector{std::move(input)}, std::move(options));
+  STELE_ASSIGN_OR_RETURN(const bool has_text,
+                         chain->StartAfter(dynamic_cast<const FileChain*>(first)));
+  return std::unique_ptr<ChunkSource>(has_text ? std::move(chain) : nullptr);
 }
 
 }  // namespace stele::records

@@ -42,6 +42,11 @@ struct ReadOptions {
 // there must be another. The outline is that of the first which is not.
 Result<std::unique_ptr<ChunkSource>> OpenFiles(std::vector<InputName> inputs, ReadOptions options);
 
+// One input as OpenFiles would read it, or null if it is empty. `first` is what either call
+// returned for the first input that is not, or null if this is it.
+Result<std::unique_ptr<ChunkSource>> OpenFileAfter(const ChunkSource* first, InputName input,
+                                                   ReadOptions options);
+
 // One input. `first` is the outline of the first input, or null if this is it: what was inferred
 // there, such as the spelling of a name or which elements are lists, holds here too.
 using OpenFormat = Result<std::unique_ptr<ChunkSource>>(std::unique_ptr<Input> input,

@@ -35,12 +35,13 @@ Result<std::unique_ptr<Folder>> OpenFolder(std::string_view url) {
 // Fetches each range while the one before it is being used.
 class ObjectInput final : public hql::Input {
  public:
-  static Result<std::unique_ptr<ObjectInput>> Open(const std::string& url) {
+  static Result<std::unique_ptr<ObjectInput>> Open(const std::string& url, uint64_t offset = 0) {
     const size_t slash = url.rfind('/');
     if (slash + 1 == url.size() || slash < url.find(kAfterScheme) + kAfterScheme.size()) {
       return Fail(Code::kNotFound, "{} names no object", Quoted(url));
     }
     auto input = std::make_unique<ObjectInput>();
+    input->offset_ = offset;
     STELE_ASSIGN_OR_RETURN(input->folder_, OpenFolder(url.substr(0, slash)));
     STELE_ASSIGN_OR_RETURN(input->object_, input->folder_->store->Open(url.substr(slash + 1)));
     return input;
@@ -122,8 +123,8 @@ Result<std::vector<InputName>> ListObjects(const std::string& url) {
   return found;
 }
 
-Result<std::unique_ptr<hql::Input>> OpenObject(const std::string& url) {
-  STELE_ASSIGN_OR_RETURN(auto object, ObjectInput::Open(url));
+Result<std::unique_ptr<hql::Input>> OpenObject(const std::string& url, uint64_t offset) {
+  STELE_ASSIGN_OR_RETURN(auto object, ObjectInput::Open(url, offset));
   return std::unique_ptr<hql::Input>(std::move(object));
 }
 

@@ -16,7 +16,7 @@ bool IsRemote(std::string_view name);
 
 // The object at `url`, or else all the objects at any depth below it. Possibly none.
 Result<std::vector<InputName>> ListObjects(const std::string& url);
-// The bytes as they are stored.
-Result<std::unique_ptr<hql::Input>> OpenObject(const std::string& url);
+// The bytes as they are stored, from `offset` on.
+Result<std::unique_ptr<hql::Input>> OpenObject(const std::string& url, uint64_t offset = 0);
 
 }  // namespace stele::records

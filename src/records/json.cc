@@ -5,6 +5,7 @@
 #include "records/formats.h"
 #include "records/json_cutter.h"
 #include "records/json_parser.h"
+#include "records/lined_text.h"
 #include "records/tree_fields.h"
 
 namespace stele::records {
@@ -29,7 +30,7 @@ bool StartsWithRow(std::string_view object) {
   return object.substr(SkipSpace(object, 1)).starts_with(fmt::format("\"{}\"", kRowField));
 }
 
-class JsonSource final : public ChunkSource {
+class JsonSource final : public ChunkSource, public LinedText {
  public:
   JsonSource(TreeWindow window, JsonFraming framing) : cutter_(std::move(window), framing) {
     outline_.format = framing == JsonFraming::kLines   ? "JSON Lines"
@@ -65,6 +66,13 @@ class JsonSource final : public ChunkSource {
 
   const Outline& outline() const override { return outline_; }
   std::optional<double> FractionRead() const override { return cutter_.input().FractionRead(); }
+
+  LinedText* lined_text() override { return cutter_.has_lines() ? this : nullptr; }
+  Body body() const override { return {{.quotes = false}}; }
+  void JumpTo(std::unique_ptr<Input> rest, uint64_t line) override {
+    ahead_.clear();
+    cutter_ = JsonCutter(TreeWindow(std::move(rest)), JsonFraming::kLines, line);
+  }
 
   Result<std::unique_ptr<Chunk>> Next() override {
     if (ahead_.empty()) {

@@ -25,12 +25,13 @@ struct JsonPiece {
 
 class JsonCutter {
  public:
-  JsonCutter(TreeWindow window, JsonFraming framing)
-      : window_(std::move(window)), framing_(framing) {}
+  JsonCutter(TreeWindow window, JsonFraming framing, uint64_t line = 1)
+      : window_(std::move(window)), framing_(framing), line_(line) {}
 
   // REQUIRES: !is_done(). The piece must not outlive the cutter.
   Result<JsonPiece> Next();
 
+  bool has_lines() const { return framing_ == JsonFraming::kLines; }
   bool is_done() const { return is_done_; }
   const Input& input() const { return window_.input(); }
 
@@ -43,9 +44,9 @@ class JsonCutter {
   Result<bool> TakePunctuation(char c);
 
   TreeWindow window_;
-  const JsonFraming framing_;
+  JsonFraming framing_;
   Expect expect_ = Expect::kOpening;
-  uint64_t line_ = 1;
+  uint64_t line_;
   bool is_done_ = false;
 };
 

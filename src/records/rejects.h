@@ -23,15 +23,24 @@ struct RejectedRecords {
   void Add(const Chunk& chunk, const Origin& origin, std::string_view reason);
 };
 
-// Thread-safe.
-class RejectsFile {
+class RejectSink {
+ public:
+  // Takes each chunk once, even if it has none. Their numbers count from 0, and come in any order.
+  virtual Status Add(uint64_t chunk, RejectedRecords rejected) = 0;
+  virtual Status Close() = 0;
+
+ protected:
+  ~RejectSink() = default;
+};
+
+// Writes them in the order of their chunks. Thread-safe.
+class RejectsFile final : public RejectSink {
  public:
   static Result<std::unique_ptr<RejectsFile>> Open(const std::string& path, const Outline& outline,
                                                    Warn warn);
 
-  // Takes each chunk once, even if it has none, and writes them in order of their numbers from 0.
-  Status Add(uint64_t chunk, RejectedRecords rejected);
-  Status Close();
+  Status Add(uint64_t chunk, RejectedRecords rejected) override;
+  Status Close() override;
   // REQUIRES: it is closed.
   uint64_t count() const { return count_; }
 

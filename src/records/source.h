@@ -92,6 +92,8 @@ struct Outline {
   std::set<std::string> lists;
 };
 
+class LinedText;
+
 // For one thread at a time. The same input always gives the same chunks.
 class ChunkSource {
  public:
@@ -101,6 +103,8 @@ class ChunkSource {
   virtual Result<std::unique_ptr<Chunk>> Next() = 0;
   // From 0 to 1, if that can be known.
   virtual std::optional<double> FractionRead() const = 0;
+  // Null unless it can be read from any record on.
+  virtual LinedText* lined_text() { return nullptr; }
 };
 
 }  // namespace stele::records

@@ -24,7 +24,8 @@ class TextPieces {
   // The size of the whole records that the text starts with, or 0 if there is none.
   using Cut = std::function<size_t(std::string_view text)>;
 
-  explicit TextPieces(std::unique_ptr<Input> input) : input_(std::move(input)) {}
+  explicit TextPieces(std::unique_ptr<Input> input, uint64_t line = 1)
+      : input_(std::move(input)), rest_{.line = line} {}
 
   // Reads on until `cut` finds a record, and returns that size. At the end of the input, all that
   // is left counts as whole. Returns 0 if nothing is, or if is_overlong().
@@ -40,7 +41,7 @@ class TextPieces {
   const Input& input() const { return *input_; }
 
  private:
-  const std::unique_ptr<Input> input_;
+  std::unique_ptr<Input> input_;
   TextPiece rest_;
   bool ended_ = false;
   bool overlong_ = false;

@@ -217,7 +217,12 @@ def test_an_exports_key_is_kept_under_another(write):
 
 @pytest.mark.parametrize(
     ("codec", "name"),
-    [("cp1252", "windows-1252"), ("utf-16", "UTF-16"), ("utf-16", "utf-16le"), ("utf-8-sig", "utf8")],
+    [
+        ("cp1252", "windows-1252"),
+        ("utf-16", "UTF-16"),
+        ("utf-16", "utf-16le"),
+        ("utf-8-sig", "utf8"),
+    ],
 )
 def test_an_encoding_is_converted(write, codec, name):
     # Long enough for characters to lie across the converter's reads.
@@ -320,14 +325,6 @@ def check_store(root, put, variables):
 
 def test_objects_are_read_from_s3(tmp_path):
     minio = Minio(tmp_path)
-
-    def put(name, content):
-        url = f"http://127.0.0.1:{minio.port}/bucket/{quote(name)}"
-        command = ["curl", "-q", "-sSf", "--noproxy", "*", "-XPUT", "--data-binary", "@-", url]
-        signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "testkey:testsecret"]
-        digest = ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-        subprocess.run(command + signed + digest, input=content, check=True)
-
     with minio.process:
         try:
             minio.wait()
@@ -336,7 +333,7 @@ def test_objects_are_read_from_s3(tmp_path):
                 "AWS_ACCESS_KEY_ID": "testkey",
                 "AWS_SECRET_ACCESS_KEY": "testsecret",
             }
-            check_store("s3://bucket", put, variables)
+            check_store("s3://bucket", minio.put, variables)
         finally:
             minio.process.kill()
 

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -120,6 +121,13 @@ class Minio:
         while not self.is_ready():
             assert self.process.poll() is None and time.monotonic() < deadline
             time.sleep(0.02)
+
+    def put(self, name, content):
+        url = f"http://127.0.0.1:{self.port}/bucket/{quote(name)}"
+        command = ["curl", "-q", "-sSf", "--noproxy", "*", "-XPUT", "--data-binary", "@-", url]
+        signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "testkey:testsecret"]
+        digest = ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+        subprocess.run(command + signed + digest, input=content, check=True)
 
 
 class Hdfs:
