@@ -1,4 +1,5 @@
-// The calls that instructions.py counts:  plain_calls connect ADDRESS  or  plain_calls open DIRECTORY
+// The calls that instructions.py counts:  plain_calls connect ADDRESS  or  plain_calls open
+// DIRECTORY
 //
 // It runs the workload that each line of input names, and answers with a line of JSON. It uses only
 // the public API, so that it can be built against any commit.

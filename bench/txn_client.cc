@@ -175,7 +175,8 @@ class Bank {
       return pairs;
     }
     const auto own_row = [&](uint32_t tablet) {
-      return RowAt(tablet, random_() % (rows_per_tablet() / round.threads) * round.threads + thread);
+      return RowAt(tablet,
+                   random_() % (rows_per_tablet() / round.threads) * round.threads + thread);
     };
     for (size_t i = 0; i < kPairsPerThread; ++i) {
       const uint32_t first = random_() % tablets_;

@@ -80,11 +80,12 @@ Status UnlessPassing(const Status& status) {
 }  // namespace
 
 ClusterImports::ClusterImports(Seat& seat, Store& store, const TabletEnvironment& environment,
-                               ClusterHost& host)
+                               ClusterHost& host, Arbiter& arbiter)
     : ImportDesk(seat.runtime, seat.records, store, seat.options.import_lease, kOpenWidth),
       seat_(seat),
       environment_(environment),
       host_(host),
+      arbiter_(arbiter),
       attaching_(seat.runtime, "an import is not attached", [this] { return AttachAll(); }),
       overseeing_(seat.runtime, "imports were not tidied", [this] { return Oversee(); }) {}
 
@@ -179,6 +180,11 @@ Status ClusterImports::AttachTogether(const PendingImport& import,
                                       const std::vector<TabletKey>& tablets) {
   const Duration patience = seat_.options.lease / 10;
   Attachment attachment(environment_, import);
+  for (const TabletKey& tablet : tablets) {
+    STELE_ASSIGN_OR_RETURN(const Route route, host_.AwaitServing(tablet, seat_.Now() + patience));
+    STELE_RETURN_IF_ERROR(route.damage);
+    STELE_RETURN_IF_ERROR(attachment.ClearWay(route.tablet, arbiter_));
+  }
   {
     STELE_ASSIGN_OR_RETURN(const ClusterHost::Acquired acquired,
                            host_.Acquire(tablets, seat_.Now() + patience));

@@ -14,7 +14,8 @@ namespace stele {
 // Thread-safe. What it is given outlives it.
 class ClusterImports final : public ImportDesk {
  public:
-  ClusterImports(Seat& seat, Store& store, const TabletEnvironment& environment, ClusterHost& host);
+  ClusterImports(Seat& seat, Store& store, const TabletEnvironment& environment, ClusterHost& host,
+                 Arbiter& arbiter);
 
   void Start();
   void Close();
@@ -33,6 +34,7 @@ class ClusterImports final : public ImportDesk {
   Seat& seat_;
   const TabletEnvironment& environment_;
   ClusterHost& host_;
+  Arbiter& arbiter_;
   std::map<ImportId, PendingImport> manifests_;  // Only `attaching_` uses it.
   Loop attaching_;
   Loop overseeing_;

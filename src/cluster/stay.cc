@@ -35,7 +35,7 @@ Stay::Stay(std::unique_ptr<Seat> seat, std::shared_ptr<ObjectLog> log, MemoryBud
       leader_(*seat_),
       tidier_(*seat_),
       collection_(*seat_),
-      imports_(*seat_, *store_, environment_, host_),
+      imports_(*seat_, *store_, environment_, host_, node_.arbiter()),
       gauge_(seat_->options.lease, seat_->Now()),
       reports_(seat_->runtime, "this node is in trouble", [this] { return Report(); }),
       maintenance_(seat_->runtime, "the log was not trimmed", [this] { return Maintain(); }) {}

@@ -20,6 +20,12 @@ Status PrepareToAttach(Tablet& tablet) {
   return {};
 }
 
+Status Attachment::ClearWay(const std::shared_ptr<Tablet>& tablet, Arbiter& arbiter) {
+  const KeyRange& rows = import_.record.rows;
+  cleared_.push_back({tablet, tablet->intents().Reserve(rows)});
+  return arbiter.Clear({}, *tablet, tablet->intents().Within(rows));
+}
+
 // The reference takes the tablet's bounds and not the file's, since those cost its record nothing.
 Status Attachment::AddFile(const ManifestFile& file, const KeyRange& rows,
                            const TableLayout& layout, Share& share) {
@@ -77,6 +83,10 @@ Result<TabletRecord> Attachment::RecordWith(Tablet& tablet, const Share& share) 
 Status Attachment::Commit(bool end_reads) {
   if (tablets_.empty()) return {};
   STELE_RETURN_IF_ERROR(Quiesce(tablets_));
+  for (const auto& tablet : tablets_) {
+    if (tablet->intents().Within(import_.record.rows).empty()) continue;
+    return Fail(Code::kConflict, "a transaction has locked a row of tablet {}", tablet->id());
+  }
   std::vector<TabletRecord> records(tablets_.size());
   for (size_t i = 0; i < records.size(); ++i) {
     if (end_reads) tablets_[i]->Retire();

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "node/arbiter.h"
 #include "tablet/tablet.h"
 
 namespace stele {
@@ -25,13 +26,17 @@ class Attachment {
   Attachment(const TabletEnvironment& environment, const PendingImport& import)
       : environment_(environment), import_(import) {}
 
+  // Ends the transactions that have locked the import's rows there, and keeps new ones out. An
+  // intent that was applied after the files would overwrite them with what came before. It calls on
+  // other tablets, so hold no lock.
+  Status ClearWay(const std::shared_ptr<Tablet>& tablet, Arbiter& arbiter);
   // Opens the files that the tablet lacks, if any. Nothing else may stop it until Commit returns.
   // REQUIRES: it is running, has a schema no older than the import's, and has every import that was
   // committed before this one.
   Status Add(const std::shared_ptr<Tablet>& tablet);
   // Stops and flushes the tablets, and adds the files to their records. With `end_reads`, no read
   // that starts after the commit misses it. If a tablet is left stopped, the catalog may have
-  // changed, and the caller must follow that.
+  // changed, and the caller must follow that. kConflict if a transaction is in the way after all.
   Status Commit(bool end_reads);
 
  private:
@@ -40,12 +45,18 @@ class Attachment {
     std::vector<TabletFile> files;
   };
 
+  struct Cleared {
+    std::shared_ptr<Tablet> tablet;
+    IntentTable::Bar bar;
+  };
+
   Status AddFile(const ManifestFile& file, const KeyRange& rows, const TableLayout& layout,
                  Share& share);
   Result<TabletRecord> RecordWith(Tablet& tablet, const Share& share) const;
 
   const TabletEnvironment& environment_;
   const PendingImport& import_;
+  std::vector<Cleared> cleared_;
   std::vector<std::shared_ptr<Tablet>> tablets_;
   std::vector<Share> shares_;  // One for each.
 };

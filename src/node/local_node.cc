@@ -15,6 +15,8 @@ constexpr auto kRoundPeriod = std::chrono::seconds(60);
 constexpr uint64_t kClosingCompactionBytes = uint64_t{16} << 20;
 // Tablets that nobody is writing to take an import this many at a time.
 constexpr size_t kTabletsPerAttachment = 64;
+// A tablet that is replaced just before it takes an import lets transactions in again.
+constexpr unsigned kMaxAttachConflicts = 8;
 
 }  // namespace
 
@@ -191,7 +193,7 @@ Status LocalNode::Attach(const PendingImport& import) {
   KeyRange rest = import.record.rows;
   STELE_RETURN_IF_ERROR(
       ForEachTablet(table, rest, [](const auto& tablet) { return PrepareToAttach(*tablet); }));
-  while (!rest.IsEmpty()) {
+  for (unsigned conflicts = 0; !rest.IsEmpty();) {
     STELE_ASSIGN_OR_RETURN(const auto all, RoutesOf(table));
     const auto next = std::span(all->routes).subspan(all->IndexOf(rest.start));
     // One that is being written to is stopped for no other's flush.
@@ -199,16 +201,24 @@ Status LocalNode::Attach(const PendingImport& import) {
       return route.tablet != nullptr && route.tablet->UnflushedBytes() == 0;
     };
     const auto quiet = static_cast<size_t>(std::ranges::find_if_not(next, is_quiet) - next.begin());
-    const std::string& end = next[std::clamp<size_t>(quiet, 1, kTabletsPerAttachment) - 1].rows.end;
+    const auto taken = next.first(std::clamp<size_t>(quiet, 1, kTabletsPerAttachment));
+    const std::string& end = taken.back().rows.end;
 
     Attachment attachment(environment_, import);
+    for (const Route& route : taken) {
+      if (route.tablet == nullptr) continue;
+      STELE_RETURN_IF_ERROR(attachment.ClearWay(route.tablet, node_.arbiter()));
+    }
     const auto add = [&attachment](const Route& route) {
       return route.tablet == nullptr ? route.damage : attachment.Add(route.tablet);
     };
-    STELE_RETURN_IF_ERROR(host_.Change(table, rest.Intersect({"", end}), add,
-                                       [&attachment] { return attachment.Commit(false); }));
+    const Status attached = host_.Change(table, rest.Intersect({"", end}), add,
+                                         [&attachment] { return attachment.Commit(false); });
+    if (attached.code() == Code::kConflict && ++conflicts < kMaxAttachConflicts) continue;
+    STELE_RETURN_IF_ERROR(attached);
     if (end.empty()) break;
     rest.start = end;
+    conflicts = 0;
   }
   return Follow(table);
 }

@@ -114,7 +114,7 @@ TEST_P(Api, ATransactionReadsItsOwnWritesAsTheTableWould) {
       ASSERT_OK(txn.Commit());
       const ScanSpec all{.max_versions = kAllVersions};
       ASSERT_EQ(Text(table.Scan(all)), Text(twin.Scan(all)));
-      if (round == 1) ASSERT_OK(table.Flush());
+      if (round == 1) table.Flush().OrThrow();
     }
   }
 }

@@ -329,7 +329,7 @@ TEST_P(Api, AnyClientCanAskWhetherATransactionCommitted) {
 TEST_P(Connected, ATransactionWhoseReplyIsLostAppliesOnce) {
   int expected = 0;
   for (const bool split : {false, true}) {
-    if (split) EXPECT_OK(table().Split("m"));
+    if (split) table().Split("m").OrThrow();
     // Across tablets these are the replies to kPrewrite and kCommit.
     for (int nth = split ? 2 : 1; nth > 0; --nth) {
       Transaction txn = db().Begin();

@@ -90,7 +90,9 @@ def running_tellers(cluster, folder, seed):
     assert tellers.run("open")[0] == 0, "the bank cannot be opened"
     jobs = [tellers.work] * LANES + [tellers.ask_now_and_then]
     with ThreadPoolExecutor(len(jobs)) as pool:
-        tellers.lanes = [pool.submit(job, random.Random(f"{seed}/{i}")) for i, job in enumerate(jobs)]
+        tellers.lanes = [
+            pool.submit(job, random.Random(f"{seed}/{i}")) for i, job in enumerate(jobs)
+        ]
         try:
             yield tellers
         finally:

@@ -9,6 +9,8 @@
 //   close         records the last state
 //
 // It exits with status 3 if the cluster kept it from finishing, and logs its calls' failures.
+#include "isolation/teller.h"
+
 #include <fmt/core.h>
 
 #include <csignal>
@@ -20,9 +22,10 @@
 
 #include "client/client_access.h"
 #include "client/local_backend.h"
+#include "client/peer_pool.h"
 #include "isolation/history.h"
 #include "isolation/step_trap.h"
-#include "isolation/teller.h"
+#include "router/router.h"
 
 namespace stele::chaos {
 namespace {
@@ -54,7 +57,7 @@ class Job final : private isolation::Surroundings {
     moments_left_ = 1 + Below(4);
     pauses_ = Below(3) == 0;
     // The shorter gives up before a failover ends, which leaves outcomes unknown.
-    auto teller = Reach({.timeout = Below(2) == 0 ? 1s : 8s, .route = Below(3) != 0}, moment);
+    auto teller = Reach({.timeout = Below(2) == 0 ? 1s : 8s}, moment);
     if (!teller) return false;
     teller->options = {.timeout = 8s, .lease = kLease};
     for (const auto end = std::chrono::steady_clock::now() + kLongestLife;
@@ -88,11 +91,19 @@ class Job final : private isolation::Surroundings {
     if (!real.ok()) return std::nullopt;
     Backend& backend = ClientAccess::BackendOf(*real);
     struct Trapped {
-      Database database;
+      std::optional<Database> database;
+      SystemClock clock;
+      PeerPool peers;
+      std::unique_ptr<Router> router;
       std::optional<isolation::StepTrap> trap;
     };
-    const auto own = std::make_shared<Trapped>(Trapped{*real});
-    own->trap.emplace(DATA, moment, [this] { Spring(); });
+    const auto own = std::make_shared<Trapped>();
+    own->database = *real;
+    std::vector<std::string> nodes;
+    const std::vector<net::Address> parsed = net::ParseAddresses(addresses_, 0).value();
+    std::ranges::transform(parsed, std::back_inserter(nodes), &net::Address::ToString);
+    own->router = NewRouter(own->clock, own->peers, {nodes, random_() | 1});
+    own->trap.emplace(*own->router, moment, [this] { Spring(); });
     const Database database(NewLocalBackend(*own->trap, backend.admin(), options.timeout, own));
     std::vector<Table> tables;
     for (const std::string_view name : isolation::kTableNames) {

@@ -166,7 +166,7 @@ class Checker {
   const History& history_;
   const Reads reads_;
   Dependencies graph_;
-  std::vector<Entry> entries_;  // By their nodes in the graph.
+  std::vector<Entry> entries_;                                  // By their nodes in the graph.
   std::map<std::string, std::map<std::string, Write>> writes_;  // By key, then element.
   std::vector<std::string> problems_;
 };

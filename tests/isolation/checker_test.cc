@@ -140,7 +140,8 @@ TEST(Checker, AuditsTheBank) {
 }
 
 TEST(Checker, RefusesWhatItCannotRead) {
-  for (const char* line : {"tried a", "try a 1 id", "try a 1 id 0 put x 1", "try a 1 id 0 read x"}) {
+  for (const char* line :
+       {"tried a", "try a 1 id", "try a 1 id 0 put x 1", "try a 1 id 0 read x"}) {
     EXPECT_THROW(Judge(line), std::runtime_error) << line;
   }
 }

@@ -111,7 +111,7 @@ class Generator {
     big_value_bytes_ =
         dice_.Pick<size_t>({20, 20, 100, 600, rows * columns > 200 ? 1500U : 40000U});
 
-    action_weights_ = dice_.Skew({100, 20, 4, 20, 5, threaded_ ? 0U : 3U, 8, 45, 4, 6, 10});
+    action_weights_ = dice_.Skew({100, 20, 4, 20, 5, threaded_ ? 0U : 3U, 8, 45, 4, 6, 10, 20});
     call_weights_ = dice_.Skew({30, rows > 8 ? 20U : 4U, 5, 1, 1});
     op_weights_ = dice_.Skew({30, 8, 30, 5, 4, 8, 3, 2});
     upkeep_weights_ = dice_.Skew({12, 10, 1, 3, 1, 5, 1, 2});
@@ -460,6 +460,18 @@ class Generator {
     return import;
   }
 
+  Transact AnyTransaction() {
+    Transact transact{.is_primary_apart = dice_.OneIn(2), .commits = !dice_.OneIn(6)};
+    transact.changes.resize(1 + dice_.Below(3 + rows_.size() / 8));
+    for (Change& change : transact.changes) {
+      change = AnyChange(dice_.From(rows_), {8, false, true});
+    }
+    while (dice_.OneIn(3)) transact.upkeep.push_back(AnyUpkeep());
+    if (dice_.OneIn(12)) transact.reopen = Reopen{dice_.OneIn(2), AnyOptions()};
+    if (dice_.OneIn(8)) transact.scan = Scan{SpecForScan()};
+    return transact;
+  }
+
   Action AnyAction() {
     switch (dice_.Weighted(action_weights_)) {
       case 0:
@@ -488,8 +500,10 @@ class Generator {
         return Reopen{dice_.OneIn(2), AnyOptions()};
       case 9:
         return AnyAlter();
-      default:
+      case 10:
         return AnyImport();
+      default:
+        return AnyTransaction();
     }
   }
 

@@ -173,6 +173,15 @@ std::string Text(const Import& call) {
   return call.reopen ? text + ", " + Text(*call.reopen) : text;
 }
 
+std::string Text(const Transact& call) {
+  std::string text =
+      fmt::format("prewrite {}{}", List(call.changes), call.is_primary_apart ? " apart" : "");
+  for (const Maintain& upkeep : call.upkeep) text += ", " + Text(upkeep);
+  if (call.reopen) text += ", " + Text(*call.reopen);
+  if (call.scan) text += ", " + Text(*call.scan);
+  return call.commits ? text + ", commit" : text;
+}
+
 std::string Text(const Alter& alter) {
   switch (alter.kind) {
     case Alter::kAddFamily:

@@ -128,6 +128,17 @@ struct Import {
   std::optional<Reopen> reopen;
 };
 
+// A transaction, taken step by step. It leaves its intents for later steps to come upon.
+struct Transact {
+  std::vector<Change> changes;
+  bool is_primary_apart = false;  // In another table, so that the commit applies none of them.
+  bool commits = true;
+  // These come between the prewrite and the commit. The scan ends it, if it meets an intent.
+  std::vector<Maintain> upkeep;
+  std::optional<Reopen> reopen;
+  std::optional<Scan> scan;
+};
+
 // An edit of the schema. One that does not fit the schema as it then is does nothing.
 struct Alter {
   enum Kind : uint8_t { kAddFamily, kDropFamily, kRenameFamily, kSetRetention, kSetGroup };
@@ -142,7 +153,7 @@ struct Alter {
 };
 
 using Action = std::variant<Write, Get, MultiGet, Scan, Count, HoldScan, ResumeScans, Maintain,
-                            Reopen, Alter, Import>;
+                            Reopen, Alter, Import, Transact>;
 
 struct Step {
   // Never falls. In nanosecond and raw tables, it rises by 2 or more at each Write.

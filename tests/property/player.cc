@@ -12,8 +12,10 @@
 #include "client/local_backend.h"
 #include "engine/engine.h"
 #include "log/local_log.h"
+#include "model/row_access.h"
 #include "model/time_scale.h"
 #include "property/model.h"
+#include "service/txn_settle.h"
 #include "stele/database.h"
 #include "store/local_store.h"
 #include "support/imports.h"
@@ -23,6 +25,7 @@ namespace stele::property {
 namespace {
 
 constexpr std::string_view kTable = "/t";
+constexpr std::string_view kOtherTable = "/other";
 constexpr std::string_view kUnusedRow = "unused";
 constexpr size_t kMaxHeldScans = 3;
 
@@ -294,6 +297,7 @@ class Player {
     table_ = std::make_unique<Table>(
         *process_->database().CreateTable(kTable, history.schema, history.splits));
     model_.SetSchema(table_->Schema().value());
+    process_->database().CreateTable(kOtherTable, {.families = {{"f"}}}).status().OrThrow();
   }
 
   void Take(const Step& step) {
@@ -480,6 +484,53 @@ class Player {
     tally_.imported_rows += taken.size();
   }
 
+  // Its lease is over at once, so that nobody waits for it.
+  void Do(const Transact& transact) {
+    if (transact.changes.empty()) return;
+    Engine* engine = &process_->engine();
+    const TableId table = engine->FindTable(kTable).value();
+    const TableId home = transact.is_primary_apart ? engine->FindTable(kOtherTable).value() : table;
+    const TxnRef txn{{1, ++transactions_}, {home, transact.changes.front().row}};
+    TxnRequest prewrite{.step = TxnStep::kPrewrite, .txn = txn};
+    TxnRequest commit{.step = TxnStep::kCommit, .txn = txn, .since = clock_.WallNanos()};
+    Model after = model_;
+    bool is_valid = true;
+    for (const Change& change : transact.changes) {
+      is_valid &= after.Do(Apply{change}).code == Code::kOk;
+      auto item = std::ranges::find(prewrite.items, change.row, &TxnItem::row);
+      if (item == prewrite.items.end()) {
+        item = prewrite.items.insert(item, {table, change.row});
+        commit.others.push_back({table, change.row});
+      }
+      item->mutations.emplace_back(MutationAccess::Operations(MutationOf(change)));
+    }
+    if (Lock(prewrite) != is_valid) throw std::runtime_error("the prewrite is misjudged");
+
+    for (const Maintain& upkeep : transact.upkeep) Do(upkeep);
+    if (transact.reopen) Do(*transact.reopen);
+    if (transact.scan) Do(*transact.scan);
+    if (!is_valid || !transact.commits) return;
+    const Result<TxnReply> reply = process_->engine().data().Transact({}, commit);
+    if (reply.status().code() == Code::kExpired) return;
+    if (reply.value().fate != TxnFate::kCommitted) throw std::runtime_error("it does not commit");
+    model_ = std::move(after);
+    tally_.committed_changes += transact.changes.size();
+  }
+
+  // Returns whether every row was locked.
+  bool Lock(const TxnRequest& prewrite) {
+    DataService& data = process_->engine().data();
+    while (true) {
+      const std::vector<TxnOutcome> outcomes = data.Transact({}, prewrite).value().outcomes;
+      const auto blocked =
+          std::ranges::find_if(outcomes, [](const auto& one) { return one.blocker.has_value(); });
+      if (blocked == outcomes.end()) {
+        return std::ranges::all_of(outcomes, [](const auto& one) { return one.status.ok(); });
+      }
+      Settle(data, {}, blocked->blocker.value_or(Blocker()), TxnFate::kOpen).status().OrThrow();
+    }
+  }
+
   void Do(const Alter& alter) {
     TableSchema schema = model_.schema();
     if (!alter.Edit(schema)) return;
@@ -498,6 +549,7 @@ class Player {
   std::list<HeldScan> scans_;
   WriteOptions write_options_;
   bool may_lose_writes_ = false;
+  uint64_t transactions_ = 0;
 };
 
 }  // namespace

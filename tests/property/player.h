@@ -22,6 +22,7 @@ struct Tally {
   uint64_t merges = 0;
   uint64_t cells = 0;
   uint64_t imported_rows = 0;
+  uint64_t committed_changes = 0;
 };
 
 // The engine runs on a simulated disk and clock. Unless the history is threaded, it does background

@@ -51,6 +51,7 @@ void PlaySeeds(uint64_t usual_seeds, bool threaded) {
   EXPECT_GT(tally.cells, tally.calls);
   EXPECT_GT(tally.merges, count / 2);
   EXPECT_GT(tally.imported_rows, count);
+  EXPECT_GT(tally.committed_changes, count);
 }
 
 TEST(Property, EngineAgreesWithModel) { PlaySeeds(800, /*threaded=*/false); }

@@ -19,11 +19,8 @@ class Shrinker {
     Thin(history_.steps);
     Thin(history_.splits);
     for (Step& step : history_.steps) {
-      if (auto* import = std::get_if<Import>(&step.action)) {
-        Thin(import->upkeep);
-        Thin(import->changes);
-        for (Change& change : import->changes) Thin(change.ops);
-      }
+      if (auto* import = std::get_if<Import>(&step.action)) ThinParts(*import);
+      if (auto* transact = std::get_if<Transact>(&step.action)) ThinParts(*transact);
       auto* write = std::get_if<Write>(&step.action);
       if (write == nullptr) continue;
       if (auto* apply = std::get_if<Apply>(&write->call)) Thin(apply->change.ops);
@@ -56,6 +53,13 @@ class Shrinker {
         }
       }
     }
+  }
+
+  template <typename Compound>
+  void ThinParts(Compound& step) {
+    Thin(step.upkeep);
+    Thin(step.changes);
+    for (Change& change : step.changes) Thin(change.ops);
   }
 
   History& history_;

@@ -121,8 +121,8 @@ std::string Plan::Describe() const {
       "seed {}: {} hosts with a lease of {}, {} clients and {} rows, for {}; faults {}, chores {}, "
       "requests {}; {} tellers with errands {} and a lease of {}{}{}",
       seed, hosts, Seconds(member.lease), clients, rows, Seconds(length), Digits(faults),
-      Digits(chores), Digits(requests), tellers, Digits(errands), Seconds(transaction_lease), gentle ? "; gentle" : "",
-      clocks_stop ? "; clocks stop in pauses" : "");
+      Digits(chores), Digits(requests), tellers, Digits(errands), Seconds(transaction_lease),
+      gentle ? "; gentle" : "", clocks_stop ? "; clocks stop in pauses" : "");
 }
 
 }  // namespace stele::sim

@@ -1,4 +1,5 @@
-// Reads, writes and steps of transactions that go over the wire, as src/rpc would send and serve them.
+// Reads, writes and steps of transactions that go over the wire, as src/rpc would send and serve
+// them.
 #pragma once
 
 #include <memory>

@@ -61,6 +61,12 @@ WRAPS("_ZN5stele12FindReceiptsB5cxx11ERKNS_8SnapshotERKNS_12WriteRequestEb", Str
   return RealFindReceipts(snapshot, request, may_block);
 }
 
+WRAPS("_ZN5stele10HasChangedERKNS_8SnapshotERKNS_7TxnItemERKNS_5StampEb", Result<bool>, Validate,
+      const Snapshot& snapshot, const TxnItem& item, const Stamp& stamp, bool may_block) {
+  if (sabotaged->plan.sabotage == Sabotage::kValidation) return false;
+  return RealValidate(snapshot, item, stamp, may_block);
+}
+
 void ApplySabotage(World& world) {
   sabotaged = &world;
   world.logs().ignores_seals = world.plan.sabotage == Sabotage::kSeal;

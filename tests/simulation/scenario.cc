@@ -114,14 +114,25 @@ class Scenario {
 
   // Nobody reads the rows or asks a question until it is done, so it gets no help.
   void AwaitSweeper() {
-    Await("the sweeper has left nothing", [&] { return SWEEP; });
+    TxnRequest look{.step = TxnStep::kValidate};
+    for (const TableId table : world_.transaction_tables) look.items.push_back({table, "", ""});
+    Await("the sweeper has left no intent", [&] {
+      return Ask([look](Member& member) -> Result<std::string> {
+        STELE_ASSIGN_OR_RETURN(const TxnReply reply, member.routed().Transact({}, look));
+        for (const TxnOutcome& outcome : reply.outcomes) {
+          if (!outcome.status.ok()) return outcome.status.ToString();
+        }
+        return "";
+      });
+    });
     Await("every doubt is settled", [&] { return tellers_->SettleDoubts() ? "" : "no"; });
   }
 
   // The answers must be the same as before the restart.
   void CloseBank() {
     Await("every doubt is settled again", [&] { return tellers_->SettleDoubts() ? "" : "no"; });
-    Await("the bank and the lists are read", [&] { return tellers_->RecordLastState() ? "" : "no"; });
+    Await("the bank and the lists are read",
+          [&] { return tellers_->RecordLastState() ? "" : "no"; });
     tellers_->Judge();
   }
 

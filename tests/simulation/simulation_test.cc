@@ -59,11 +59,27 @@ TEST_F(Simulation, Histories) {
     if (!is_reached(Plan(seed).aim)) RunSeeds(seed, seed);
   }
   for (const Aim& aim : Aims()) EXPECT_TRUE(is_reached(aim)) << TrapName(aim.point, aim.kind);
-  for (const char* what :
-       {"chores: alter", "chores: check", "chores: collect", "chores: compact",
-        "chores: create-big", "chores: drain", "chores: drop", "chores: merge", "chores: move",
-        "chores: split", "clients paused in a commit", "doubts that had committed", "doubts that had not committed", "tellers: audit", "tellers: transfer", "tellers: list transaction", "commits of unknown outcome", "feeds that lost their place",
-        "graceful leaves", "writes of unknown outcome", "writes that met a seal"}) {
+  for (const char* what : {"chores: alter",
+                           "chores: check",
+                           "chores: collect",
+                           "chores: compact",
+                           "chores: create-big",
+                           "chores: drain",
+                           "chores: drop",
+                           "chores: merge",
+                           "chores: move",
+                           "chores: split",
+                           "clients paused in a commit",
+                           "doubts that had committed",
+                           "doubts that had not committed",
+                           "tellers: audit",
+                           "tellers: transfer",
+                           "tellers: list transaction",
+                           "commits of unknown outcome",
+                           "feeds that lost their place",
+                           "graceful leaves",
+                           "writes of unknown outcome",
+                           "writes that met a seal"}) {
     EXPECT_TRUE(counts_.contains(what)) << "no " << what;
   }
   for (const std::string& moment : isolation::CommitMoments()) {

@@ -2,6 +2,7 @@
 
 #include "client/client_access.h"
 #include "client/local_backend.h"
+#include "client/remote_admin.h"
 #include "isolation/checker.h"
 #include "isolation/step_trap.h"
 #include "router/router.h"
@@ -21,13 +22,15 @@ Database Connect(World& world, const Endpoint& machine, Duration timeout, bool r
     std::unique_ptr<Network> network;
     std::unique_ptr<DataService> data;
     std::optional<isolation::StepTrap> trap;
+    const std::unique_ptr<AdminService> admin = NewRemoteAdmin(
+        [](rpc::Call& /*call*/) { return Status(Code::kUnimplemented, "tellers do not"); }, {});
   };
   const auto own = std::make_shared<Services>();
   own->network = ConnectNetwork(world, machine);
   own->data = routes ? NewRouter(clock, *own->network, {world.Addresses(), Dice().Next() | 1})
                      : ConnectData(machine, Dice().Among(world.hosts), Serving::kRouted);
   own->trap.emplace(*own->data, moment, std::move(spring));
-  return Database(NewLocalBackend(*own->trap, ADMIN, timeout, own));
+  return Database(NewLocalBackend(*own->trap, *own->admin, timeout, own));
 }
 
 std::chrono::milliseconds Millis(Duration duration) {
@@ -89,9 +92,9 @@ void Tellers::Work(const Endpoint& machine) {
     Count("clients paused in a commit");
     Pause(ThisProcess(), dice.Spread(10ms, 3 * plan.transaction_lease));
   };
-  isolation::Teller teller =
-      NewTeller(ThisProcess().name,
-                {world_, machine, plan.call_timeout, plan.gentle || !dice.OneIn(4), moment, spring});
+  isolation::Teller teller = NewTeller(
+      ThisProcess().name,
+      {world_, machine, plan.call_timeout, plan.gentle || !dice.OneIn(4), moment, spring});
   if (!plan.gentle && dice.OneIn(4)) {
     ThisProcess().points_to_ambush = dice.Between(1, 3000);
     ThisProcess().ambush = [this, &machine] { Die(machine, "anywhere"); };

@@ -36,8 +36,8 @@ struct World {
   std::deque<Host> hosts;
   std::deque<Endpoint> client_machines;
   std::vector<TableId> transaction_tables;  // Those of isolation::kTableNames, or none.
-  bool calm = true;         // No fault begins.
-  bool leases_hold = true;  // See Plan::clocks_stop.
+  bool calm = true;                         // No fault begins.
+  bool leases_hold = true;                  // See Plan::clocks_stop.
 };
 
 }  // namespace stele::sim
