@@ -23,6 +23,8 @@ Status Orders::Operate(const TabletOrder& order, Duration timeout) {
       return handover_.Warm(tablet);
     case TabletOrder::Kind::kPrepareDrop:
       return PrepareDrop(tablet, deadline);
+    case TabletOrder::Kind::kClearIntents:
+      return ClearIntents(tablet, deadline);
   }
   return Fail(Code::kUnimplemented, "this node knows no order of kind {}",
               static_cast<int>(order.kind));
@@ -45,6 +47,11 @@ Status Orders::PrepareDrop(TabletKey tablet, Instant deadline) {
   Status status = node_.sweeper().PrepareDrop(*route.tablet);
   if (status.code() != Code::kCancelled) return status;
   return {Code::kConflict, std::string(status.message())};
+}
+
+Status Orders::ClearIntents(TabletKey tablet, Instant deadline) {
+  STELE_ASSIGN_OR_RETURN(const Route route, host_.AwaitServing(tablet, deadline));
+  return route.tablet == nullptr ? Status() : node_.arbiter().ClearRows(*route.tablet, {});
 }
 
 Status Orders::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {

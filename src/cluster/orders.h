@@ -24,6 +24,7 @@ class Orders {
  private:
   Status Maintain(const TabletOrder& order, Instant deadline);
   Status PrepareDrop(TabletKey tablet, Instant deadline);
+  Status ClearIntents(TabletKey tablet, Instant deadline);
   Status CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced);
   Status CompactSoon(const std::shared_ptr<Tablet>& tablet);
 

@@ -44,8 +44,9 @@ Result<TableId> Create(Seat& seat, std::string_view path, const TableSchema& sch
 }
 
 Status Alter(Seat& seat, std::string_view path, const TableSchema& schema) {
+  const auto clear = std::bind_front(tablet_admin::ClearIntents, std::ref(seat));
   STELE_ASSIGN_OR_RETURN(const TableId table,
-                         Master(seat.records, seat.id).AlterTable(path, schema));
+                         Master(seat.records, seat.id).AlterTable(path, schema, clear));
   // An owner stops serving a tablet under the old schema before it records the new.
   const auto has_adopted = [&](const TabletEntry& tablet) {
     return tablet.schema_version > schema.version;

@@ -172,6 +172,10 @@ Status PrepareDrop(Seat& seat, TableId table) {
   return OrderAll(seat, table, {}, Kind::kPrepareDrop);
 }
 
+Status ClearIntents(Seat& seat, TableId table) {
+  return OrderAll(seat, table, {}, Kind::kClearIntents);
+}
+
 Status Split(Seat& seat, TableId table, std::string_view row) {
   STELE_RETURN_IF_ERROR(CheckRowKey(row));
   return Persist(seat, [&]() -> Status {

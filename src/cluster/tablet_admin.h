@@ -11,6 +11,7 @@ Status Flush(Seat& seat, TableId table, const KeyRange& rows);
 Status Compact(Seat& seat, TableId table, const KeyRange& rows);
 // As TxnSweeper::PrepareDrop, for each of its tablets.
 Status PrepareDrop(Seat& seat, TableId table);
+Status ClearIntents(Seat& seat, TableId table);
 Status Split(Seat& seat, TableId table, std::string_view row);
 Status Merge(Seat& seat, TableId table, std::string_view row);
 Status Move(Seat& seat, TableId table, std::string_view row, std::string_view node);

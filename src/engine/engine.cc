@@ -87,7 +87,8 @@ class LocalEngine final : public Engine {
   }
 
   Status AlterTable(std::string_view path, const TableSchema& schema) override {
-    STELE_ASSIGN_OR_RETURN(const TableId table, Changed(master_.AlterTable(path, schema)));
+    const auto clear = [this](TableId table) { return node_.ClearIntents(table); };
+    STELE_ASSIGN_OR_RETURN(const TableId table, Changed(master_.AlterTable(path, schema, clear)));
     const Status followed = node_.Follow(table);
     if (followed.ok() || followed.code() == Code::kNotFound) return {};
     return Fail(Code::kOutcomeUnknown, "the new schema is stored, but not yet in force: {}",

@@ -108,6 +108,13 @@ Result<std::vector<std::string>> TabletStarts(const std::vector<std::string>& sp
   return starts;
 }
 
+bool ChangesRetention(const TableSchema& before, const TableSchema& after) {
+  return std::ranges::any_of(after.families, [&before](const Family& family) {
+    const auto old = std::ranges::find(before.families, family.id, &Family::id);
+    return old != before.families.end() && old->retention != family.retention;
+  });
+}
+
 }  // namespace
 
 Status Master::CreateNamespace(std::string_view path) {
@@ -231,12 +238,16 @@ Status Master::CreateInStages(const Path& path, TableRecord table,
   return status;
 }
 
-Result<TableId> Master::AlterTable(std::string_view path, const TableSchema& schema) {
+Result<TableId> Master::AlterTable(std::string_view path, const TableSchema& schema,
+                                   const std::function<Status(TableId)>& clear_intents) {
   STELE_ASSIGN_OR_RETURN(const NameRecord name, FindTableName(records_, path));
   const auto plan = [&](RecordChange& change) {
     STELE_ASSIGN_OR_RETURN(const TableRecord table, FindTableRecord(records_, name));
     STELE_ASSIGN_OR_RETURN(const TableRecord altered, NextSchema(table, schema));
     STELE_RETURN_IF_ERROR(CheckNoImportMisses(records_, table, altered.schema));
+    if (clear_intents && ChangesRetention(table.schema, altered.schema)) {
+      STELE_RETURN_IF_ERROR(clear_intents(table.id));
+    }
     change.Put(altered);
     return Status();
   };

@@ -28,7 +28,10 @@ class Master {
   // rows: the node that opens it fills in the rest.
   Result<TableId> CreateTable(std::string_view path, const TableSchema& schema,
                               const std::vector<std::string>& splits);
-  Result<TableId> AlterTable(std::string_view path, const TableSchema& schema);
+  // Before a change of retention, it calls `clear_intents` with the table. A committed intent that
+  // was applied under the new rule would keep what it had pushed out under the old.
+  Result<TableId> AlterTable(std::string_view path, const TableSchema& schema,
+                             const std::function<Status(TableId)>& clear_intents = {});
   // Calls `prepare` with the table, unless DropTable would refuse it.
   Status PrepareDrop(std::string_view path, const std::function<Status(TableId)>& prepare);
   // In a cluster it only marks the table as dropped: a tablet's record is its owner's to delete.

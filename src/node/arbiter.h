@@ -23,6 +23,10 @@ class Arbiter {
   // Gives the intents' transactions a moment to end, and then ends them: applied if they have
   // committed, and otherwise aborted. It never fails with a verdict on the caller's own write.
   Status Clear(const CallContext& context, Tablet& tablet, std::span<const Intent> intents);
+  // The same for all that are in `rows` now.
+  Status ClearRows(Tablet& tablet, const KeyRange& rows) {
+    return Clear({}, tablet, tablet.intents().Within(rows));
+  }
 
  private:
   // Whether a read at `snapshot` must show the intent.

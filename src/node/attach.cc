@@ -23,7 +23,7 @@ Status PrepareToAttach(Tablet& tablet) {
 Status Attachment::ClearWay(const std::shared_ptr<Tablet>& tablet, Arbiter& arbiter) {
   const KeyRange& rows = import_.record.rows;
   cleared_.push_back({tablet, tablet->intents().Reserve(rows)});
-  return arbiter.Clear({}, *tablet, tablet->intents().Within(rows));
+  return arbiter.ClearRows(*tablet, rows);
 }
 
 // The reference takes the tablet's bounds and not the file's, since those cost its record nothing.

@@ -171,6 +171,15 @@ Status LocalNode::PrepareDrop(TableId table) {
   return {};
 }
 
+Status LocalNode::ClearIntents(TableId table) {
+  STELE_ASSIGN_OR_RETURN(const auto routes, RoutesOf(table));
+  for (const Route& route : routes->routes) {
+    if (route.tablet == nullptr) continue;
+    STELE_RETURN_IF_ERROR(node_.arbiter().ClearRows(*route.tablet, {}));
+  }
+  return {};
+}
+
 Status LocalNode::CompactSome(TableId table, std::string_view row, uint64_t choice) {
   const auto some = [choice](const auto& version) { return ArbitraryCompaction(version, choice); };
   return ForEachTablet(table, KeyRange::Only(row), [&](const auto& tablet) {

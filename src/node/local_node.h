@@ -38,6 +38,7 @@ class LocalNode {
   Status Compact(TableId table, const KeyRange& rows);
   // As TxnSweeper::PrepareDrop, for each of its tablets.
   Status PrepareDrop(TableId table);
+  Status ClearIntents(TableId table);
   Status Split(TableId table, std::string_view row);
   Status Merge(TableId table, std::string_view row);
   // Gives the import to the tablets that lack it. REQUIRES: they have all that were committed

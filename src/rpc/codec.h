@@ -108,7 +108,7 @@ inline constexpr auto kGreatest<SieveProgram::Dialect> =
     static_cast<uint64_t>(SieveProgram::Dialect::kBigtable);
 template <>
 inline constexpr auto kGreatest<TabletOrder::Kind> =
-    static_cast<uint64_t>(TabletOrder::Kind::kPrepareDrop);
+    static_cast<uint64_t>(TabletOrder::Kind::kClearIntents);
 template <>
 inline constexpr auto kGreatest<TimeUnit> = static_cast<uint64_t>(TimeUnit::kRaw);
 template <>

@@ -27,6 +27,7 @@ struct TabletOrder {
     kCompactSoon = 5,  // Start compacting it whole, at the background's pace.
     kWarm = 6,         // Get ready to be given it.
     kPrepareDrop = 7,  // Finish the transactions that it has committed in other tables.
+    kClearIntents = 8,
   };
 
   Kind kind = Kind::kFlush;

@@ -198,9 +198,10 @@ TEST_P(Api, ABadWriteKeepsTheWholeTransactionOut) {
     Transaction txn = db().Begin(options);
     EXPECT_OK(txn.Delete(t, "a"));
     EXPECT_OK(txn.Put(t, "z", "nosuch", "", "2"));
-    EXPECT_ERROR(txn.Commit(), Code::kInvalidArgument, "nosuch");
-    EXPECT_ERROR(txn.Commit(), Code::kInvalidArgument, "nosuch");
-    EXPECT_EQ(Text(db().Begin().Scan(t)), "failed precondition: the transaction was rolled back");
+    EXPECT_ERROR(txn.Commit(), Code::kNotFound, "nosuch");
+    EXPECT_ERROR(txn.Commit(), Code::kNotFound, "nosuch");
+    Scanner orphan = db().Begin().Scan(t);
+    EXPECT_ERROR(*orphan.Next(), Code::kFailedPrecondition, "rolled back");
     Transaction next = db().Begin();
     EXPECT_EQ(Keys(next.Scan(t)), "a z");
   });
@@ -213,10 +214,10 @@ TEST_P(Api, ATransactionChecksItsArguments) {
   EXPECT_ERROR(txn.Put(foreign, "r", "f", "", ""), Code::kInvalidArgument, "another Database");
   EXPECT_ERROR(*txn.Scan(foreign).Next(), Code::kInvalidArgument, "another Database");
   const ScanSpec bad{.columns = {Columns::Of("nosuch")}};
-  EXPECT_ERROR(txn.Get(table(), "r", bad), Code::kInvalidArgument, "nosuch");
-  EXPECT_ERROR(txn.MultiGet(table(), {}, bad), Code::kInvalidArgument, "nosuch");
+  EXPECT_ERROR(txn.Get(table(), "r", bad), Code::kNotFound, "nosuch");
+  EXPECT_ERROR(txn.MultiGet(table(), {}, bad), Code::kNotFound, "nosuch");
   EXPECT_ERROR(*txn.Scan(table(), {.ranges = {{"b", "a"}}, .columns = bad.columns}).Next(),
-               Code::kInvalidArgument, "nosuch");
+               Code::kNotFound, "nosuch");
   EXPECT_OK(txn.Commit());
   EXPECT_ERROR(db().Begin({.lease = 0ms}).Commit(), Code::kInvalidArgument, "must be positive");
   EXPECT_OK(db().Begin({.timeout = std::chrono::milliseconds::max()}).Get(table(), "r"));

@@ -1,4 +1,6 @@
 // What becomes of a transaction's intents when the machine, the client or the table goes away.
+#include "stele/transaction.h"
+
 #include <gtest/gtest.h>
 
 #include <atomic>
@@ -6,6 +8,7 @@
 
 #include "engine/rig.h"
 #include "model/row_access.h"
+#include "service/txn_request.h"
 #include "support/imports.h"
 
 namespace stele::test {

@@ -113,7 +113,9 @@ std::optional<test::CellToImport> CellOf(const Op& op, const TableSchema& schema
   test::CellToImport cell{op.family, op.qualifier, *op.timestamp, op.value};
   const bool plain = family->kind == FamilyKind::kPlain;
   const bool sets_counter = family->kind == FamilyKind::kCounter && op.value.size() == 8;
-  if (op.kind == Op::kAdd && !plain) {
+  // Only a read can tell whether a counter has aged out, so `stele import` refuses to add to one.
+  const bool ages = family->kind == FamilyKind::kCounter && family->retention != Retention();
+  if (op.kind == Op::kAdd && !plain && !ages) {
     cell.value = BigEndian(op.number);
     cell.kind = EntryKind::kOperand;
   } else if (op.kind == Op::kPutExpiring && plain && schema.unit != TimeUnit::kRaw) {

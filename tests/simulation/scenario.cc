@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "service/txn_request.h"
 #include "simulation/nemesis.h"
 #include "simulation/network.h"
 #include "simulation/operator.h"
