@@ -163,6 +163,10 @@ class PreparedStatement final : public Statement {
   }
 
   Status LastError() const {
+    // The connector sets no error when a fetch times out.
+    if (mysql_stmt_errno(handle_.get()) == 0) {
+      return ErrorOf(CR_SERVER_LOST, "Lost connection to server during query", timeout_);
+    }
     return ErrorOf(mysql_stmt_errno(handle_.get()), mysql_stmt_error(handle_.get()), timeout_);
   }
 

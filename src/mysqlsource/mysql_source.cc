@@ -23,6 +23,13 @@ constexpr std::string_view kSessionSettings =
     "sql_select_limit = 18446744073709551615 "
     "/*M!100101 , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */";
 
+// Errs towards yes. The server describes a derived table's columns as those of any stored table
+// that has its name.
+bool HasSubquery(std::string sql) {
+  std::ranges::transform(sql, sql.begin(), hql::ToUpper);
+  return sql.find("SELECT") != sql.rfind("SELECT");
+}
+
 void AppendCsvField(std::string_view value, std::string& text) {
   text += '"';
   for (const char c : value) text.append(c == '"' ? 2 : 1, c);
@@ -177,6 +184,7 @@ class RowStream final : public records::ChunkSource {
     }
     for (const auto& [database, table] : tables) {
       STELE_ASSIGN_OR_RETURN(const TableFacts facts, Describe(database, table));
+      if (HasSubquery(sql)) continue;
       for (const std::string& part : KeyAmong(columns, facts.key)) {
         outline_.key.push_back(InMainFamily(part));
       }

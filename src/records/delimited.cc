@@ -176,7 +176,11 @@ class DelimitedChunk final : public Chunk {
 
   std::string Advice(const DelimitedRow& row) const {
     const char separator = file_.survey.dialect.separator;
-    if (row.fields.size() < fields_.size()) return "";
+    if (row.fields.size() < fields_.size()) {
+      const uint64_t header = file_.survey.header_line;
+      if (row.line > header + 1) return "";
+      return fmt::format("; if line {} is a title, give --key or --header-line", header);
+    }
     return fmt::format("; a value with {} in it needs quotes, or see --separator and --header-line",
                        Quoted({&separator, 1}));
   }

@@ -44,11 +44,23 @@ struct Reading {
 
   uint64_t header_line() const { return rows[header].line; }
   bool splits() const { return rows[header].count > 1; }
+  size_t table_rows() const { return rows.size() - header; }
+  // Not if a few values of one column happen to hold the separator.
+  bool is_plausible() const {
+    return !rows.empty() && splits() &&
+           (header == 0 || (agreeing_rows > 1 && 2 * agreeing_rows > table_rows()));
+  }
+  // It explains every row below its header, and no fewer than `other`, which does not.
+  bool IsTidierThan(const Reading& other) const {
+    return agreeing_rows == table_rows() && other.agreeing_rows < other.table_rows() &&
+           agreeing_rows >= other.agreeing_rows;
+  }
   bool Beats(const Reading& other) const {
     if (known_names != other.known_names) return known_names > other.known_names;
     if (splits() != other.splits()) return splits();
     // A separator in a title explains none of the rows below it.
     if ((agreeing_rows > 1) != (other.agreeing_rows > 1)) return agreeing_rows > 1;
+    if (IsTidierThan(other) || other.IsTidierThan(*this)) return IsTidierThan(other);
     return header_line() <= other.header_line() && agreeing_rows >= other.agreeing_rows &&
            (header_line() < other.header_line() || agreeing_rows > other.agreeing_rows);
   }
@@ -136,7 +148,7 @@ class HeadSurveyor {
     for (const char other : kSeparators) {
       if (other == usual) continue;
       Reading reading = Read(other);
-      if (!reading.rows.empty() && reading.splits()) readings.push_back(std::move(reading));
+      if (reading.is_plausible()) readings.push_back(std::move(reading));
     }
     Reading* best = readings.data();
     for (Reading& reading : readings) {
@@ -221,7 +233,7 @@ class HeadSurveyor {
     }
   }
 
-  // As in "a, b, c", in the header and in the rows alike.
+  // As in "a, b, c", in the header and in the rows alike. A row may lack the space before a quote.
   static bool IsSpaced(const Reading& reading) {
     const Sample rows = Sample(reading.rows).subspan(reading.header);
     const char separator = reading.dialect.separator;
@@ -230,7 +242,8 @@ class HeadSurveyor {
       for (size_t i = 0; i + 1 < row.text.size(); ++i) {
         quoted = quoted != (row.text[i] == '"');
         const char next = row.text[i + 1];
-        if (!quoted && row.text[i] == separator && next != ' ' && next != separator) return false;
+        const bool is_excused = next == separator || (next == '"' && &row != rows.data());
+        if (!quoted && row.text[i] == separator && next != ' ' && !is_excused) return false;
       }
       return true;
     };

@@ -10,6 +10,7 @@ namespace {
 
 // A record's order is its chunk's number, and below that its place in the chunk.
 constexpr unsigned kPlaceBits = 28;
+constexpr uint64_t kKeysWatched = 1000;
 
 Status CheckFamilyCount(size_t count) {
   if (count <= kMaxFamilies) return {};
@@ -44,6 +45,7 @@ class MappedFeed::Worker final : public FieldSink {
       ++feed_.cell_less_;
       return {};
     }
+    if (order_ < kKeysWatched) WatchKey(record->row);
     record->order = order_++;
     bytes_ += record->row.size() + record->cells.size();
     return sink_.Add(*record);
@@ -59,6 +61,16 @@ class MappedFeed::Worker final : public FieldSink {
   }
 
  private:
+  // A key that nobody chose may be no key at all, as when the first field is a category.
+  void WatchKey(std::string_view row) {
+    const Mapping& mapping = feed_.mapping_;
+    if (!mapping.options.key.empty() || mapping.key.empty() || has_warned_) return;
+    has_warned_ = !first_keys_.emplace(row).second;
+    if (!has_warned_) return;
+    feed_.warn_(fmt::format("the key is taken to be {}, but {} comes more than once, and such records share a row; --key names another",
+                            Quoted(Spelled(mapping.key.front().field)), Quoted(row)));
+  }
+
   Status Parse(Chunk& chunk, uint64_t number) {
     chunk_ = &chunk;
     order_ = number << kPlaceBits;
@@ -77,6 +89,8 @@ class MappedFeed::Worker final : public FieldSink {
   uint64_t order_ = 0;
   uint64_t bytes_ = 0;
   RejectedRecords rejected_;
+  std::set<std::string> first_keys_;
+  bool has_warned_ = false;
 };
 
 Status MappedFeed::Run(std::span<RecordSink* const> sinks) {

@@ -41,8 +41,9 @@ def mapped(*arguments, **options):
 
 
 def text(field):
-    unescaped = re.sub(rb"\\[\\nt0]", lambda found: UNESCAPES[found[0]], field)
-    return unescaped.decode(errors="surrogateescape")
+    if b"\\" in field:
+        field = re.sub(rb"\\[\\nt0]", lambda found: UNESCAPES[found[0]], field)
+    return field.decode(errors="surrogateescape")
 
 
 class Db:
@@ -62,26 +63,27 @@ class Db:
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    def cells(self, table="t"):
+    def cells(self, table="t", last=None):
         """Every (row, "family:qualifier", timestamp in ns, value), in the table's order."""
         cells = []
-        for line in self.hql(f"DUMP TABLE '{table}'").split(b"\n")[:-1]:
+        where = "" if last is None else f" WHERE ROW <= '{last}'"
+        for line in self.hql(f"DUMP TABLE '{table}'{where}").split(b"\n")[:-1]:
             nanos, row, column, value = map(text, line.split(b"\t"))
             cells.append((row, column if ":" in column else column + ":", int(nanos), value))
         return cells
 
-    def versions(self, table="t"):
+    def versions(self, table="t", last=None):
         """{row: {"family:qualifier": [value, ...]}}, with the oldest value first."""
         rows = {}
-        for row, column, _, value in sorted(self.cells(table), key=lambda cell: cell[2]):
+        for row, column, _, value in sorted(self.cells(table, last), key=lambda cell: cell[2]):
             rows.setdefault(row, {}).setdefault(column, []).append(value)
         return rows
 
-    def rows(self, table="t"):
+    def rows(self, table="t", last=None):
         """{row: {"family:qualifier": newest value}}"""
         return {
             row: {column: values[-1] for column, values in columns.items()}
-            for row, columns in self.versions(table).items()
+            for row, columns in self.versions(table, last).items()
         }
 
     def tablets(self, table="t"):

@@ -1,7 +1,9 @@
 """Keys, timestamps, columns, rejects and reports, whatever the format."""
 
+import json
 import os
 import pty
+import random
 import subprocess
 import zlib
 from datetime import UTC, datetime
@@ -31,6 +33,25 @@ def keys(*arguments):
 )
 def test_keys(flags, expected, write):
     assert keys(write("a.csv", SHOPS), *flags) == expected
+
+
+def test_a_default_key_that_repeats_gets_a_warning(write):
+    path = write("a.csv", SHOPS + "oslo,8,3\noslo,9,4\n")
+    (warning,) = report("import", path, "--dry-run")["warnings"]
+    assert "taken to be 'shop', but 'oslo' comes more than once" in warning
+    assert report("import", path, "--key", "shop", "--dry-run")["warnings"] == []
+
+
+def test_records_with_ever_new_names_keep_their_columns_in_order(db, write):
+    """More names than are remembered, among some that recur."""
+    rng = random.Random(1)
+    records = [
+        {"id": str(i)} | {f"{rng.randrange(rng.choice([30, 10**9])):0200}": "v" for _ in range(9)}
+        for i in range(3000)
+    ]
+    db.load(write("a.jsonl", "\n".join(map(json.dumps, records))), "--threads", 1)
+    expected = sorted((record["id"], "main:" + name) for record in records for name in record)
+    assert [cell[:2] for cell in db.cells()] == expected
 
 
 def test_different_fields_never_give_one_key(write):

@@ -110,7 +110,7 @@ WARNED = {
         "repeat the header",
     ),
     "spaced": (
-        'id, name, price, note\n1, Zoë , "2,50", 5" disk\n2, "Lee, Ann", "3,00", "two\nlines"\n'
+        'id, name, price, note\n1, Zoë , "2,50", 5" disk\n2,"Lee, Ann", "3,00", "two\nlines"\n'
         '3, a;b|c, "4,25",\n',
         "spaces around fields are dropped",
     ),
@@ -139,6 +139,7 @@ def archive(kind):
 
 REFUSED = {
     "too_few": (CLEAN + "4,x\n", "f.csv:6: the record has 2 fields, and the header has 4"),
+    "wide_title": ("Sales, May, Oslo\na,b\n1,2\n", "if line 1 is a title, give --key"),
     "too_many": (CLEAN + "4,x,1,5,\n", "f.csv:6: the record has 5 fields"),
     "cr_lines": ("a,b\r1,2\r\r3\r", "f.csv:4: the record has 1 field,"),
     "crlf_lines": ('a,b\r\n1,"x\r\ny"\r\n3\r\n', "f.csv:4: the record has 1 field,"),

@@ -147,11 +147,16 @@ def test_layout_of_the_manual(write):
 
 
 def test_kanjidic_round_trips(db):
-    db.load(KANJIDIC, "--record", "character", "--key", "literal")
-    rows = db.rows()
-    assert len(rows) > 13000 and rows["亜"]["misc:grade"] == "8"
+    summary = db.load(KANJIDIC, "--record", "character", "--key", "literal")
     with gzip.open(KANJIDIC) as file:
-        assert_lossless(rows, file.read(), "character", lambda e: e.findtext("literal"))
+        characters = {e.findtext("literal"): e for e in ElementTree.parse(file).iter("character")}
+    assert summary["rows"] == len(characters) > 13000
+    # Python takes seconds to rebuild them all, so the usual run stops at a ninth of the keys.
+    keys = sorted(characters)[: None if FULL else 1500]
+    rows = db.rows(last=keys[-1])
+    assert list(rows) == keys and rows["亜"]["misc:grade"] == "8"
+    for key in keys:
+        assert rebuild(rows[key]) == expected(characters[key]), key
 
 
 def test_awkward_records_round_trip(db, write):
