@@ -67,8 +67,10 @@ class MappedFeed::Worker final : public FieldSink {
     if (!mapping.options.key.empty() || mapping.key.empty() || has_warned_) return;
     has_warned_ = !first_keys_.emplace(row).second;
     if (!has_warned_) return;
-    feed_.warn_(fmt::format("the key is taken to be {}, but {} comes more than once, and such records share a row; --key names another",
-                            Quoted(Spelled(mapping.key.front().field)), Quoted(row)));
+    feed_.warn_(
+        fmt::format("the key is taken to be {}, but {} comes more than once, and such records "
+                    "share a row; --key names another",
+                    Quoted(Spelled(mapping.key.front().field)), Quoted(row)));
   }
 
   Status Parse(Chunk& chunk, uint64_t number) {

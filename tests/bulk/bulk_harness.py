@@ -1,12 +1,14 @@
 """Runs imports, and reads their tables back through HQL."""
 
 import json
+import os
 import re
 import subprocess
 
 from hbase_servers import STELE
 from store_servers import TIMEOUT_SECONDS
 
+FULL = os.environ.get("STELE_TEST_FULL") == "1"
 UNESCAPES = {b"\\\\": b"\\", b"\\n": b"\n", b"\\t": b"\t", b"\\0": b"\0"}
 
 
@@ -31,9 +33,17 @@ def refusal(*arguments, **options):
     return result.stderr.decode()
 
 
+def dry(*arguments, **options):
+    return report("import", *arguments, "--dry-run", **options)
+
+
+def refused(*arguments, **options):
+    return refusal("import", *arguments, "--dry-run", **options)
+
+
 def mapped(*arguments, **options):
     """Each record of a dry run, as (row, {"family:qualifier": value}), in input order."""
-    sample = report("import", *arguments, "--dry-run", "--show", 10**9, **options)["sample"]
+    sample = dry(*arguments, "--show", 10**9, **options)["sample"]
     return [
         (record["row"], {f"{c['family']}:{c['qualifier']}": c["value"] for c in record["cells"]})
         for record in sample
@@ -63,27 +73,26 @@ class Db:
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    def cells(self, table="t", last=None):
+    def cells(self, table="t"):
         """Every (row, "family:qualifier", timestamp in ns, value), in the table's order."""
         cells = []
-        where = "" if last is None else f" WHERE ROW <= '{last}'"
-        for line in self.hql(f"DUMP TABLE '{table}'{where}").split(b"\n")[:-1]:
+        for line in self.hql(f"DUMP TABLE '{table}'").split(b"\n")[:-1]:
             nanos, row, column, value = map(text, line.split(b"\t"))
             cells.append((row, column if ":" in column else column + ":", int(nanos), value))
         return cells
 
-    def versions(self, table="t", last=None):
+    def versions(self, table="t"):
         """{row: {"family:qualifier": [value, ...]}}, with the oldest value first."""
         rows = {}
-        for row, column, _, value in sorted(self.cells(table, last), key=lambda cell: cell[2]):
+        for row, column, _, value in sorted(self.cells(table), key=lambda cell: cell[2]):
             rows.setdefault(row, {}).setdefault(column, []).append(value)
         return rows
 
-    def rows(self, table="t", last=None):
+    def rows(self, table="t"):
         """{row: {"family:qualifier": newest value}}"""
         return {
             row: {column: values[-1] for column, values in columns.items()}
-            for row, columns in self.versions(table, last).items()
+            for row, columns in self.versions(table).items()
         }
 
     def tablets(self, table="t"):

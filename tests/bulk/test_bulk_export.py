@@ -12,10 +12,9 @@ import resource
 import subprocess
 
 import pytest
-from bulk_harness import Db, refusal, run
+from bulk_harness import FULL, Db, refusal, run
 from hbase_servers import STELE, Stele
 
-FULL = os.environ.get("STELE_TEST_FULL") == "1"
 ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t", 0: "\\0"}
 TEXTS = {
     "a": {"main:name": 'say "hi", then;\tgo', "main:row": "r", "main:": "none", "main:x:y": "1"},
@@ -167,7 +166,9 @@ def test_rows_and_columns_can_be_chosen(db):
         assert [row for row, _ in from_csv(export(db, *options)[0])] == expected
     chosen = "--end", "b", "--columns", "y,f,main:none,f:p"
     assert export(db, *chosen)[0] == b"row,y,f:p,f:q,none\na,2,3,4,\n"
-    assert export(db, *chosen, "--format", "jsonl")[0] == b'{"row":"a","f:p":"3","f:q":"4","y":"2"}\n'
+    assert (
+        export(db, *chosen, "--format", "jsonl")[0] == b'{"row":"a","f:p":"3","f:q":"4","y":"2"}\n'
+    )
 
 
 def test_mistakes_are_named_and_leave_nothing(db, tmp_path):

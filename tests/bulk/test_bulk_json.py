@@ -1,15 +1,13 @@
 """JSON imports. Records are rebuilt from their cells alone, and compared with Python's parse."""
 
 import json
-import os
 import random
 import re
 
 import pytest
-from bulk_harness import mapped, refusal, run
+from bulk_harness import FULL, mapped, refusal, run
 from tree_paths import list_name, number_at
 
-FULL = os.environ.get("STELE_TEST_FULL") == "1"
 STEP = re.compile(r"(\[\w+\])|/?((?:\\.|[^/\[\\])+)", re.DOTALL)
 
 

@@ -92,7 +92,10 @@ def test_mistakes_in_options(flags, message, write):
 
 
 def test_a_header_in_capitals_gives_the_same_table(db, write):
-    clean, capitals = write("a.csv", SHOPS), write("b.csv", SHOPS.replace(SHOPS[:14], "SHOP,SKU,PRICE"))
+    clean, capitals = (
+        write("a.csv", SHOPS),
+        write("b.csv", SHOPS.replace(SHOPS[:14], "SHOP,SKU,PRICE")),
+    )
     db.load(clean, "--key", "sku", table="clean")
     assert "lower case" in db.load(capitals, "--key", "sku", table="other")["warnings"][0]
     assert db.rows("other") == db.rows("clean")
@@ -150,7 +153,10 @@ def test_timestamps_and_numbers_follow_the_table(db, write):
     db.hql("CREATE TABLE t (main, hits COUNTER) TIMESTAMP_UNIT ms")
     path = write("a.csv", "k,t,n\na,2026-03-01T12:00:00.0019Z,5\na,2026-03-01T11:00:00Z,-2\n")
     db.load(path, "--timestamp", "t", "--column", "n=hits", "--column", "t=")
-    assert [cell[2] for cell in db.cells() if cell[1] == "main:k"] == [NOON + 10**6, NOON - 36 * 10**11]
+    assert [cell[2] for cell in db.cells() if cell[1] == "main:k"] == [
+        NOON + 10**6,
+        NOON - 36 * 10**11,
+    ]
     assert db.rows()["a"]["hits:n"] == "3"
     assert "a.csv:2: 'k' goes to a family of numbers" in db.refusal(path, "--column", "k=hits")
 
@@ -186,7 +192,9 @@ def test_rejects_can_be_mended_and_imported(db, flawed, tmp_path):
 
 
 def test_a_dry_run_shows_the_plan_and_writes_nothing(db, write):
-    result = run("import", write("a.csv", SHOPS), "--table", "t", *db.where, "--dry-run", "--tablets", 2)
+    result = run(
+        "import", write("a.csv", SHOPS), "--table", "t", *db.where, "--dry-run", "--tablets", 2
+    )
     shown = result.stdout.decode()
     assert result.returncode == 0, result.stderr
     for part in ("Key: shop", "'price' 'shop' 'sku'", "main:price = '9.50'", "Split points:\n  'o"):
@@ -206,7 +214,9 @@ def test_printed_splits_can_be_given_to_an_import(db, write):
 def test_a_terminal_is_shown_progress(db):
     near, far = pty.openpty()
     command = [STELE, "import", "-", "--format", "csv", "--table", "t", *db.where]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=far) as job:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=far
+    ) as job:
         os.close(far)
         job.stdin.write(b"k,v\n" + b"".join(b"%d,%s\n" % (n, b"v" * 1000) for n in range(12000)))
         job.stdin.flush()

@@ -10,7 +10,7 @@ from datetime import datetime
 from urllib.parse import quote
 
 import pytest
-from bulk_harness import mapped, refusal, run, text
+from bulk_harness import FULL, mapped, refusal, run, text
 from mariadb_server import MariaDb, make_certificate
 
 PASSWORD = "s3cr/et@:%?é"
@@ -284,7 +284,9 @@ CLOCKS = {
 }
 
 
-@pytest.mark.parametrize("clock", CLOCKS)
+@pytest.mark.parametrize(
+    "clock", CLOCKS if FULL else ["timestamp", "local datetime", "milliseconds"]
+)
 def test_a_catch_up_misses_nothing_and_can_be_repeated(maria, db, clock):
     kind, now = CLOCKS[clock]
     maria.sql(f"""CREATE TABLE t (id INT PRIMARY KEY, v TEXT, changed {kind});
@@ -298,7 +300,15 @@ def test_a_catch_up_misses_nothing_and_can_be_repeated(maria, db, clock):
     assert set(column(db, "v").values()) == {"old"}
     maria.sql(f"""UPDATE t SET v = NULL, changed = {now} WHERE id = 2;
         INSERT t VALUES (5, 'new', {now}), (6, 'null', NULL), (7, 'zero', 0)""")
-    expected = {"1": "late", "2": None, "3": "old", "4": "old", "5": "new", "6": "null", "7": "zero"}
+    expected = {
+        "1": "late",
+        "2": None,
+        "3": "old",
+        "4": "old",
+        "5": "new",
+        "6": "null",
+        "7": "zero",
+    }
     assert db.load(*source, "--since", since)["rows"] == 5
     assert column(db, "v") == expected
     as_query = query(maria, "SELECT * FROM t -- all")

@@ -15,10 +15,9 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import pytest
-from bulk_harness import mapped, refusal, report
+from bulk_harness import FULL, dry, mapped, refused
 from store_servers import Hdfs, Minio, fetch
 
-FULL = os.environ.get("STELE_TEST_FULL") == "1"
 MIB = 1 << 20
 
 TABLE = [
@@ -49,14 +48,6 @@ def records(rows):
 
 def zstd(data):
     return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
-
-
-def dry(*arguments, **options):
-    return report("import", *arguments, "--dry-run", **options)
-
-
-def refused(*arguments, **options):
-    return refusal("import", *arguments, "--dry-run", **options)
 
 
 CLEAN = written(TABLE)

@@ -1,17 +1,16 @@
 """XML imports. Records are rebuilt from their cells alone, and compared with ElementTree's."""
 
 import gzip
-import os
+import json
 import random
 import re
 from xml.etree import ElementTree
 
 import pytest
-from bulk_harness import mapped, refusal, run
+from bulk_harness import FULL, mapped, refused, run
 from tree_paths import list_name, number_at, position
 
 KANJIDIC = "/usr/share/edict/kanjidic2.xml.gz"
-FULL = os.environ.get("STELE_TEST_FULL") == "1"
 STEP = re.compile(r"([^\[@]+)(\[\w+\])?(?:@(.+))?")
 PADDING = "<!--" + "." * 100_000 + "-->"
 PAST_LOOK_AHEAD = PADDING * 60
@@ -116,10 +115,6 @@ def warnings(*arguments):
     return result.stderr.decode()
 
 
-def fault(path, *arguments):
-    return refusal("import", path, *arguments, "--dry-run")
-
-
 def test_layout_of_the_manual(write):
     path = write(
         "books.xml",
@@ -151,12 +146,15 @@ def test_kanjidic_round_trips(db):
     with gzip.open(KANJIDIC) as file:
         characters = {e.findtext("literal"): e for e in ElementTree.parse(file).iter("character")}
     assert summary["rows"] == len(characters) > 13000
-    # Python takes seconds to rebuild them all, so the usual run stops at a ninth of the keys.
-    keys = sorted(characters)[: None if FULL else 1500]
-    rows = db.rows(last=keys[-1])
-    assert list(rows) == keys and rows["亜"]["misc:grade"] == "8"
-    for key in keys:
-        assert rebuild(rows[key]) == expected(characters[key]), key
+    # Python takes seconds to rebuild them all, so the usual run takes every eighth.
+    lines = run("export", "t", "--format", "jsonl", *db.where).stdout.splitlines()
+    assert len(lines) == len(characters)
+    for line in lines[:: 1 if FULL else 8]:
+        row = json.loads(line)
+        character = characters[row.pop("row")]
+        cells = {name if ":" in name else f"main:{name}": value for name, value in row.items()}
+        assert rebuild(cells) == expected(character)
+    assert db.hql("SELECT misc:grade FROM t WHERE ROW = '亜'") == "亜\tmisc:grade\t8\n".encode()
 
 
 def test_awkward_records_round_trip(db, write):
@@ -258,10 +256,10 @@ def test_record_and_key_are_inferred(write, document, keys):
 
 def test_a_record_that_is_not_plain_or_not_there_is_explained(write):
     path = write("a.xml", "<a><p:Cat n='1'/><p:Cat n='2'/><dog n='3'/><dog n='4'/></a>")
-    assert re.search("<p:Cat>, <dog> with --record", fault(path))
-    assert "the file has <a>, <p:Cat>, <dog>" in fault(path, "--record", "cow")
-    assert "prefix counts: try --record p:Cat" in fault(path, "--record", "Cat")
-    assert "case counts: try --record dog" in fault(path, "--record", "Dog")
+    assert re.search("<p:Cat>, <dog> with --record", refused(path))
+    assert "the file has <a>, <p:Cat>, <dog>" in refused(path, "--record", "cow")
+    assert "prefix counts: try --record p:Cat" in refused(path, "--record", "Cat")
+    assert "case counts: try --record dog" in refused(path, "--record", "Dog")
 
 
 def test_what_is_left_out_gets_one_warning(write):
@@ -293,8 +291,8 @@ def test_encodings(write, declared, actual, options):
 
 
 def test_a_wrong_encoding_names_the_option(write):
-    assert "--encoding" in fault(write("a.xml", b"<a><r id='\xfc'/></a>"))
-    assert "--encoding" in fault(write("b.xml", "<?xml version='1.0' encoding='x-9'?><a/>"))
+    assert "--encoding" in refused(write("a.xml", b"<a><r id='\xfc'/></a>"))
+    assert "--encoding" in refused(write("b.xml", "<?xml version='1.0' encoding='x-9'?><a/>"))
 
 
 BAD_RECORDS = [
@@ -340,7 +338,7 @@ def test_bad_records_are_set_aside(db, write, tmp_path):
 )
 def test_faults_outside_records_stop_the_import(write, tmp_path, rest, message):
     path = write("a.xml", f"<?xml version='1.0'?>\n<a>\n<r id='1'/>{PADDING * 12}\n{rest}")
-    error = fault(path, "--record", "r", "--rejects", tmp_path / "rejects")
+    error = refused(path, "--record", "r", "--rejects", tmp_path / "rejects")
     assert "a.xml:4: " in error and message in error
 
 
@@ -353,7 +351,7 @@ def test_nothing_external_is_loaded(write):
         (f"SYSTEM '{dtd}'", "<r id='1'>&e;</r>"),
         (f"SYSTEM '{dtd}'", "<r id='1' k='a&e;'/>"),
     ]:
-        assert "never loaded" in fault(write("a.xml", f"<!DOCTYPE a {doctype}><a>{record}</a>"))
+        assert "never loaded" in refused(write("a.xml", f"<!DOCTYPE a {doctype}><a>{record}</a>"))
     path = write("a.xml", f"<!DOCTYPE a SYSTEM '{dtd}'><a><r id='1'/></a>")
     assert mapped(path) == [("1", {"main:@id": "1"})]
     assert "is not loaded" in warnings(path)
@@ -362,7 +360,7 @@ def test_nothing_external_is_loaded(write):
 def test_expansion_is_capped(write, tmp_path):
     def error(dtd, records):
         path = write("a.xml", f"<!DOCTYPE a [{dtd}]><a><r id='0'/>{records}</a>")
-        return fault(path, "--record", "r", "--rejects", tmp_path / "rejects")
+        return refused(path, "--record", "r", "--rejects", tmp_path / "rejects")
 
     laughs = f"<!ENTITY e0 '{'ha' * 500}'>"
     laughs += "".join(f"<!ENTITY e{i + 1} '{f'&e{i};' * 10}'>" for i in range(9))
