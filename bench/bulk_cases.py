@@ -15,8 +15,8 @@ from harness import Plan, Sample, progress
 TABLETS = 24
 CLIENT_THREADS = 4
 SIZING_RECORDS = 2000
-# The runs and the table are on disk together, and are compressed.
-DISK_BYTES_PER_STREAMED_RECORD = 5000
+# The runs and the table are on disk together.
+DISK_BYTES_PER_STREAMED_RECORD = 5300
 
 Results = Iterator[tuple[str, Sample]]
 

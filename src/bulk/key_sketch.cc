@@ -9,8 +9,8 @@ namespace stele::bulk {
 namespace {
 
 constexpr size_t kProbeBytes = 8192;  // The usual block of a cell file.
-constexpr size_t kMaxBytesPerProbe = 16 * kProbeBytes;
-constexpr size_t kMinProbes = 1024;
+constexpr size_t kMaxBytesPerProbe = 64 * kProbeBytes;
+constexpr size_t kMinProbes = 128;
 constexpr size_t kMaxKeysPerRun = 32768;
 
 uint64_t CostOf(std::string_view row) { return 2 * sizeof(KeySample::Key) + row.size(); }

@@ -19,6 +19,7 @@ constexpr double kTolerance = 0.025;
 // A tablet's share of a file is known only to a block, which is too coarse for small ones. So these
 // few bytes are measured first, and then written at the right cuts.
 constexpr uint64_t kRehearsedBytes = uint64_t{32} << 20;
+constexpr int kMaxRehearsals = 5;
 
 class Loader {
  public:
@@ -54,7 +55,7 @@ class Loader {
     STELE_ASSIGN_OR_RETURN(const WrittenFiles written,
                            Write(plan.AllCuts(), {terms_, options_.families, &service_, id,
                                                   options_.threads, progress_.written_bytes}));
-    plan.Correct(written.slices, kTolerance);
+    if (!Rehearses()) plan.Correct(written.slices, kTolerance);
     progress_.attaching = true;
     STELE_RETURN_IF_ERROR(CheckNoNewGroups());
     STELE_RETURN_IF_ERROR(CutTable(db_, options_.table, plan.NewCuts(), target_));
@@ -77,12 +78,26 @@ class Loader {
         std::ranges::count(cluster.nodes, NodeState::kServing, &NodeInfo::state));
     STELE_ASSIGN_OR_RETURN(TabletPlan plan, TabletPlan::Make(sorted_, options_, tablets,
                                                              target_.schema.fixed_tablets, nodes));
-    if (plan.is_sampled() && sorted_.bytes() <= kRehearsedBytes) {
+    if (plan.is_sampled() && Rehearses()) return Rehearse(std::move(plan));
+    return plan;
+  }
+
+  bool Rehearses() const { return sorted_.bytes() <= kRehearsedBytes; }
+
+  // New cuts give new blocks, which compress a little differently, so the last may not be the best.
+  Result<TabletPlan> Rehearse(TabletPlan plan) const {
+    TabletPlan best = plan;
+    uint64_t least_bytes = UINT64_MAX;
+    for (int round = 0; round < kMaxRehearsals; ++round) {
       std::atomic<uint64_t> unreported = 0;
       STELE_ASSIGN_OR_RETURN(const WrittenFiles measured, Measure(plan.AllCuts(), unreported));
-      plan.Correct(measured.slices, 0);
+      if (const uint64_t bytes = plan.LargestParts(measured.slices); bytes <= least_bytes) {
+        least_bytes = bytes;
+        best = plan;
+      }
+      if (!plan.Correct(measured.slices, kTolerance / 2)) break;
     }
-    return plan;
+    return best;
   }
 
   Result<WrittenFiles> Write(std::span<const std::string> cuts, const FileOrder& order) const {

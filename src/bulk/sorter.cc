@@ -1,6 +1,7 @@
 #include "bulk/sorter.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "base/errors.h"
@@ -32,6 +33,13 @@ struct SortBudget {
   uint64_t record_bytes;  // For slabs, and once they are spilled, for the runs' cursors.
   size_t block_bytes;
 };
+
+// A quarter of what is free.
+uint64_t AmpleBytes(const SortOptions& options) {
+  std::error_code unknown;
+  const uint64_t free_bytes = std::filesystem::space(options.temp_directory, unknown).available;
+  return unknown || options.files != nullptr ? 0 : free_bytes / 4;
+}
 
 class alignas(64) SlabFiller final : public records::RecordSink {
  public:
@@ -104,7 +112,8 @@ class SortedRuns final : public Sorted {
       : budget_(options),
         sketch_(budget_.sample_bytes, options.codec),
         spill_({options.files != nullptr ? *options.files : *posix_, options.temp_directory,
-                options.compresses_runs ? Codec::kLz4 : Codec::kNone, budget_.block_bytes},
+                options.compresses_runs ? Codec::kLz4 : Codec::kNone, budget_.block_bytes,
+                AmpleBytes(options)},
                budget_.record_bytes / budget_.threads) {}
 
   Status Fill(records::Feed& feed) {

@@ -12,6 +12,8 @@ namespace {
 // Each run holds a file open.
 constexpr size_t kMaxRunsInLevel = 384;
 constexpr size_t kMaxMergeWidth = 64;
+// Closing a run waits while the disk takes back its space.
+constexpr size_t kClosedAtOnce = 8;
 
 uint64_t CursorBytes(std::span<const std::unique_ptr<SpilledRun>> runs) {
   uint64_t bytes = 0;
@@ -28,8 +30,15 @@ uint64_t SparedBytes(std::span<const std::unique_ptr<SpilledRun>> runs) {
 
 }  // namespace
 
+Spill::~Spill() {
+  for (Runs& runs : levels_) {
+    InParallel(runs.size(), kClosedAtOnce, [&runs](size_t index) { runs[index].reset(); });
+  }
+}
+
 Status Spill::Add(const MemoryRun& sorted) {
-  STELE_ASSIGN_OR_RETURN(std::unique_ptr<SpilledRun> run, SpilledRun::Create(place_));
+  STELE_ASSIGN_OR_RETURN(std::unique_ptr<SpilledRun> run,
+                         SpilledRun::Create(place_, written_bytes_));
   const std::span<const MemoryRun::Item> items = sorted.items();
   for (size_t i = 0; i < items.size(); ++i) {
     PrefetchAhead(items, i);
@@ -95,7 +104,8 @@ Spill::Runs Spill::TakeToMerge(Runs& runs, uint64_t wanted_bytes) const {
 Result<std::unique_ptr<SpilledRun>> Spill::Merge(Runs inputs) {
   std::vector<const SortedRun*> sources;
   for (const auto& input : inputs) sources.push_back(input.get());
-  STELE_ASSIGN_OR_RETURN(std::unique_ptr<SpilledRun> output, SpilledRun::Create(place_));
+  STELE_ASSIGN_OR_RETURN(std::unique_ptr<SpilledRun> output,
+                         SpilledRun::Create(place_, written_bytes_));
   RunMerger merger;
   STELE_RETURN_IF_ERROR(merger.Seek(sources, ""));
   while (merger.valid()) {

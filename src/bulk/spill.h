@@ -16,6 +16,9 @@ class Spill {
   // A reader of all the runs may take `reader_bytes`.
   Spill(SpillPlace place, uint64_t reader_bytes)
       : place_(std::move(place)), reader_bytes_(reader_bytes) {}
+  Spill(const Spill&) = delete;
+  Spill& operator=(const Spill&) = delete;
+  ~Spill();
 
   // Thread-safe.
   Status Add(const MemoryRun& sorted);

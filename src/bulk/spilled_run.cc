@@ -72,11 +72,12 @@ class SpilledRun::Cursor final : public RunCursor {
   ByteReader unread_{std::string_view()};
 };
 
-Result<std::unique_ptr<SpilledRun>> SpilledRun::Create(const SpillPlace& place) {
+Result<std::unique_ptr<SpilledRun>> SpilledRun::Create(const SpillPlace& place,
+                                                       uint64_t spilled_bytes) {
   const std::string path = fmt::format("{}/stele-sort-{}", place.directory, NewGuid());
   Result<std::unique_ptr<File>> file = place.files.Open(path, OpenMode::kCreate, false);
   STELE_RETURN_IF_ERROR(WhileSpilling(file.ok() ? place.files.Remove(path) : file.status(), place));
-  return std::make_unique<SpilledRun>(place, std::move(*file));
+  return std::make_unique<SpilledRun>(place, std::move(*file), spilled_bytes < place.ample_bytes);
 }
 
 Status SpilledRun::Add(const records::Record& record) {
@@ -115,7 +116,13 @@ void SpilledRun::EndSection() {
 
 Extent SpilledRun::Seal(std::string_view raw) {
   const size_t start = unwritten_.size();
-  Pack(raw, place_.codec, unwritten_);
+  const bool packs = !has_room_ || packing_.PacksNext();
+  const auto began = std::chrono::steady_clock::now();
+  Pack(raw, packs ? place_.codec : Codec::kNone, unwritten_);
+  if (packs) {
+    packing_.NotePacked(raw.size(), unwritten_.size() - start,
+                        std::chrono::steady_clock::now() - began);
+  }
   const auto checksum = ChecksumOf(unwritten_.view().substr(start), file_bytes_);
   unwritten_.Append({checksum.data(), checksum.size()});
   const Extent extent{file_bytes_, unwritten_.size() - start};
@@ -124,7 +131,9 @@ Extent SpilledRun::Seal(std::string_view raw) {
 }
 
 Status SpilledRun::Flush() {
+  const auto began = std::chrono::steady_clock::now();
   const Status status = file_->Write(file_bytes_ - unwritten_.size(), unwritten_.view());
+  packing_.NoteWritten(unwritten_.size(), std::chrono::steady_clock::now() - began);
   unwritten_.Clear();
   return WhileSpilling(status, place_);
 }

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "bulk/packing_choice.h"
 #include "bulk/run.h"
 #include "cellfile/format.h"
 #include "store/file_system.h"
@@ -22,15 +23,18 @@ struct SpillPlace {
   std::string directory;
   Codec codec = Codec::kLz4;
   size_t block_bytes = 0;
+  // Once so much has been spilled, space counts for more than time, and every block is compressed.
+  uint64_t ample_bytes = 0;
 };
 
 // Written by one thread, and read only after Finish.
 class SpilledRun final : public SortedRun {
  public:
-  // `place` must outlive it.
-  static Result<std::unique_ptr<SpilledRun>> Create(const SpillPlace& place);
-  SpilledRun(const SpillPlace& place, std::unique_ptr<File> file)
-      : place_(place), file_(std::move(file)) {}
+  // `place` must outlive it, and has had `spilled_bytes` already.
+  static Result<std::unique_ptr<SpilledRun>> Create(const SpillPlace& place,
+                                                    uint64_t spilled_bytes);
+  SpilledRun(const SpillPlace& place, std::unique_ptr<File> file, bool has_room)
+      : place_(place), file_(std::move(file)), has_room_(has_room) {}
 
   // REQUIRES: records come in order.
   Status Add(const records::Record& record);
@@ -62,6 +66,8 @@ class SpilledRun final : public SortedRun {
   uint64_t largest_block_bytes_ = 0;
 
   // Only while it is written.
+  const bool has_room_;
+  PackingChoice packing_;
   Buffer block_;
   size_t last_record_ = 0;  // Its offset in block_.
   std::string last_row_;    // Of the blocks in index_.

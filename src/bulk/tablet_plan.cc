@@ -79,7 +79,8 @@ Result<TabletPlan> TabletPlan::Make(const Sorted& sorted, const LoadOptions& opt
   return plan;
 }
 
-void TabletPlan::Correct(std::span<const KeySample::Key> slices, double tolerance) {
+bool TabletPlan::Correct(std::span<const KeySample::Key> slices, double tolerance) {
+  bool moved = false;
   for (Division& division : divisions_) {
     if (division.parts <= 1) continue;
     const auto within = KeysWithin(slices, division.rows);
@@ -90,8 +91,18 @@ void TabletPlan::Correct(std::span<const KeySample::Key> slices, double toleranc
     if (cuts.size() > division.cuts.size() ||
         Largest(within, division.cuts) > Largest(within, cuts) + margin) {
       division.cuts = std::move(cuts);
+      moved = true;
     }
   }
+  return moved;
+}
+
+uint64_t TabletPlan::LargestParts(std::span<const KeySample::Key> slices) const {
+  uint64_t sum = 0;
+  for (const Division& division : divisions_) {
+    sum += Largest(KeysWithin(slices, division.rows), division.cuts);
+  }
+  return sum;
 }
 
 std::vector<std::string> TabletPlan::NewCuts() const {

@@ -18,8 +18,10 @@ class TabletPlan {
   // Whether any cut is the plan's own choice.
   bool is_sampled() const { return is_sampled_; }
   // Moves those cuts to where `slices` (WrittenFiles) are even, if that takes more than `tolerance`
-  // of the mean off the largest tablet.
-  void Correct(std::span<const KeySample::Key> slices, double tolerance);
+  // of the mean off the largest tablet. Returns whether it moved any.
+  bool Correct(std::span<const KeySample::Key> slices, double tolerance);
+  // The sum, over the table's tablets, of the largest part of each.
+  uint64_t LargestParts(std::span<const KeySample::Key> slices) const;
 
   // Both rise.
   std::vector<std::string> NewCuts() const;

@@ -47,7 +47,8 @@ void BlockPacker::Submit() {
 
 bool BlockPacker::WantsTake() const {
   if (giving_ != nullptr && given_ < giving_->ends.size()) return true;
-  return submitted_bytes_ >= kMaxSubmittedBytes;
+  // With no helpers, a batch is best packed while the processor's cache still has it.
+  return submitted_bytes_ >= (helpers_ != nullptr ? kMaxSubmittedBytes : kBatchBytes);
 }
 
 void BlockPacker::AwaitOldest() {

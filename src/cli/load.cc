@@ -18,6 +18,7 @@
 namespace stele::cli {
 namespace {
 
+constexpr uint64_t kLeastUsualBytes = uint64_t{256} << 20;
 constexpr uint64_t kLeastEngineBytes = uint64_t{16} << 20;
 // Each thread needs room for a chunk, its share of the sort, and a file on its way out.
 constexpr uint64_t kBytesPerThread = uint64_t{24} << 20;
@@ -224,6 +225,11 @@ class Loader {
 };
 
 }  // namespace
+
+uint64_t UsualLoadMemory(const LoadSettings& settings) {
+  const uint64_t threads = settings.threads.value_or(std::thread::hardware_concurrency());
+  return std::max(kLeastUsualBytes, 2 * kBytesPerThread * threads);
+}
 
 int LoadRecords(Target target, const LoadSettings& settings) {
   return Loader(std::move(target), settings).Run();

@@ -37,6 +37,9 @@ struct LoadSettings {
   bool json = false;
 };
 
+// For when --memory is not given. More makes a sort no faster, so it does not go by the input.
+uint64_t UsualLoadMemory(const LoadSettings& settings);
+
 // Returns the exit status. A dry run needs no target.
 int LoadRecords(Target target, const LoadSettings& settings);
 void PrintSplits(const Options& options, const LoadSettings& settings);

@@ -205,6 +205,7 @@ int RunImport(const CLI::App& command, TransferArguments& given) {
   }
   if (std::ranges::none_of(load.input.sources, IsWideColumnSource)) {
     CheckRecordOptions(command, load.input);
+    if (command.count("--memory") == 0) given.target.options.memory_bytes = UsualLoadMemory(load);
     return LoadRecords(given.target, load);
   }
   RefuseGroups(command, {kFiles, kMySql, kRecords, kLoading}, "HBase or Bigtable");
@@ -257,7 +258,9 @@ void AddImport(CLI::App& app, int& exit_status) {
     const bool guides_load = option->check_name("--memory") || option->check_name("--split-size");
     if (!guides_load) option->needs(data);
   }
-  command.get_option("--memory")->description("For sorting, and any engine (default 1G)");
+  command.get_option("--memory")
+      ->description(
+          "For sorting and any engine (default for files and MySQL: 48M a thread, at least 256M)");
   command.callback([&command, &exit_status, given] { exit_status = RunImport(command, *given); });
 }
 
@@ -298,8 +301,7 @@ void AddExport(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("export", "Write a table as CSV, TSV, JSON Lines or a dump");
   command.add_option("table", settings.table, "Its path")->type_name("")->required();
-  command.add_option("to", settings.path, "A file or an empty folder (default -)")
-      ->type_name("");
+  command.add_option("to", settings.path, "A file or an empty folder (default -)")->type_name("");
   AddTarget(command, given->target);
   Add(command, "Options", "--format", settings.format, "csv|tsv|jsonl|dump[.gz|.zst]",
       "By default, as the name shows, or csv");

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/parallel.h"
 #include "bulk/cuts.h"
+#include "bulk/packing_choice.h"
 #include "support/assertions.h"
 #include "support/sim_file_system.h"
 
@@ -126,6 +127,24 @@ TEST_F(Sorting, SpillsOnlyWhatItMustAndLeavesNoNames) {
   // So little memory takes several levels of merges.
   EXPECT_GT(SortIn(inputs, 8 << 10, 1, false).value()->spilled_bytes(), 3 * once->spilled_bytes());
   EXPECT_TRUE(files_.List("/").value().empty());
+}
+
+TEST(PackingChoice, CompressesWhatShrinksMuchOrWaitsForTheDisk) {
+  const auto packed_blocks = [](uint64_t packed_bytes, double write_seconds) {
+    PackingChoice choice;
+    int packed = 0;
+    for (int block = 0; block < 128; ++block) {
+      const bool packs = choice.PacksNext();
+      if (packs) choice.NotePacked(100, packed_bytes, PackingChoice::Seconds(1));
+      choice.NoteWritten(100, PackingChoice::Seconds(write_seconds));
+      packed += packs ? 1 : 0;
+    }
+    return packed;
+  };
+  EXPECT_EQ(packed_blocks(60, 2), 2);
+  EXPECT_EQ(packed_blocks(60, 3), 128);
+  EXPECT_EQ(packed_blocks(30, 0), 128);
+  EXPECT_EQ(packed_blocks(105, 1000), 2);
 }
 
 TEST_F(Sorting, TheDigestTellsTheOrderOfVersions) {

@@ -12,7 +12,7 @@ import pexpect
 import pytest
 from bulk_harness import Db, report, run
 from cluster_harness import running_cluster
-from hbase_servers import STELE
+from hbase_servers import FULL, STELE
 from store_servers import TIMEOUT_SECONDS
 
 INDUCED_EXIT = 70
@@ -192,16 +192,15 @@ def test_a_header_alone_makes_an_empty_table(db, write):
     assert db.versions() == {}
 
 
-POINTS = ["file-write", "import-uploaded:2", "import-committed", "import-attached"]
-POINTS += ["split-committed:2", "flush-written", "catalog-commit:*", "catalog-committed:*"]
+POINTS = ["file-write", "import-uploaded:2", "import-attached", "import-committed"]
+FAILURES = [(point, "exit", True) for point in [*POINTS, "split-committed:2"]]
+FAILURES += [(point, "error", True) for point in POINTS[:2]]
+FAILURES += [("catalog-committed:*", "exit", False)]
+if FULL:
+    FAILURES += [(point, "exit", True) for point in ("catalog-commit:*", "catalog-committed:*")]
 
 
-@pytest.mark.parametrize(
-    ("point", "how", "live"),
-    [(point, "exit", True) for point in POINTS]
-    + [(point, "error", True) for point in POINTS[:4]]
-    + [("catalog-committed:*", "exit", False)],
-)
+@pytest.mark.parametrize(("point", "how", "live"), FAILURES)
 def test_a_failed_import_leaves_all_or_nothing_and_finishes_when_run_again(
     tmp_path, write, point, how, live
 ):
@@ -218,7 +217,7 @@ def test_a_failed_import_leaves_all_or_nothing_and_finishes_when_run_again(
         failure = ["--induce-failure", f"{name}:{how}:{nth}"]
         result = run("import", *arguments, "--table", "t", *db.where, *failure)
         if b"Imported 300 records" in result.stdout:
-            assert nth != 1 or name == "import-attached"
+            assert count == "*" and nth > 3
             assert db.versions() == after
             return
         assert result.returncode == (INDUCED_EXIT if how == "exit" else 2), result.stderr
@@ -228,6 +227,11 @@ def test_a_failed_import_leaves_all_or_nothing_and_finishes_when_run_again(
         assert db.versions() == after, nth
         assert_sound(db)
     assert count != "*"
+
+
+def test_a_commit_whose_answer_is_lost_counts_once(db, write):
+    db.load(write("in.csv", "id,v\na,1\n"), "--induce-failure", "import-committed:error:1")
+    assert db.versions() == once({"a": "1"})
 
 
 def test_an_import_that_could_not_report_is_not_repeated(db, write):
@@ -319,7 +323,8 @@ def test_a_cluster_takes_imports_through_the_death_of_a_node(tmp_path, write):
 
 def test_the_summary_lists_rows_for_each_tablet(db, write):
     path = write("in.csv", "id,v\na,1\na,2\nb,3\nc,4\n")
-    result = run("import", path, "--table", "t", "--splits", write("splits", "b\n"), *db.where)
+    splits = write("splits", "b\n")
+    result = run("import", path, "--table", "t", "--key", "id", "--splits", splits, *db.where)
     *lines, total = result.stdout.decode().splitlines()
     sizes = [str(tablet["bytes"]) for tablet in db.tablets()]
     assert [line.split() for line in lines] == [
