@@ -211,7 +211,7 @@ class RangeCheck {
       }
       if (wanted == nullptr || stored == nullptr || !wanted->Matches(stored->value)) {
         differs = true;
-        if (writer_) STELE_RETURN_IF_ERROR(Repair(row, wanted, stored));
+        if (writer_) STELE_RETURN_IF_ERROR(Repair(*writer_, row, wanted, stored));
       }
       if (wanted != nullptr) left = left.subspan(1);
       if (stored != nullptr) STELE_RETURN_IF_ERROR(stored_.Next());
@@ -224,7 +224,8 @@ class RangeCheck {
     return writer_ && !repair_.empty() ? writer_->Add(repair_) : Status();
   }
 
-  Status Repair(std::string_view row, const WantedCell* wanted, const Cell* stored) {
+  Status Repair(BufferedWriter& writer, std::string_view row, const WantedCell* wanted,
+                const Cell* stored) {
     if (stored != nullptr) {
       // Versions that would not hide the new one stay.
       if (wanted == nullptr || wanted->settings->kind == FamilyKind::kCounter ||
@@ -240,7 +241,7 @@ class RangeCheck {
       repair_.Put(wanted->family, wanted->qualifier, wanted->value, wanted->timestamp);
     }
     if (repair_.bytes() < kMutationBytes) return {};
-    STELE_RETURN_IF_ERROR(writer_->Add(repair_));
+    STELE_RETURN_IF_ERROR(writer.Add(repair_));
     repair_.Reset(row);
     return {};
   }

@@ -68,6 +68,7 @@ void LoadInput::OpenFiles() {
 }
 
 records::MappedFeed& LoadInput::MapTo(const std::optional<records::TargetTable>& table) {
+  if (table) source_.chunks->ExpectLists(table->ListFamilies()).OrThrow();
   mapping_ = records::Mapping::Of(settings_.mapping, outline(), table, warn_).value();
   if (settings_.rejects) {
     rejects_ = records::RejectsFile::Open(*settings_.rejects, outline(), warn_).value();

@@ -45,7 +45,7 @@ class PartWriter {
     while (workers.size() < job_.threads) workers.emplace_back([this] { Work(); });
     std::unique_lock lock(mutex_);
     Stop(WriteAll(lock));
-    return *outcome_;
+    return outcome_.value_or(Status());
   }
 
  private:

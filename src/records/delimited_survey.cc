@@ -262,7 +262,8 @@ class HeadSurveyor {
       return Invalid("{}:{}: --header-line names a line with no header", name_,
                      *options_.header_line);
     }
-    if (header.text.find('\0') != kNone) {
+    // A table's own qualifier may hold one.
+    if (header.text.find('\0') != kNone && header.fields.front() != kRowField) {
       return fail("the header holds NUL, so this is no text, or needs --encoding");
     }
     if (!hql::IsUtf8(header.text)) {

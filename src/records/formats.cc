@@ -122,6 +122,12 @@ class FileChain final : public ChunkSource {
     return inputs_.size() == 1 && file_ ? file_->source->lined_text() : nullptr;
   }
 
+  Status ExpectLists(const std::set<std::string>& families) override {
+    STELE_RETURN_IF_ERROR(file_->source->ExpectLists(families));
+    outline_ = file_->source->outline();
+    return {};
+  }
+
   Result<std::unique_ptr<Chunk>> Next() override {
     while (file_) {
       STELE_ASSIGN_OR_RETURN(std::unique_ptr<Chunk> chunk, file_->source->Next());

@@ -211,6 +211,14 @@ std::vector<std::string> MappingOptions::NamedFields() const {
   return fields;
 }
 
+std::set<std::string> TargetTable::ListFamilies() const {
+  std::set<std::string> families;
+  for (const auto& [family, qualifier] : columns) {
+    if (family != kMainFamily && qualifier.starts_with("[1]")) families.insert(family);
+  }
+  return families;
+}
+
 Result<Mapping> Mapping::Of(const MappingOptions& options, const Outline& outline,
                             const std::optional<TargetTable>& table, const Warn& warn) {
   Mapping mapping{.options = options};
@@ -246,8 +254,10 @@ std::optional<FieldName> Mapping::ColumnOf(const FieldName& field) const {
   }
   FieldName column = options.lowercase ? Lowered(field) : field;
   const auto moved = moved_lists.find(field.family);
-  if (moved != moved_lists.end() && !moved->second) return std::nullopt;
-  column.family = moved != moved_lists.end() ? *moved->second : LegalFamily(column.family);
+  const std::optional<std::string> family =
+      moved != moved_lists.end() ? moved->second : LegalFamily(column.family);
+  if (!family) return std::nullopt;
+  column.family = *family;
   return column;
 }
 

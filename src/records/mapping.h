@@ -39,6 +39,9 @@ struct MappingOptions {
 struct TargetTable {
   TableSchema schema;
   std::set<FieldName> columns;  // Some of those that it has.
+
+  // Those in which the columns show items by their positions.
+  std::set<std::string> ListFamilies() const;
 };
 
 struct KeyPart {

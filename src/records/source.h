@@ -99,6 +99,9 @@ class ChunkSource {
  public:
   virtual ~ChunkSource() = default;
   virtual const Outline& outline() const = 0;
+  // Tells it of families that hold lists, so that an item which stands alone in this input goes
+  // where it would among several. It may change the outline. REQUIRES: Next has not been called.
+  virtual Status ExpectLists(const std::set<std::string>& /*families*/) { return {}; }
   // Null at the end. It leaves as much of the work as it can to Chunk::Parse.
   virtual Result<std::unique_ptr<Chunk>> Next() = 0;
   // From 0 to 1, if that can be known.

@@ -40,21 +40,19 @@ class XmlSource final : public ChunkSource {
     document_.layout.lists = {lists.begin(), lists.end()};
     document_.layout.on_repeat = [this](std::string_view child) { outline_.lists.emplace(child); };
     STELE_RETURN_IF_ERROR(FindLists());
-    SettleLists(outline_.lists);
+    return Describe();
+  }
 
-    TreeOutliner outliner(outline_);
-    Status failure;
-    for (const XmlPiece& piece : ahead_) {
-      if (failure.ok()) failure = ParseXmlPiece(document_, piece, outliner);
+  Status ExpectLists(const std::set<std::string>& families) override {
+    const size_t known = outline_.lists.size();
+    for (const std::string& family : families) {
+      outline_.lists.insert(family);
+      // Any underscore may stand for a prefix's colon.
+      for (size_t i = 0; i < family.size(); ++i) {
+        if (family[i] == '_') outline_.lists.insert(std::string(family).replace(i, 1, ":"));
+      }
     }
-    if (!outliner.has_record())
-      return outliner.first_fault().ok() ? failure : outliner.first_fault();
-
-    const XmlAncestor* parent = ahead_.front().records.front().parent.get();
-    outline_.prologue =
-        document_.doctype + (parent != nullptr ? StartTags(parent) : "<rejects>") + '\n';
-    outline_.epilogue = (parent != nullptr ? EndTags(parent) : "</rejects>") + '\n';
-    return {};
+    return outline_.lists.size() == known ? Status() : Describe();
   }
 
   void SettleLists(const std::set<std::string>& lists) {
@@ -78,6 +76,27 @@ class XmlSource final : public ChunkSource {
   }
 
  private:
+  // Fills in the rest of the outline, which follows from its lists.
+  Status Describe() {
+    SettleLists(outline_.lists);
+    outline_.names.clear();
+    outline_.key.clear();
+    TreeOutliner outliner(outline_);
+    Status failure;
+    for (const XmlPiece& piece : ahead_) {
+      if (failure.ok()) failure = ParseXmlPiece(document_, piece, outliner);
+    }
+    if (!outliner.has_record()) {
+      return outliner.first_fault().ok() ? failure : outliner.first_fault();
+    }
+
+    const XmlAncestor* parent = ahead_.front().records.front().parent.get();
+    outline_.prologue =
+        document_.doctype + (parent != nullptr ? StartTags(parent) : "<rejects>") + '\n';
+    outline_.epilogue = (parent != nullptr ? EndTags(parent) : "</rejects>") + '\n';
+    return {};
+  }
+
   Result<std::optional<XmlPiece>> Cut() {
     STELE_ASSIGN_OR_RETURN(std::optional<XmlPiece> piece, cutter_.Next());
     if (!piece || !cutter_.is_complete()) return piece;

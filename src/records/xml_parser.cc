@@ -32,7 +32,8 @@ class PieceParser {
       STELE_RETURN_IF_ERROR(RejectRecord());
       const XmlPiece::Span& bad = piece_.records[next_++];
       Start(bad.end, Opening(bad.parent.get()), kFreeExpansionAfterFaultBytes);
-      if ((document_.restart_budget -= static_cast<int64_t>(context_.size())) < 0) {
+      document_.restart_budget -= static_cast<int64_t>(context_.size());
+      if (document_.restart_budget < 0) {
         return ErrorAt(bad.begin, "too many records are malformed to go on, with so long a DTD");
       }
       // One record at a time, or each further fault would have the rest copied again.

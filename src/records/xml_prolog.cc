@@ -117,7 +117,8 @@ std::string DeclaredXmlEncoding(std::string_view start) {
     if (declared != nullptr) *static_cast<std::string*>(out) = declared;
   });
   // A fault is for ReadXmlProlog to report.
-  XML_Parse(parser.get(), start.data(), static_cast<int>(start.find('>') + 1), 0);
+  start = start.substr(0, start.find('>') + 1);
+  XML_Parse(parser.get(), start.data(), static_cast<int>(start.size()), 0);
   // Text whose declaration could be read as it is was not in UTF-16, whatever .NET wrote there.
   const bool is_utf8 =
       hql::EqualsIgnoringCase(encoding, "UTF-8") || hql::EqualsIgnoringCase(encoding, "UTF-16");

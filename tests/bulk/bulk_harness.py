@@ -57,7 +57,7 @@ def text(field):
 
 
 class Db:
-    """`where` is --data or --connect, and its value. Bytes that are not UTF-8 read as surrogates."""
+    """`where` is --data or --connect, and its value. What is not UTF-8 reads as surrogates."""
 
     def __init__(self, *where):
         self.where = where

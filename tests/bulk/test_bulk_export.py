@@ -19,7 +19,7 @@ ESCAPES = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t", 0: "\\0"}
 TEXTS = {
     "a": {"main:name": 'say "hi", then;\tgo', "main:row": "r", "main:": "none", "main:x:y": "1"},
     "b\n": {"main:name": " two\r\nlines\\n ", "f:": "é😀\x01\x7f", 'f:q,"': '"'},
-    "#c é": {"base64:YQ==": "v", "main:Name": "-5", "main:base64": "\\N"},
+    "#c é": {"base64:YQ==": "v", "main:Name": "-5", "f:\0": "0", "main:base64": "\\N"},
 }
 BYTES = {
     "\udcff\0": {"f:\udcfe": "\udcc0\udc80", "main:\udce9": "\udced\udca0\udc80", "main:empty": ""}

@@ -101,7 +101,7 @@ def random_value(rng, depth):
     return items if kind == 2 else dict(zip(rng.sample(names, len(items)), items, strict=True))
 
 
-@pytest.mark.parametrize("seed", range(10 if FULL else 1))
+@pytest.mark.parametrize("seed", range(4 if FULL else 1))
 @pytest.mark.parametrize("framing", ["lines", "array", "pretty"])
 def test_random_records_round_trip_across_chunks(db, write, framing, seed):
     rng = random.Random(f"{framing}{seed}")

@@ -14,6 +14,7 @@ from bulk_harness import FULL, mapped, refusal, run, text
 from mariadb_server import MariaDb, make_certificate
 
 PASSWORD = "s3cr/et@:%?é"
+LOGIN = f"reader:{quote(PASSWORD, safe='')}"
 # Each of these would spoil an import that went by the server's defaults.
 HOSTILE = (
     "sql_select_limit = 1, time_zone = '-07:00', net_write_timeout = 1, max_statement_time = 0.5, "
@@ -40,7 +41,7 @@ def maria(server):
     return server
 
 
-def url(maria, table="t", login=f"reader:{quote(PASSWORD, safe='')}", host="127.0.0.1"):
+def url(maria, table="t", login=LOGIN, host="127.0.0.1"):
     return f"mysql://{login}@{host}:{maria.port}/d/{quote(table, safe='')}"
 
 

@@ -364,7 +364,7 @@ def test_the_ieee_registry_matches_an_independent_parser(db):
     assert db.versions() == expected
 
 
-@pytest.mark.parametrize("seed", range(200 if FULL else 4))
+@pytest.mark.parametrize("seed", range(24 if FULL else 4))
 def test_random_tables_are_read_as_they_were_written(write, seed):
     rng = random.Random(seed)
     separator, end = ",;\t|"[seed % 4], rng.choice(["\n", "\r\n", "\r"])

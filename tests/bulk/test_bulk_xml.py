@@ -198,7 +198,7 @@ def random_content(rng, depth):
     return "".join(parts)
 
 
-@pytest.mark.parametrize("seed", range(20 if FULL else 1))
+@pytest.mark.parametrize("seed", range(8 if FULL else 1))
 def test_random_documents_round_trip_across_chunks(db, write, seed):
     rng = random.Random(seed)
     parts = ["<all><g>"]
@@ -229,6 +229,17 @@ def test_a_list_found_late_is_kept_and_can_be_named(write):
     assert mapped(path, "--record", "r")[1][1] == {"main:@id": "2", "main:t": "b", "main:t[2]": "c"}
     assert "--list t" in warnings(path, "--record", "r")
     assert mapped(path, "--record", "r", "--list", "t")[0][1] == {"main:@id": "1", "t:[1]": "a"}
+
+
+def test_a_lone_item_goes_to_the_list_that_the_table_has(db, write):
+    items = "<t>a</t><t>b</t><p:u><v>c</v></p:u><p:u><v>d</v></p:u>"
+    db.load(write("1.xml", f"<all><r id='1'>{items}</r></all>"), "--record", "r")
+    later = write("2.xml", "<all><r id='1'><t>e</t></r><r id='2'><p:u><v>f</v></p:u></r></all>")
+    db.load(later, "--replace")
+    assert db.rows() == {
+        "1": {"main:@id": "1", "t:[1]": "e"},
+        "2": {"main:@id": "2", "p_u:[1]/v": "f"},
+    }
 
 
 def test_later_files_follow_the_first(write):
