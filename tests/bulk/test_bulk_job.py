@@ -10,7 +10,7 @@ import pytest
 import stele_import
 from bulk_harness import Db, refusal, report
 from cluster_harness import MinioStore
-from hbase_servers import STELE, Stele
+from hbase_servers import FULL, STELE, Stele
 from job_inputs import aged_cells, awkward_csv, counts
 
 
@@ -142,13 +142,13 @@ def test_bad_records_are_named_and_set_aside_as_they_are_locally(job, write, tmp
         assert (tmp_path / f"job{suffix}").read_text() == (tmp_path / f"local{suffix}").read_text()
 
 
-def test_an_object_of_a_store_is_read_in_parts(job, tmp_path, monkeypatch):
-    with MinioStore(tmp_path / "minio") as store:
-        for name, value in {**store.environment(), "AWS_EC2_METADATA_DISABLED": "true"}.items():
-            monkeypatch.setenv(name, value)
-        store.server.put("a.csv", awkward_csv(150, 1).encode())
-        job.compare(store.url("a.csv"), task_size="4K")
-    assert job.tasks() > 1
+def test_an_input_without_records_makes_an_empty_table_unless_all_are_rejected(
+    job, write, tmp_path
+):
+    rejects = ["--rejects", tmp_path / "rejects"]
+    assert "every record was rejected" in job.refusal(write("a.csv", "id,n\n,1\n"), *rejects)
+    assert job.load(write("b.csv", "id,n\n"), "--tablets", 3)["created"]
+    assert job.db.cells("job") == []
 
 
 def flipped(bundle):
@@ -210,19 +210,6 @@ def test_a_driver_that_goes_after_the_uploads_leaves_the_table_as_it_was(job, wr
     assert job.db.versions("job")["a"]["main:n"] == ["1", "2"]
 
 
-def test_a_job_cut_short_after_its_commit_finishes_once_in_other_tasks(job, write, tmp_path):
-    path = write("a.csv", awkward_csv(200, 1))
-    server = Stele(tmp_path / "other", "--induce-failure", "import-committed:exit:1")
-    try:
-        where = ["--connect", server.native_address, "--timeout", 1]
-        assert "run it again" in job.refusal(path, "--task-size", "4K", where=where)
-    finally:
-        server.kill()
-    with Stele(tmp_path / "other") as server:
-        job.db = Db("--connect", server.native_address)
-        assert job.compare(path, task_size="1M")["resumed"]
-
-
 def test_what_a_job_cannot_do_is_refused_before_any_task(job, write, tmp_path):
     path = write("a.csv", "id,n\na,1\n")
     os.mkfifo(tmp_path / "fifo")
@@ -240,3 +227,43 @@ def test_what_a_job_cannot_do_is_refused_before_any_task(job, write, tmp_path):
     assert "needs --connect" in job.refusal(path, where=["--data", tmp_path / "db"])
     assert not (tmp_path / "db").exists()
     assert "--task-size is not for" in refusal("import", path, "--dry-run", "--task-size", "1M")
+
+
+if FULL:
+
+    def test_an_object_of_a_store_is_read_in_parts(job, tmp_path, monkeypatch):
+        with MinioStore(tmp_path / "minio") as store:
+            for name, value in {**store.environment(), "AWS_EC2_METADATA_DISABLED": "true"}.items():
+                monkeypatch.setenv(name, value)
+            store.server.put("a.csv", awkward_csv(150, 1).encode())
+            job.compare(store.url("a.csv"), task_size="4K")
+        assert job.tasks() > 1
+
+    def test_a_job_cut_short_after_its_commit_finishes_once_in_other_tasks(job, write, tmp_path):
+        path = write("a.csv", awkward_csv(200, 1))
+        server = Stele(tmp_path / "other", "--induce-failure", "import-committed:exit:1")
+        try:
+            where = ["--connect", server.native_address, "--timeout", 1]
+            assert "run it again" in job.refusal(path, "--task-size", "4K", where=where)
+        finally:
+            server.kill()
+        with Stele(tmp_path / "other") as server:
+            job.db = Db("--connect", server.native_address)
+            assert job.compare(path, task_size="1M")["resumed"]
+
+    @pytest.mark.parametrize("seed", range(10))
+    def test_any_soup_of_quotes_and_line_ends_is_read_in_parts_as_it_is_whole(
+        job, write, tmp_path, seed
+    ):
+        chance = random.Random(seed)
+        pieces = ["k", "7", ",", '"', '""', ',"', '",', '"\n', "\n", "\r\n", "\r", " ", "\nk1,v\n"]
+        soup = "".join(chance.choices(pieces, k=4000))
+        # Whether or not a quote is open there, none is at the end.
+        path = write("a.csv", "id,n\n" + lines("k%(key)d,%(n)d\n", 200) + soup + 'x"\nk,v\n')
+        options = ["--separator", ",", "--header-line", 1, "--rejects"]
+        summary = job.load(path, *options, tmp_path / "job", "--task-size", "1K")
+        assert counts(summary) == counts(
+            job.db.load(path, *options, tmp_path / "local", table="local")
+        )
+        assert aged_cells(job.db, "job") == aged_cells(job.db, "local") and job.tasks() > 3
+        assert (tmp_path / "job.reasons").read_text() == (tmp_path / "local.reasons").read_text()
