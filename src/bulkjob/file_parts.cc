@@ -40,7 +40,7 @@ class RangeInput final : public Input {
 
   Result<size_t> Read(std::span<char> buffer) override {
     buffer = buffer.first(std::min(buffer.size(), end_ - offset_));
-    const Result<size_t> count = file_ ? file_->Read(offset_, buffer) : object_->Read(buffer);
+    Result<size_t> count = file_ ? file_->Read(offset_, buffer) : object_->Read(buffer);
     if (!count.ok()) return count.status().WithContext(name_);
     offset_ += *count;
     return count;

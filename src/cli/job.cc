@@ -32,8 +32,8 @@ Status CheckSuitsJob(const Target& target, const LoadSettings& settings) {
   return {};
 }
 
-JobLead::JobLead(const LoadSettings& settings, records::Warn warn)
-    : driver_(bulkjob::Driver::Greet(settings.job.lead_socket.value()).value()),
+JobLead::JobLead(int socket, const LoadSettings& settings, records::Warn warn)
+    : driver_(bulkjob::Driver::Greet(socket).value()),
       options_{.read = settings.input.read, .task_bytes = settings.job.task_bytes} {
   // If the driver goes, this process stays to give the import up.
   std::signal(SIGPIPE, SIG_IGN);

@@ -16,7 +16,7 @@ Status CheckSuitsJob(const Target& target, const LoadSettings& settings);
 // Takes the place of a load's own sorting and writing.
 class JobLead {
  public:
-  JobLead(const LoadSettings& settings, records::Warn warn);
+  JobLead(int socket, const LoadSettings& settings, records::Warn warn);
 
   // REQUIRES: `input` is mapped to `table`.
   std::unique_ptr<bulk::Sorted> Sample(LoadInput& input,

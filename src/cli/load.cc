@@ -78,7 +78,8 @@ class Loader {
       RunJobTask(target_, input_settings_, sort_);
       return 0;
     }
-    if (settings_.job.lead_socket) job_.emplace(settings_, warnings_.Sink());
+    if (const auto socket = settings_.job.lead_socket)
+      job_.emplace(*socket, settings_, warnings_.Sink());
     if (settings_.splits_file) splits_ = ReadSplits(*settings_.splits_file).value();
     // The source comes first, so that a mistake in naming it leaves no new directory.
     auto input = std::make_unique<LoadInput>(input_settings_, warnings_);
