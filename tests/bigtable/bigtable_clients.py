@@ -23,7 +23,6 @@ messages, and a dict stands for any nested one:
 import contextlib
 import fcntl
 import functools
-import hashlib
 import importlib
 import itertools
 import os
@@ -35,7 +34,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from store_servers import installed
+from store_servers import pip_packages
 
 HERE = Path(__file__).resolve().parent
 PROJECT = "p"
@@ -94,14 +93,7 @@ def go_program(name):
 @functools.cache
 def python_packages():
     """The folder that holds google-cloud-bigtable and all that it needs, for a PYTHONPATH."""
-    pins = HERE / "requirements.txt"
-    version = hashlib.sha256(pins.read_bytes()).hexdigest()[:8]
-    pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
-    return installed(
-        f"bigtable-python-{version}-{sys.implementation.cache_tag}",
-        sys.executable,
-        lambda to: [*pip, "--no-compile", "--requirement", pins, "--target", to],
-    )
+    return pip_packages("bigtable-python", HERE / "requirements.txt")
 
 
 @functools.cache

@@ -1,34 +1,22 @@
 """A real standalone Spark on loopback: a master and two workers. It is installed on first use."""
 
 import contextlib
-import hashlib
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 from hbase_servers import CHEAP_JVM, STELE, Daemon
-from store_servers import TIMEOUT_SECONDS, free_port, installed
+from store_servers import TIMEOUT_SECONDS, free_port, pip_packages
 
 HERE = Path(__file__).resolve().parent
 JVM = " ".join(["-Djava.net.preferIPv4Stack=true", *(f for f in CHEAP_JVM if "Xmx" not in f)])
 
 
-def python_packages():
-    pins = HERE / "spark-requirements.txt"
-    version = hashlib.sha256(pins.read_bytes()).hexdigest()[:8]
-    pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
-    return installed(
-        f"pyspark-{version}-{sys.implementation.cache_tag}",
-        sys.executable,
-        lambda to: [*pip, "--no-compile", "--requirement", pins, "--target", to],
-    )
-
-
 class Spark:
     def __init__(self, folder):
         self.folder = folder
-        self.home = python_packages() / "pyspark"
+        self.home = pip_packages("pyspark", HERE / "spark-requirements.txt") / "pyspark"
         self.port = free_port()
         self.url = f"spark://127.0.0.1:{self.port}"
         self.variables = {

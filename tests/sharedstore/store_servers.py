@@ -8,6 +8,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 from urllib.parse import quote
@@ -37,6 +38,17 @@ def installed(name, tool, arguments):
             pytest.skip(f"{tool} cannot install {name}: {(result.stdout + result.stderr)[-500:]}")
         (folder / "complete").touch()
     return folder
+
+
+def pip_packages(name, pins):
+    """The folder of just the packages that the file `pins` lists."""
+    version = hashlib.sha256(pins.read_bytes()).hexdigest()[:8]
+    pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
+    return installed(
+        f"{name}-{version}-{sys.implementation.cache_tag}",
+        sys.executable,
+        lambda to: [*pip, "--no-compile", "--requirement", pins, "--target", to],
+    )
 
 
 def maven_jars(name, pom):
