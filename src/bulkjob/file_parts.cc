@@ -55,6 +55,10 @@ class RangeInput final : public Input {
   std::unique_ptr<hql::Input> object_;
 };
 
+Status Changed(const records::InputName& input) {
+  return Invalid("{} has changed", hql::Printable(input.name));
+}
+
 // A path may mean another file on each machine.
 Status CheckIsAsListed(const records::InputName& input) {
   if (records::IsRemote(input.name)) return {};
@@ -178,16 +182,18 @@ class PartReader::Chain final : public ChunkSource {
   std::unique_ptr<ChunkSource> open_;
 };
 
-Result<PartReader> PartReader::Open(const records::InputName& first, records::ReadOptions options) {
-  STELE_RETURN_IF_ERROR(CheckIsAsListed(first));
+Result<PartReader> PartReader::Open(const records::InputName& first, records::ReadOptions options,
+                                    const std::optional<records::TargetTable>& table) {
   PartReader reader;
-  STELE_ASSIGN_OR_RETURN(reader.first_, records::OpenFiles({first}, options));
   reader.options_ = std::move(options);
+  if (table) reader.table_lists_ = table->ListFamilies();
+  STELE_ASSIGN_OR_RETURN(reader.first_, reader.OpenFile({first, true}));
+  if (reader.first_ == nullptr) return Changed(first);
   return reader;
 }
 
 Result<RangeScan> PartReader::Scan(const FilePart& whole, uint64_t from, uint64_t to) const {
-  STELE_ASSIGN_OR_RETURN(const std::unique_ptr<ChunkSource> source, OpenPart(whole));
+  STELE_ASSIGN_OR_RETURN(const std::unique_ptr<ChunkSource> source, OpenFile(whole));
   const records::LinedText* text = source ? source->lined_text() : nullptr;
   if (text == nullptr) return RangeScan();
   STELE_ASSIGN_OR_RETURN(const auto offset, TextOffset(whole.input, options_.encoding));
@@ -200,14 +206,19 @@ std::unique_ptr<ChunkSource> PartReader::Read(std::span<const FilePart> parts) c
   return std::make_unique<Chain>(*this, parts);
 }
 
-Result<std::unique_ptr<ChunkSource>> PartReader::OpenPart(const FilePart& part) const {
+Result<std::unique_ptr<ChunkSource>> PartReader::OpenFile(const FilePart& part) const {
   STELE_RETURN_IF_ERROR(CheckIsAsListed(part.input));
-  STELE_ASSIGN_OR_RETURN(
-      std::unique_ptr<ChunkSource> source,
-      records::OpenFileAfter(part.is_first_input ? nullptr : first_.get(), part.input, options_));
+  if (!part.is_first_input) return OpenFileAfter(first_.get(), part.input, options_);
+  STELE_ASSIGN_OR_RETURN(auto source, OpenFileAfter(nullptr, part.input, options_));
+  if (source) STELE_RETURN_IF_ERROR(source->ExpectLists(table_lists_));
+  return source;
+}
+
+Result<std::unique_ptr<ChunkSource>> PartReader::OpenPart(const FilePart& part) const {
+  STELE_ASSIGN_OR_RETURN(std::unique_ptr<ChunkSource> source, OpenFile(part));
   if (!part.start) return source;
   records::LinedText* text = source ? source->lined_text() : nullptr;
-  if (text == nullptr) return Invalid("{} has changed", hql::Printable(part.input.name));
+  if (text == nullptr) return Changed(part.input);
   STELE_ASSIGN_OR_RETURN(auto rest,
                          RangeInput::Open(part.input.name, part.start->offset, part.end));
   text->JumpTo(std::move(rest), part.start->line);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "records/formats.h"
+#include "records/mapping.h"
 
 namespace stele::bulkjob {
 
@@ -51,7 +52,8 @@ std::vector<FilePart> CutFile(const FilePart& whole, std::span<const RangeScan> 
 class PartReader {
  public:
   // `first` is the job's first input that is not empty.
-  static Result<PartReader> Open(const records::InputName& first, records::ReadOptions options);
+  static Result<PartReader> Open(const records::InputName& first, records::ReadOptions options,
+                                 const std::optional<records::TargetTable>& table);
 
   const records::Outline& outline() const { return first_->outline(); }
   Result<RangeScan> Scan(const FilePart& whole, uint64_t from, uint64_t to) const;
@@ -62,9 +64,11 @@ class PartReader {
   class Chain;
 
   // Null if it is empty.
+  Result<std::unique_ptr<records::ChunkSource>> OpenFile(const FilePart& part) const;
   Result<std::unique_ptr<records::ChunkSource>> OpenPart(const FilePart& part) const;
 
   records::ReadOptions options_;
+  std::set<std::string> table_lists_;
   std::unique_ptr<records::ChunkSource> first_;
 };
 

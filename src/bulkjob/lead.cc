@@ -31,6 +31,7 @@ class Lead final : public Sampled {
     STELE_ASSIGN_OR_RETURN(const std::vector<FilePart> files, ListFiles(options));
     STELE_ASSIGN_OR_RETURN(const std::vector<FilePart> parts, CutBigFiles(files));
     ShareOut(parts);
+    tasks_.front().is_first = true;
     brief_.sample_bytes = std::max(kAllSampleBytes / tasks_.size(), kLeastSampleBytes);
     STELE_ASSIGN_OR_RETURN(auto reports, RunStage<SampleReport>("sampling", tasks_));
     STELE_RETURN_IF_ERROR(PassOn(reports, options));

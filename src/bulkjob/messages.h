@@ -78,6 +78,7 @@ struct Task {
   // To deal: how many records come before these, and what the sample found them to be.
   uint64_t earlier_records = 0;
   Tally tally;
+  bool is_first = false;
 };
 
 struct SampleReport {
@@ -114,7 +115,9 @@ inline auto Fields(WriteBrief& v) {
 inline auto Fields(Brief& v) {
   return std::tie(v.first_input, v.schema, v.columns, v.codec, v.sample_bytes, v.write);
 }
-inline auto Fields(Task& v) { return std::tie(v.parts, v.range, v.earlier_records, v.tally); }
+inline auto Fields(Task& v) {
+  return std::tie(v.parts, v.range, v.earlier_records, v.tally, v.is_first);
+}
 inline auto Fields(SampleReport& v) {
   return std::tie(v.tally, v.keys, v.families, v.rejected, v.warnings);
 }

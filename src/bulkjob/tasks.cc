@@ -34,6 +34,7 @@ class Worker {
  public:
   Worker(const Pipe& pipe, TaskOptions options, Brief brief)
       : pipe_(pipe), options_(std::move(options)), brief_(std::move(brief)) {
+    if (brief_.schema) table_ = {*brief_.schema, {brief_.columns.begin(), brief_.columns.end()}};
     options_.sort.threads = 1;
     options_.sort.codec = static_cast<Codec>(brief_.codec);
     options_.read.named_fields = options_.mapping.NamedFields();
@@ -53,7 +54,7 @@ class Worker {
     STELE_ASSIGN_OR_RETURN(const Task task, Decoded<Task>(frame.payload));
     STELE_RETURN_IF_ERROR(pipe_.Expect(FrameKind::kEnd).status());
     STELE_ASSIGN_OR_RETURN(const PartReader reader,
-                           PartReader::Open(brief_.first_input, options_.read));
+                           PartReader::Open(brief_.first_input, options_.read, table_));
     if (task.range) return Answer(Scan(reader, task.parts.at(0), *task.range));
     return write ? Deal(reader, task, *write) : Answer(Sample(reader, task));
   }
@@ -77,11 +78,10 @@ class Worker {
 
   Status Parse(const PartReader& reader, const Task& task, KeptRejects rejects,
                const UseFeed& use) const {
-    std::optional<records::TargetTable> table;
-    if (brief_.schema) table = {*brief_.schema, {brief_.columns.begin(), brief_.columns.end()}};
     const records::Warn& warn = options_.read.warn;
-    STELE_ASSIGN_OR_RETURN(const records::Mapping mapping,
-                           records::Mapping::Of(options_.mapping, reader.outline(), table, warn));
+    STELE_ASSIGN_OR_RETURN(records::Mapping mapping,
+                           records::Mapping::Of(options_.mapping, reader.outline(), table_, warn));
+    if (!task.is_first) mapping.key_is_guessed = false;  // One warning of that will do.
     const std::unique_ptr<records::ChunkSource> source = reader.Read(task.parts);
     records::MappedFeed mapped(*source, mapping, options_.has_rejects ? &rejects : nullptr, warn);
     NumberedFeed feed(mapped, task.earlier_records);
@@ -142,6 +142,7 @@ class Worker {
   const Pipe& pipe_;
   TaskOptions options_;
   const Brief brief_;
+  std::optional<records::TargetTable> table_;
   std::vector<std::string> warnings_;
 };
 

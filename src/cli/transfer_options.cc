@@ -197,7 +197,9 @@ int RunImport(const CLI::App& command, TransferArguments& given) {
   ImportSettings& copy = given.copy;
   if (load.job.lead_socket) {
     CheckSuitsJob(given.target, load).OrThrow();
-  } else if (!load.job.is_task) {
+  } else if (load.job.is_task) {
+    load.threads = 1;
+  } else {
     RefuseGroups(command, {kSpark}, "one machine, but for the Spark job");
   }
   if (!load.dry_run && !given.target.directory && given.target.address.empty()) {

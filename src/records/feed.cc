@@ -64,7 +64,7 @@ class MappedFeed::Worker final : public FieldSink {
   // A key that nobody chose may be no key at all, as when the first field is a category.
   void WatchKey(std::string_view row) {
     const Mapping& mapping = feed_.mapping_;
-    if (!mapping.options.key.empty() || mapping.key.empty() || has_warned_) return;
+    if (!mapping.key_is_guessed || has_warned_) return;
     has_warned_ = !first_keys_.emplace(row).second;
     if (!has_warned_) return;
     feed_.warn_(

@@ -239,6 +239,7 @@ Result<Mapping> Mapping::Of(const MappingOptions& options, const Outline& outlin
 
   Resolver resolver(outline, table, warn, mapping);
   STELE_RETURN_IF_ERROR(resolver.ResolveKey());
+  mapping.key_is_guessed = mapping.options.key.empty() && !mapping.key.empty();
   if (options.timestamp) {
     STELE_ASSIGN_OR_RETURN(mapping.timestamp, resolver.Find("--timestamp", *options.timestamp));
   }

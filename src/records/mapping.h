@@ -61,6 +61,7 @@ struct Mapping {
 
   MappingOptions options;
   std::vector<KeyPart> key;  // None if records bring their own.
+  bool key_is_guessed = false;
   std::optional<FieldName> timestamp;
   cctz::time_zone zone;
   TableSchema schema;  // Empty for a table that is yet to be made.

@@ -129,15 +129,28 @@ def test_replacing_in_a_live_table_follows_its_schema_and_the_options(job, write
     assert sum("old:q" in columns for columns in job.db.rows("job").values()) == 1
 
 
+def test_an_item_that_stands_alone_goes_to_the_list_that_the_table_has(job, write):
+    def xml(key, items):
+        return write(f"{key}.xml", f'<a><r id="{key}">{"<tag>x</tag>" * items}</r></a>')
+
+    for table in ("job", "local"):
+        job.db.load(xml("a", 2), "--record", "r", table=table)
+    job.load(xml("b", 1), xml("c", 1), "--record", "r")
+    job.db.load(xml("b", 1), xml("c", 1), "--record", "r", table="local")
+    rows = job.db.rows("job")
+    assert rows == job.db.rows("local") and "tag:[1]" in rows["b"].keys() & rows["c"].keys()
+
+
 def test_bad_records_are_named_and_set_aside_as_they_are_locally(job, write, tmp_path):
     good = lines('k%(key)d,"%(n)d\nand more"\n', 200)
     path = write("a.csv", f"id,n\n{good}one,too,many\n{good},no key\n")
-    message = job.refusal(path, "--task-size", "2K")
-    assert f"{path}:402: " in message and message == job.db.refusal(path)
+    message = job.refusal(path, "--key", "id", "--task-size", "2K").splitlines()[-1]
+    assert f"{path}:402: " in message and message in job.db.refusal(path)
     assert has_no_tables(job.db)
 
-    assert job.load(path, "--task-size", "2K", "--rejects", tmp_path / "job")["rejected"] == 2
-    job.db.load(path, "--rejects", tmp_path / "local")
+    summary = job.load(path, "--task-size", "2K", "--rejects", tmp_path / "job")
+    local = job.db.load(path, "--rejects", tmp_path / "local")
+    assert summary["rejected"] == 2 and sorted(summary["warnings"]) == sorted(local["warnings"])
     for suffix in ("", ".reasons"):
         assert (tmp_path / f"job{suffix}").read_text() == (tmp_path / f"local{suffix}").read_text()
 
