@@ -85,7 +85,7 @@ bench-cluster:
 bench-instructions:
 	@scripts/install-packages.sh build bench
 	@$(call configure,build,-DSTELE_BENCH=ON)
-	@ninja -C build stele plain_calls
+	@ninja -C build plain_calls
 	@$(PYTHON) bench/instructions.py $(or $(BENCH_ARGS),HEAD)
 
 chaos:

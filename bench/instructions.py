@@ -1,4 +1,7 @@
-"""Counts the instructions of plain reads and writes in two versions of Stele, with callgrind."""
+"""Counts the instructions of plain reads and writes in two versions of Stele, with callgrind.
+
+They run embedded, where no network hides a change in the engine.
+"""
 
 import argparse
 import re
@@ -6,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import STEP_TIMEOUT_SECONDS, Child, progress, start, table, verdict
+from harness import progress, start, table, verdict
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -35,12 +38,8 @@ def run(*words: object, input: bytes | None = None) -> bytes:
     return done.stdout
 
 
-def programs_of(version: str) -> tuple[Path, Path | None]:
-    """Gives `stele`, and plain_calls with the same library in it, if there is one."""
-    if Path(version).is_file():
-        stele = Path(version).resolve()
-        calls = stele.parent / "bench/plain_calls"
-        return stele, calls if calls.exists() else None
+def program_of(version: str) -> Path:
+    """Builds plain_calls with the library of that commit."""
     commit = run("git", "rev-parse", "--verify", "--end-of-options", f"{version}^{{commit}}")
     source = BUILD / "bench/commits" / commit.decode().strip()
     source.mkdir(parents=True, exist_ok=True)
@@ -48,72 +47,41 @@ def programs_of(version: str) -> tuple[Path, Path | None]:
     run("tar", "-xC", source, input=run("git", "archive", source.name))
     added = f"-DCMAKE_PROJECT_INCLUDE={ROOT}/bench/plain_calls.cmake"
     run("cmake", "-S", source, "-B", source / "build", "-GNinja", added)
-    run("ninja", "-C", source / "build", "stele", "plain_calls")
-    return source / "build/stele", source / "build/bench/plain_calls"
+    run("ninja", "-C", source / "build", "plain_calls")
+    return source / "build/bench/plain_calls"
 
 
-def callgrind(folder: Path) -> list[str]:
-    return ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={folder}/counts"]
-
-
-def count(client: Child, subject: Child, folder: Path) -> dict[str, float]:
-    """The instructions of all of the subject's threads, for each row."""
+def count(program: Path, folder: Path) -> dict[str, float]:
+    """The instructions of all threads, for each row."""
+    callgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={folder}/counts"]
     counts = {}
-    for dump, (workload, title) in enumerate(WORKLOADS, start=1):
-        rows = client.run(workload)["ops"]
-        # A dump holds what has happened since the last.
-        subprocess.run(
-            ["vgdb", f"--pid={subject.process.pid}", "dump"],
-            check=True,
-            capture_output=True,
-            timeout=STEP_TIMEOUT_SECONDS,
-        )
-        if title:
-            text = (folder / f"counts.{dump}").read_text()
-            counts[title] = int(re.findall(r"^summary: (\d+)", text, re.MULTILINE)[0]) / rows
+    with start(*callgrind, program, folder / "data") as child:
+        for dump, (workload, title) in enumerate(WORKLOADS, start=1):
+            rows = child.run(workload)["ops"]
+            # A dump holds what has happened since the last.
+            run("vgdb", f"--pid={child.process.pid}", "dump")
+            if title:
+                text = (folder / f"counts.{dump}").read_text()
+                counts[title] = int(re.findall(r"^summary: (\d+)", text, re.MULTILINE)[0]) / rows
     return counts
-
-
-def embedded(calls: Path, folder: Path) -> dict[str, float]:
-    with start(*callgrind(folder), calls, "open", folder / "data") as client:
-        return count(client, client, folder)
-
-
-def served(stele: Path, folder: Path) -> dict[str, float]:
-    serve = [stele, "serve", f"--data={folder}/data", "--port=0"]
-    with start(*callgrind(folder), *serve, server=True) as server:
-        address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
-        with start(BUILD / "bench/plain_calls", "connect", address) as client:
-            return count(client, server, folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("before", help="a commit, which it builds, or the path of a stele program")
-    add("after", nargs="?", default=str(BUILD / "stele"), help="the same; default: build/stele")
-    add("--keep", type=Path, help="a folder in which to leave the profiles, for callgrind_annotate")
+    parser.add_argument("before", help="the commit to compare this build with")
+    parser.add_argument("--keep", type=Path, help="a folder for the profiles")
     args = parser.parse_args()
-    servers, embedders = zip(*map(programs_of, (args.before, args.after)), strict=True)
-
-    lines = []
+    programs = {"before": program_of(args.before), "after": BUILD / "bench/plain_calls"}
     with tempfile.TemporaryDirectory(dir=BUILD / "bench") as scratch:
-        for where, measure, programs in (
-            ("embedded", embedded, embedders),
-            ("server", served, servers),
-        ):
-            counts = []
-            for side, program in zip(("before", "after"), programs, strict=True):
-                if program is None:
-                    break
-                progress(f"counting: {where}, {side}")
-                folder = Path(tempfile.mkdtemp(prefix=f"{where}-{side}-", dir=args.keep or scratch))
-                counts.append(measure(program, folder))
-            else:
-                for title, before in counts[0].items():
-                    after = counts[1][title]
-                    rise = f"{after / before - 1:+.1%} {verdict(after / before - 1 < MAX_RISE)}"
-                    lines.append([f"{title}, {where}", f"{before:,.0f}", f"{after:,.0f}", rise])
+        before, after = (
+            count(program, Path(tempfile.mkdtemp(prefix=f"{side}-", dir=args.keep or scratch)))
+            for side, program in programs.items()
+        )
+    lines = []
+    for title in before:
+        rise = after[title] / before[title] - 1
+        judged = f"{rise:+.1%} {verdict(rise < MAX_RISE)}"
+        lines.append([title, f"{before[title]:,.0f}", f"{after[title]:,.0f}", judged])
     print(table(["Instructions", "Before", "After", f"Rise (under {MAX_RISE:.0%})"], lines))
 
 

@@ -1,5 +1,4 @@
-// The calls that instructions.py counts:  plain_calls connect ADDRESS  or  plain_calls open
-// DIRECTORY
+// The calls that instructions.py counts:  plain_calls DIRECTORY
 //
 // It runs the workload that each line of input names, and answers with a line of JSON. It uses only
 // the public API, so that it can be built against any commit.
@@ -62,8 +61,8 @@ int Run(const std::string& workload, const Table& table) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 3) throw std::runtime_error("give 'connect ADDRESS' or 'open DIRECTORY'");
-    const Database database = *(argv[1] == std::string("open") ? Open(argv[2]) : Connect(argv[2]));
+    if (argc != 2) throw std::runtime_error("give a directory");
+    const Database database = *Open(argv[1]);
     const Table table = *database.CreateTable(
         "t", {.families = {{.name = "f", .retention = Retention::MaxVersions(1)}}});
     for (std::string line; std::getline(std::cin, line);) {

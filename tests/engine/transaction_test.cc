@@ -36,6 +36,11 @@ bool HasIntents(Machine& machine, std::string_view table) {
   return machine.engine().data().Transact({}, look)->outcomes.front().blocker.has_value();
 }
 
+// Lets leases run out, and the sweeper work.
+void Sweep(Machine& machine) {
+  for (int second = 0; second < 20; ++second) machine.Pass(1s);
+}
+
 // Takes a transaction's steps by hand. Its primary is row "p" of "u", and "t" has two tablets.
 class Intents : public testing::Test {
  protected:
@@ -62,9 +67,6 @@ class Intents : public testing::Test {
     const int64_t now = machine_.clock().WallNanos();
     return Take({.step = TxnStep::kCommit, .others = locked_, .since = now}).status().code();
   }
-  void Sweep() {
-    for (int second = 0; second < 8; ++second) machine_.Pass(1s);
-  }
   Stamp Read(const char* row) {
     return Take({.items = {{IdOf("t"), row}}, .reads = 1})->outcomes.front().stamp;
   }
@@ -84,7 +86,7 @@ TEST_F(Intents, TheSweeperAppliesWhatWasCommitted) {
   ASSERT_EQ(Commit(), Code::kOk);
   rig_.CutPowerAndReopen();
   EXPECT_TRUE(HasIntents(machine_, "t"));
-  Sweep();
+  Sweep(machine_);
   EXPECT_FALSE(HasIntents(machine_, "t"));
   EXPECT_EQ(Contents(machine_), "a=1 z=1");
 }
@@ -95,7 +97,7 @@ TEST_F(Intents, TheSweeperUndoesWhatWasNotOnceItsLeaseIsOver) {
   rig_.Reopen();
   machine_.Pass(2s);
   EXPECT_TRUE(HasIntents(machine_, "t"));
-  Sweep();
+  Sweep(machine_);
   EXPECT_FALSE(HasIntents(machine_, "t"));
   EXPECT_EQ(Commit(), Code::kExpired);
   EXPECT_EQ(Contents(machine_), "");
@@ -125,7 +127,7 @@ TEST_F(Intents, AnImportComesAfterATransactionThatHasCommitted) {
   Lock(Mutation("a").DeleteRow()).OrThrow();
   ASSERT_EQ(Commit(), Code::kOk);
   ImportRows(machine_.engine(), "t", {{"a", {{{"f", "", 1, "imported"}}}}}).OrThrow();
-  Sweep();
+  Sweep(machine_);
   EXPECT_EQ(Contents(machine_), "a=imported");
 }
 
@@ -136,7 +138,7 @@ TEST_F(Intents, DroppingThePrimarysTableUndoesNoCommit) {
   Lock(Mutation("b").Put("f", "", "open")).OrThrow();
   machine_.database().DropTable("u").OrThrow();
   EXPECT_EQ(Contents(machine_), "a=1 z=1");
-  Sweep();
+  Sweep(machine_);
   EXPECT_FALSE(HasIntents(machine_, "t"));
 }
 
@@ -144,7 +146,7 @@ TEST_F(Intents, ARepeatedPrewriteLocksNothingAfterItsCommit) {
   const Mutation append = Mutation("a").Append("f", "", "x");
   for (int sending = 0; sending < 2; ++sending) Lock(append).OrThrow();
   ASSERT_EQ(Commit(), Code::kOk);
-  Sweep();
+  Sweep(machine_);
   Lock(append).OrThrow();
   EXPECT_FALSE(HasIntents(machine_, "t"));
   EXPECT_EQ(Contents(machine_), "a=x");
@@ -157,7 +159,7 @@ TEST_F(Intents, TheirMemoryIsBounded) {
     status = Lock(Mutation(Key(row)).Put("f", "", value));
   }
   EXPECT_EQ(status.code(), Code::kOverloaded);
-  Sweep();
+  Sweep(machine_);
   EXPECT_EQ(Lock(Mutation("a").Put("f", "", value)).code(), Code::kOk);
 }
 
@@ -201,7 +203,9 @@ TEST_F(Intents, TheFirstTransactionAfterARestartCommits) {
 }
 
 // Transaction N writes N to three tablets of two tables.
-TEST_F(Intents, ACrashAtAnyMomentLeavesEachTransactionWholeOrAbsent) {
+TEST(Transactions, ACrashAtAnyMomentLeavesEachWholeOrAbsent) {
+  Rig rig({.real_threads = true}, {.families = {{"f"}}}, {"m"});
+  rig.machine.database().CreateTable("u", {.families = {{"f"}}}).status().OrThrow();
   struct Cut {
     std::shared_ptr<SimFileSystem> disk;
     int acknowledged = 0;
@@ -211,25 +215,27 @@ TEST_F(Intents, ACrashAtAnyMomentLeavesEachTransactionWholeOrAbsent) {
   std::atomic<int> acknowledged = 0;
   const auto write = [&] {
     const std::string value = std::to_string(acknowledged + 1);
-    Transaction txn = machine_.database().Begin();
-    txn.Put(machine_.database().OpenTable("u").value(), "p", "f", "", value).OrThrow();
-    for (const char* row : {"a", "z"}) txn.Put(rig_.table(), row, "f", "", value).OrThrow();
+    Transaction txn = rig.machine.database().Begin();
+    txn.Put(rig.machine.database().OpenTable("u").value(), "p", "f", "", value).OrThrow();
+    for (const char* row : {"a", "z"}) txn.Put(rig.table(), row, "f", "", value).OrThrow();
     txn.Commit().OrThrow();
     ++acknowledged;
   };
   write();
-  rig_.disk.Observe([&](std::string_view /*verb*/, const std::string& /*path*/) {
+  rig.machine.Close();
+  rig.disk.Observe([&](std::string_view /*verb*/, const std::string& /*path*/) {
     const int before = acknowledged;
     const std::lock_guard lock(mutex);
-    cuts.push_back({rig_.disk.Clone(), before});
+    cuts.push_back({rig.disk.Clone(), before});
   });
+  rig.machine.Open().OrThrow();
   write();
-  rig_.table().Flush().OrThrow();
+  rig.table().Flush().OrThrow();
   write();
-  rig_.table().Merge("m").OrThrow();
+  rig.table().Merge("m").OrThrow();
   write();
-  machine_.Close();
-  rig_.disk.Observe(nullptr);
+  rig.machine.Close();
+  rig.disk.Observe(nullptr);
 
   const auto state_after = [](int count) { return fmt::format("a={0} z={0} p={0}", count); };
   ASSERT_GT(cuts.size(), 20);
@@ -240,7 +246,7 @@ TEST_F(Intents, ACrashAtAnyMomentLeavesEachTransactionWholeOrAbsent) {
       Machine machine(*disk);
       machine.Open().OrThrow();
       if (i % 2 == 0) {
-        for (int second = 0; second < 8; ++second) machine.Pass(1s);
+        Sweep(machine);
         EXPECT_FALSE(HasIntents(machine, "t") || HasIntents(machine, "u")) << "cut " << i;
       }
       const std::string state = Contents(machine);
