@@ -24,7 +24,7 @@ constexpr size_t kMaxBatchBytes = size_t{512} << 10;
 // Finds each tablet only on reaching it, so that splits and schema changes meanwhile do no harm.
 class TableScan final : public RowStream {
  public:
-  TableScan(TabletHost& host, Arbiter& arbiter, TableId table, ScanSpec spec, ScanMode mode)
+  TableScan(TabletHost& host, Arbiter& arbiter, TableId table, ScanSpec&& spec, ScanMode mode)
       : host_(host),
         arbiter_(arbiter),
         table_(table),
@@ -224,7 +224,7 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 }
 
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
-                                        ScanSpec spec, ScanMode mode) {
+                                        ScanSpec&& spec, ScanMode mode) {
   return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode);
 }
 
