@@ -24,9 +24,13 @@ RowEncoder::RowEncoder(const RowTerms& terms)
   piece_.Start(piece_bytes_);
 }
 
+int RowEncoder::InputCell::CompareColumns(const InputCell& other) const {
+  if (family != other.family) return family->id < other.family->id ? -1 : 1;
+  return CompareBytes(qualifier, other.qualifier);
+}
+
 bool RowEncoder::InputCell::Precedes(const InputCell& other) const {
-  if (family != other.family) return family->id < other.family->id;
-  if (const int order = CompareBytes(qualifier, other.qualifier); order != 0) return order < 0;
+  if (const int order = CompareColumns(other); order != 0) return order < 0;
   if (timestamp == other.timestamp || family->kind == FamilyKind::kCounter) {
     return place < other.place;
   }
@@ -34,7 +38,7 @@ bool RowEncoder::InputCell::Precedes(const InputCell& other) const {
 }
 
 bool RowEncoder::InputCell::Joins(const InputCell& other) const {
-  return family == other.family && CompareBytes(qualifier, other.qualifier) == 0 &&
+  return CompareColumns(other) == 0 &&
          (timestamp == other.timestamp || family->kind == FamilyKind::kCounter);
 }
 
@@ -48,8 +52,12 @@ Status RowEncoder::Read(std::span<const records::Record> records) {
       return status.WithContext("row " + Quoted(records[i].row));
     }
   }
+  const auto clash = [](const InputCell& a, const InputCell& b) {
+    return a.CompareColumns(b) >= 0;
+  };
+  are_apart_ = std::ranges::adjacent_find(cells_, clash) == cells_.end();
   const auto precedes = [](const InputCell& a, const InputCell& b) { return a.Precedes(b); };
-  if (!std::ranges::is_sorted(cells_, precedes)) std::ranges::sort(cells_, precedes);
+  if (!are_apart_) std::ranges::sort(cells_, precedes);
   return {};
 }
 
@@ -113,7 +121,7 @@ Result<size_t> RowEncoder::Write(size_t group, const PieceSink& sink) {
   for (auto first = cells_.begin(), end = first; first != cells_.end(); first = end) {
     const Destination& family = *end++->family;
     if (family.group != group) continue;
-    while (end != cells_.end() && first->Joins(*end)) ++end;
+    while (!are_apart_ && end != cells_.end() && first->Joins(*end)) ++end;
     Entry entry{.column = {family.id, first->qualifier},
                 .timestamp = first->timestamp,
                 .sequence = kMaxImportSequence,

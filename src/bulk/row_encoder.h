@@ -56,6 +56,7 @@ class RowEncoder {
     uint32_t record;  // These two rise through the row's input.
     uint32_t place;
 
+    int CompareColumns(const InputCell& other) const;
     bool Precedes(const InputCell& other) const;
     // Whether the two become one entry.
     bool Joins(const InputCell& other) const;
@@ -70,6 +71,7 @@ class RowEncoder {
   const Timestamp now_;
   std::map<std::string_view, Destination> families_;
   std::vector<InputCell> cells_;
+  bool are_apart_ = false;  // They came in order, and each has a column of its own.
   Buffer piece_bytes_;
   PieceWriter piece_;
 };

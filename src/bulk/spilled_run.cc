@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kBlocksPerSection = 256;
 constexpr size_t kWriteBytes = size_t{256} << 10;
+constexpr uint64_t kWritebackBytes = uint64_t{4} << 20;
 
 Status WhileSpilling(const Status& status, const SpillPlace& place) {
   if (status.ok()) return status;
@@ -132,7 +133,12 @@ Extent SpilledRun::Seal(std::string_view raw) {
 
 Status SpilledRun::Flush() {
   const auto began = std::chrono::steady_clock::now();
-  const Status status = file_->Write(file_bytes_ - unwritten_.size(), unwritten_.view());
+  Status status = file_->Write(file_bytes_ - unwritten_.size(), unwritten_.view());
+  // Gigabytes left for the kernel to write at once would hold up every sync on that disk.
+  if (status.ok() && file_bytes_ - sent_bytes_ >= kWritebackBytes) {
+    status = file_->StartWriteback(sent_bytes_, file_bytes_ - sent_bytes_);
+    sent_bytes_ = file_bytes_;
+  }
   packing_.NoteWritten(unwritten_.size(), std::chrono::steady_clock::now() - began);
   unwritten_.Clear();
   return WhileSpilling(status, place_);

@@ -74,6 +74,7 @@ class SpilledRun final : public SortedRun {
   Buffer index_;
   size_t indexed_blocks_ = 0;
   Buffer unwritten_;
+  uint64_t sent_bytes_ = 0;  // On their way to the device.
 };
 
 }  // namespace stele::bulk

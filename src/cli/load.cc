@@ -23,9 +23,11 @@ constexpr uint64_t kLeastEngineBytes = uint64_t{16} << 20;
 // Each thread needs room for a chunk, its share of the sort, and a file on its way out.
 constexpr uint64_t kBytesPerThread = uint64_t{24} << 20;
 
+// The spare one works while another waits for the disk.
+uint32_t UsualThreads() { return std::thread::hardware_concurrency() + 1; }
+
 uint32_t ThreadsFor(const LoadSettings& settings, uint64_t memory_bytes) {
-  const uint64_t cores = std::thread::hardware_concurrency();
-  const uint64_t affordable = std::min(cores, memory_bytes / kBytesPerThread);
+  const uint64_t affordable = std::min<uint64_t>(UsualThreads(), memory_bytes / kBytesPerThread);
   return settings.threads.value_or(std::max<uint64_t>(affordable, 1));
 }
 
@@ -228,7 +230,7 @@ class Loader {
 }  // namespace
 
 uint64_t UsualLoadMemory(const LoadSettings& settings) {
-  const uint64_t threads = settings.threads.value_or(std::thread::hardware_concurrency());
+  const uint64_t threads = settings.threads.value_or(UsualThreads());
   return std::max(kLeastUsualBytes, 2 * kBytesPerThread * threads);
 }
 
