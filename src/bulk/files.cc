@@ -72,7 +72,8 @@ class GroupFile {
       id_ = std::uniform_int_distribution<uint64_t>(1)(random);
       object = std::make_unique<FileUpload>(*order_.service, order_.import, id_);
     }
-    writer_.emplace(std::move(object), order_.terms.schema.groups[group_]);
+    writer_ =
+        std::make_unique<CellFileWriter>(std::move(object), order_.terms.schema.groups[group_]);
     writer_->ObserveBlocks(
         [this](uint64_t piece_bytes, uint64_t end) { Charge(piece_bytes, end); });
   }
@@ -96,7 +97,7 @@ class GroupFile {
   WrittenFiles& out_;
   std::string_view row_;
   uint64_t id_ = 0;
-  std::optional<CellFileWriter> writer_;
+  std::unique_ptr<CellFileWriter> writer_;
   std::deque<Debt> debts_;  // For the pieces that are not yet in a stored block.
   uint64_t charged_bytes_ = 0;
 };
@@ -235,6 +236,7 @@ Result<WrittenFiles> WriteFiles(const Sorted& sorted, std::span<const std::strin
   const std::vector<KeyRange> ranges = FileRanges(sorted, cuts, threads, groups.size());
   // The biggest go first, so that the threads end together.
   std::vector<std::pair<uint64_t, size_t>> queue;
+  queue.reserve(ranges.size());
   for (const KeyRange& rows : ranges) {
     queue.emplace_back(TotalWeight(KeysWithin(sorted.sample().keys, rows)), queue.size());
   }

@@ -41,7 +41,7 @@ class Loader {
       STELE_ASSIGN_OR_RETURN(const std::optional<ImportId> earlier,
                              service_.FindCommitted(table_id(), Fingerprint()));
       if (earlier) return Resume(*earlier);
-      STELE_ASSIGN_OR_RETURN(tablets, target_.table->Tablets());
+      STELE_ASSIGN_OR_RETURN(tablets, table().Tablets());
     }
     STELE_RETURN_IF_ERROR(CheckCounters(target_.schema, tablets, options_));
     STELE_ASSIGN_OR_RETURN(TabletPlan plan, Plan(tablets));
@@ -65,7 +65,11 @@ class Loader {
   }
 
  private:
-  TableId table_id() const { return ClientAccess::HandleOf(target_.table.value())->id(); }
+  // REQUIRES: it exists by now.
+  const Table& table() const {
+    return target_.table.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
+  TableId table_id() const { return ClientAccess::HandleOf(table())->id(); }
 
   std::string Fingerprint() const {
     return fmt::format("{:016x}-{:x}-{:x}-{}", sorted_.digest(), sorted_.records(), sorted_.bytes(),
@@ -112,7 +116,7 @@ class Loader {
 
   Result<LoadSummary> Resume(ImportId id) {
     STELE_RETURN_IF_ERROR(AwaitImport(service_, id));
-    STELE_ASSIGN_OR_RETURN(const std::vector<TabletInfo> tablets, target_.table.value().Tablets());
+    STELE_ASSIGN_OR_RETURN(const std::vector<TabletInfo> tablets, table().Tablets());
     std::vector<std::string> cuts;
     for (const TabletInfo& tablet : tablets) {
       if (!tablet.rows.start.empty()) cuts.push_back(tablet.rows.start);
@@ -126,7 +130,7 @@ class Loader {
   // A group that has come into use since the files were written would keep its part of each row.
   Status CheckNoNewGroups() const {
     if (!terms_.deletes_rows) return {};
-    STELE_ASSIGN_OR_RETURN(const TableSchema now, target_.table.value().Schema());
+    STELE_ASSIGN_OR_RETURN(const TableSchema now, table().Schema());
     const std::vector<Family>& known = target_.schema.families;
     for (const Family& family : now.families) {
       if (std::ranges::find(known, family.group, &Family::group) != known.end()) continue;

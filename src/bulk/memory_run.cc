@@ -11,7 +11,7 @@ constexpr size_t kDigitBytes = 7;
 
 // The first bytes of `rest`, and then how many there are, as a number that sorts as they do.
 uint64_t DigitOf(std::string_view rest) {
-  if (rest.size() > kDigitBytes) return __builtin_bswap64(LoadFixed<uint64_t>(rest.data())) | 0xff;
+  if (rest.size() > kDigitBytes) return __builtin_bswap64(LoadFixed<uint64_t>(rest.begin())) | 0xff;
   uint64_t bytes = 0;
   StoreBytes(reinterpret_cast<char*>(&bytes), rest);
   return __builtin_bswap64(bytes) | rest.size();
@@ -104,9 +104,9 @@ MemoryRun::MemoryRun(std::vector<Slab> slabs) : slabs_(std::move(slabs)) {
   for (const Slab& slab : slabs_) {
     bytes_ += slab.bytes().size();
     for (ByteReader reader(slab.bytes()); !reader.empty();) {
-      const char* start = reader.rest().data();
+      const char* start = reader.rest().begin();
       LoadRecord(reader);
-      items_.push_back({0, {start, reader.rest().data()}});
+      items_.push_back({0, {start, reader.rest().begin()}});
     }
   }
   SortItems(items_);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 
 #include "base/errors.h"
 #include "base/hash.h"
@@ -117,8 +116,9 @@ class SortedRuns final : public Sorted {
                budget_.record_bytes / budget_.threads) {}
 
   Status Fill(records::Feed& feed) {
-    pool_.emplace(budget_.record_bytes, budget_.threads,
-                  [this](std::vector<Slab> slabs) { return spill_.Add(*SortAndSample(slabs)); });
+    pool_ = std::make_unique<SlabPool>(
+        budget_.record_bytes, budget_.threads,
+        [this](std::vector<Slab> slabs) { return spill_.Add(*SortAndSample(slabs)); });
     STELE_RETURN_IF_ERROR(Gather(feed));
     // Once anything is spilled, the cursors need the memory.
     const bool fits = spill_.written_bytes() == 0;
@@ -173,7 +173,7 @@ class SortedRuns final : public Sorted {
   const std::unique_ptr<FileSystem> posix_ = NewPosixFileSystem();
   KeySketch sketch_;
   Spill spill_;
-  std::optional<SlabPool> pool_;
+  std::unique_ptr<SlabPool> pool_;
   std::vector<std::unique_ptr<MemoryRun>> held_;
   std::vector<const SortedRun*> runs_;
   KeySample sample_;

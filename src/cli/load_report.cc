@@ -130,6 +130,7 @@ Json JsonOf(const LoadReport& report) {
 
 std::vector<std::string> KeyFields(const records::Mapping& mapping) {
   std::vector<std::string> fields;
+  fields.reserve(mapping.key.size());
   for (const records::KeyPart& part : mapping.key) fields.push_back(Spelled(part.field));
   return fields;
 }

@@ -225,7 +225,7 @@ int RunImport(const CLI::App& command, TransferArguments& given) {
 void AddSources(CLI::App& command, LoadSettings& load, const char* help) {
   command.add_option("source", load.input.sources, help)->type_name("")->required();
   AddCount(command, "Options", "--threads", load.threads, 1, 256,
-           "Default: one per core, or 8 regions at once");
+           "Default: cores + 1, or 8 regions at once");
   command.add_option("--ca-file", load.input.mysql.ca_file, "What TLS to the source trusts")
       ->type_name("FILE");
   command.add_flag("--json", load.json, "Print JSON");

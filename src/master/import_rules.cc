@@ -81,7 +81,8 @@ Result<InspectedFiles> InspectFiles(Store& store, ImportId import, const ImportM
     STELE_RETURN_IF_ERROR(
         CheckContents(*cells, file, own == families.end() ? std::set<FamilyId>() : own->second));
     const FileProperties& held = cells->properties();
-    if ((bound_bytes += held.first_row.size() + held.last_row.size()) > kMaxBoundBytes) {
+    bound_bytes += held.first_row.size() + held.last_row.size();
+    if (bound_bytes > kMaxBoundBytes) {
       return Invalid("the first and last rows of the files take over {} bytes", kMaxBoundBytes);
     }
     inspected.files[index] = {

@@ -48,7 +48,7 @@ class Importing : public testing::Test {
   std::map<int64_t, int> Counts() {
     std::map<int64_t, int> counts;
     for (const Result<Row>& row : rig_.table().Scan({.columns = {{"n"}}})) {
-      ++counts[DecodeInt64(row.value().begin()->value).value()];
+      ++counts[DecodeInt64(row.value().begin()->value).value_or(-1)];
     }
     return counts;
   }

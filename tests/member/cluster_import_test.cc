@@ -50,7 +50,7 @@ class ClusterImport : public testing::Test {
   Tally Counts() {
     Tally counts;
     for (const Result<Row>& row : table().Scan({})) {
-      ++counts[DecodeInt64(row.value().begin()->value).value()];
+      ++counts[DecodeInt64(row.value().begin()->value).value_or(-1)];
     }
     return counts;
   }
