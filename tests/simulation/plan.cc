@@ -116,6 +116,13 @@ Plan::Plan(uint64_t run_seed) : seed(run_seed), aim(Aims()[seed % Aims().size()]
   transaction_lease = 5s;
 }
 
+void Plan::Crowd(Errand errand) {
+  tellers = 4;
+  errands = {errand};
+  clocks_stop = false;
+  length = 4s;
+}
+
 std::string Plan::Describe() const {
   return fmt::format(
       "seed {}: {} hosts with a lease of {}, {} clients and {} rows, for {}; faults {}, chores {}, "

@@ -76,6 +76,8 @@ const std::vector<Aim>& Aims();
 // In each list, what appears more often is chosen more often. A gap is an average.
 struct Plan {
   explicit Plan(uint64_t run_seed);
+  // Has many clients run short transactions of one kind.
+  void Crowd(Errand errand);
   std::string Describe() const;
 
   uint64_t seed;

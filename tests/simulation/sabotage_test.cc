@@ -82,20 +82,13 @@ TEST(WithoutListingFirst, ANewFileIsCollected) {
   ExpectToMiss(Sabotage::kListingFirst, "missing", CollectEagerly);
 }
 
-template <Errand kErrand>
-void Crowd(Plan& plan) {
-  plan.tellers = 4;
-  plan.errands = {kErrand};
-  plan.clocks_stop = false;
-  plan.length = 4s;
-}
-
 TEST(WithoutValidation, TheBankHasAWrongTotal) {
-  ExpectToMiss(Sabotage::kValidation, "wrong total:", Crowd<Errand::kBank>);
+  ExpectToMiss(Sabotage::kValidation,
+               "wrong total:", [](Plan& plan) { plan.Crowd(Errand::kBank); });
 }
 
 TEST(WithoutValidation, TheListsHaveACycle) {
-  ExpectToMiss(Sabotage::kValidation, "cycle:", Crowd<Errand::kLists>);
+  ExpectToMiss(Sabotage::kValidation, "cycle:", [](Plan& plan) { plan.Crowd(Errand::kLists); });
 }
 
 }  // namespace

@@ -26,9 +26,23 @@ class Simulation : public testing::Test {
     for (const auto& [what, count] : counts_) fmt::print("{:>9} {}\n", count, what);
   }
 
+  // Returns whether the environment has chosen any.
+  bool RunChosenSeeds() {
+    const char* const seeds = std::getenv("STELE_SIM_SEEDS");
+    if (seeds == nullptr) return false;
+    char* rest = nullptr;
+    const uint64_t first = std::strtoull(seeds, &rest, 10);
+    const uint64_t last = *rest == '-' ? std::strtoull(rest + 1, &rest, 10) : first;
+    EXPECT_TRUE(rest != seeds && *rest == '\0' && first <= last) << "STELE_SIM_SEEDS is N or N-M";
+    RunSeeds(first, last, first == last ? Tracing::kPrinted : Tracing::kOff);
+    return true;
+  }
+
   void RunSeeds(uint64_t first, uint64_t last, Tracing tracing = Tracing::kOff) {
     for (uint64_t seed = first; seed <= last && failures_ < kMostFailuresShown; ++seed) {
-      const Report report = RunHistory(Plan(seed), tracing);
+      Plan plan(seed);
+      if (is_crowded_) plan.Crowd(seed % 2 == 0 ? Errand::kBank : Errand::kLists);
+      const Report report = RunHistory(plan, tracing);
       for (const auto& [what, count] : report.counts) counts_[what] += count;
       ++counts_["histories"];
       if (report.failure.empty()) continue;
@@ -39,16 +53,11 @@ class Simulation : public testing::Test {
 
   Counts counts_;
   int failures_ = 0;
+  bool is_crowded_ = false;
 };
 
 TEST_F(Simulation, Histories) {
-  if (const char* const seeds = std::getenv("STELE_SIM_SEEDS")) {
-    char* rest = nullptr;
-    const uint64_t first = std::strtoull(seeds, &rest, 10);
-    const uint64_t last = *rest == '-' ? std::strtoull(rest + 1, &rest, 10) : first;
-    ASSERT_TRUE(rest != seeds && *rest == '\0' && first <= last) << "STELE_SIM_SEEDS is N or N-M";
-    return RunSeeds(first, last, first == last ? Tracing::kPrinted : Tracing::kOff);
-  }
+  if (RunChosenSeeds()) return;
   const uint64_t last = IsFull() ? kFullHistories : kQuickHistories;
   RunSeeds(1, last);
   // Later seeds make up for any failure point that those have missed.
@@ -88,6 +97,11 @@ TEST_F(Simulation, Histories) {
 }
 
 // Tracing moves the heap about, so this would notice a dependence on addresses too.
+TEST_F(Simulation, CrowdedTransactions) {
+  is_crowded_ = true;
+  if (!RunChosenSeeds()) RunSeeds(1, (IsFull() ? kFullHistories : kQuickHistories) / 5);
+}
+
 TEST_F(Simulation, ASeedReplaysExactly) {
   std::set<uint64_t> fingerprints;
   for (uint64_t seed = 1; seed <= 12; ++seed) {

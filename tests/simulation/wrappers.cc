@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
+#include <random>
 #include <thread>
 
 #include "base/failure_points.h"
@@ -179,6 +180,10 @@ WRAPS("uuid_generate_random", void, NewUuid, unsigned char* uuid) {
   if (!InThread()) return RealNewUuid(uuid);
   const std::array bits = {Dice().Next(), Dice().Next()};
   std::memcpy(uuid, bits.data(), sizeof(bits));
+}
+
+WRAPS("_ZNSt13random_device9_M_getvalEv", unsigned, Entropy, std::random_device* device) {
+  return InThread() ? static_cast<unsigned>(Dice().Next()) : RealEntropy(device);
 }
 
 // The block cache charges by it, and the real one depends on what was freed before.
