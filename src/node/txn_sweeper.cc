@@ -31,7 +31,10 @@ void TxnSweeper::Sweep() {
   IntentTable::Notes due;
   for (const std::shared_ptr<Tablet>& tablet : routes_.Tablets()) {
     if (tablet->intents().IsEmpty()) continue;
-    std::ranges::move(tablet->intents().Due(), std::back_inserter(due));
+    IntentTable::Notes notes = tablet->intents().Due();
+    // A note is in memory before it is in the log, and a commit that the log loses never happened.
+    if (notes.empty() || !tablet->writer().AwaitVisible()) continue;
+    std::ranges::move(notes, std::back_inserter(due));
   }
   const Instant end = runtime_.clock.Now() + kTimePerSweep;
   for (size_t left = due.size(); left > 0 && !closed_ && runtime_.clock.Now() < end; --left) {

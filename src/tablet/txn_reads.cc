@@ -60,8 +60,12 @@ std::optional<Blocker> BlockerIn(const IntentTable::View& view, const IntentTabl
 
 Result<std::optional<TxnOutcome>> Validate(Tablet& tablet, WriteToken id, const TxnItem& item,
                                            const std::optional<Stamp>& stamp, bool may_block) {
-  const IntentTable::View view = Look(tablet, item);
-  if (!view.snapshot) return std::nullopt;
+  // With a stamp, an intent that has been applied counts as a change, visible or not.
+  STELE_ASSIGN_OR_RETURN(
+      std::optional<IntentTable::View> looked,
+      stamp ? std::optional(Look(tablet, item)) : LookToRead(tablet, item, may_block));
+  if (!looked || !looked->snapshot) return std::nullopt;
+  const IntentTable::View& view = *looked;
   if (stamp) {
     STELE_ASSIGN_OR_RETURN(const bool changed, HasChanged(view.snapshot, item, *stamp, may_block));
     if (changed) return std::optional(Changed(item));

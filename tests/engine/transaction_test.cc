@@ -57,7 +57,7 @@ class Intents : public testing::Test {
     const std::string operations(MutationAccess::Operations(mutation));
     const Result<TxnReply> reply = Take({.step = TxnStep::kPrewrite,
                                          .items = {{IdOf("t"), row, {}, {}, {operations}}},
-                                         .lease = 5s});
+                                         .lease = lease_});
     return reply.ok() ? reply->outcomes.front().status : reply.status();
   }
   void LockBoth(std::string_view value) {
@@ -78,6 +78,7 @@ class Intents : public testing::Test {
   Rig rig_{{}, {.families = {{"f"}}}, {"m"}};
   Machine& machine_ = rig_.machine;
   uint64_t serial_ = 1;
+  Duration lease_ = 5s;
   std::vector<RowName> locked_;
 };
 
@@ -89,6 +90,15 @@ TEST_F(Intents, TheSweeperAppliesWhatWasCommitted) {
   Sweep(machine_);
   EXPECT_FALSE(HasIntents(machine_, "t"));
   EXPECT_EQ(Contents(machine_), "a=1 z=1");
+}
+
+TEST_F(Intents, TheSweeperAppliesNoCommitThatIsOnlyInMemory) {
+  lease_ = 1min;
+  LockBoth("1");
+  machine_.failures().Arm("log-write:error:1").OrThrow();
+  ASSERT_EQ(Commit(), Code::kOutcomeUnknown);
+  Sweep(machine_);
+  EXPECT_EQ(Contents(machine_), "");
 }
 
 TEST_F(Intents, TheSweeperUndoesWhatWasNotOnceItsLeaseIsOver) {

@@ -35,7 +35,10 @@ Endpoint& World::NewClientMachine(std::string name) {
 
 void World::Judge(std::string_view call, const Status& status) const {
   const bool is_induced = status.code() == Code::kIoError && IsInduced(status);
-  if (IsAboutMissingObject(status.message()) || (status.code() >= Code::kIoError && !is_induced)) {
+  // A node may read back a mark of progress that the collector has already found outdated.
+  const bool is_mark = status.message().find("progress/") != std::string_view::npos;
+  if ((IsAboutMissingObject(status.message()) && !is_mark) ||
+      (status.code() >= Code::kIoError && !is_induced)) {
     FailRun(fmt::format("{} ends in {}", call, status.ToString()));
   }
 }
