@@ -127,8 +127,9 @@ Result<bool> HasChanged(const Snapshot& snapshot, const TxnItem& item, const Sta
 }
 
 TxnOutcome Changed(const TxnItem& item) {
+  const bool is_one_row = RowsOf(item) == KeyRange::Only(item.row);
   return {Fail(Code::kConflict, "{} {} has been written since the transaction read it",
-               item.end ? "the range from row" : "row", Quoted(item.row))};
+               is_one_row ? "row" : "the range from row", Quoted(item.row))};
 }
 
 TxnOutcome Blocked(Blocker blocker) {

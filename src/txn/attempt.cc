@@ -131,7 +131,7 @@ Result<int64_t> Attempt::Increment(TableId table, std::string_view row, std::str
 }
 
 Status Attempt::MakeCoherent() {
-  return work_.is_coherent ? Status() : work_.reads.Validate(work_.stepper);
+  return work_.is_coherent ? Status() : work_.reads.ValidateEach(work_.stepper);
 }
 
 Status Attempt::Commit() {
@@ -156,6 +156,10 @@ Status Attempt::Abandon(const Status& failure) {
   return failure;
 }
 
-std::string Attempt::id() const { return work_.writes.empty() ? "" : FormatId(work_.ref); }
+std::string Attempt::id() {
+  if (work_.writes.empty()) return "";
+  if (!work_.named_at) work_.named_at = work_.client.clock.Now();
+  return FormatId(work_.ref);
+}
 
 }  // namespace stele::txn

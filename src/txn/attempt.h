@@ -20,7 +20,7 @@ class Attempt final : public Driver, public std::enable_shared_from_this<Attempt
                             std::string_view qualifier, int64_t amount) override;
   Status Commit() override;
   void Rollback() override;
-  std::string id() const override;
+  std::string id() override;
 
   // Ends it for a failure of the code that uses it, and returns what to make of that. If its reads
   // were not of one state the failure means nothing, and is replaced by a conflict.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <random>
 #include <thread>
 #include <utility>
@@ -71,9 +72,10 @@ class ProtocolClient final : public Client {
     try {
       const Status status = body(attempt);
       return status.ok() ? attempt->Commit() : attempt->Abandon(status);
-    } catch (const Error& error) {
-      // Taking the value of a read that has conflicted throws.
-      Status status = attempt->Abandon(error.status());
+    } catch (const std::exception& error) {
+      // Taking the value of a read that has conflicted throws, and so may code that trusts its
+      // reads.
+      Status status = attempt->Abandon({Code::kCancelled, error.what()});
       if (attempt->end().code() != Code::kConflict) throw;
       return status;
     }

@@ -41,7 +41,7 @@ class Driver {
 
   virtual Status Commit() = 0;
   virtual void Rollback() = 0;
-  virtual std::string id() const = 0;
+  virtual std::string id() = 0;
 };
 
 struct ClientOptions {

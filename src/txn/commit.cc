@@ -171,6 +171,12 @@ class Committer {
   template <typename Predicate>
   Result<bool> TryCommit(const Predicate& is_wanted) {
     if (first_lock_ && Now() - *first_lock_ >= kMaxPrewriteTime) return ErrorOf(TxnFate::kExpired);
+    // Whoever has its id can abort it, and the record of that does not last.
+    if (work_.named_at && Now() - *work_.named_at >= kMaxPrewriteTime) {
+      return Fail(Code::kExpired,
+                  "a transaction must commit within {} minutes of giving out its id",
+                  kMaxPrewriteTime.count());
+    }
     TxnRequest request{.step = TxnStep::kCommit,
                        .others = others_,
                        .since = first_lock_ ? since_ : std::nullopt,

@@ -217,7 +217,7 @@ class GuardedScan final : public Cursor {
       KeyRange rows = range.Intersect(passed);
       if (rows.IsEmpty()) break;
       restarts_ = 0;
-      if (span_ && work_->reads.spans()[*span_].seen.tablet == stamped_.tablet) {
+      if (span_ && CanGrow(work_->reads.spans()[*span_].seen)) {
         work_->reads.Extend(*span_, rows);
       } else {
         STELE_RETURN_IF_ERROR(work_->Hold(1, rows.start.size() + rows.end.size()));
@@ -232,6 +232,14 @@ class GuardedScan final : public Cursor {
       span_.reset();
     }
     return {};
+  }
+
+  // Whether a span's stamp is good for the rows to come. After a split it may have been advanced by
+  // the other half, whose sequences mean nothing to them.
+  bool CanGrow(const Sighting& seen) const {
+    if (seen.tablet != stamped_.tablet) return false;
+    return seen.tablet != 0 || (seen.stamp.epoch == stamped_.stamp.epoch &&
+                                seen.stamp.sequence == stamped_.stamp.sequence);
   }
 
   std::string EdgeAt(std::string_view key) const {

@@ -79,6 +79,12 @@ Status ReadSet::Validate(const Stepper& stepper, const Sighting& latest) {
   return groups.empty() ? Status() : Check(stepper, groups, {});
 }
 
+Status ReadSet::ValidateEach(const Stepper& stepper) {
+  std::vector<TabletId> groups;
+  for (const auto& [tablet, group] : groups_) groups.push_back(tablet);
+  return groups.empty() ? Status() : Check(stepper, groups, {});
+}
+
 Status ReadSet::Check(const Stepper& stepper, std::vector<TabletId>& groups,
                       const std::vector<TabletId>& probed) {
   std::vector<uint32_t> spans;

@@ -54,8 +54,11 @@ class ReadSet {
   // Takes the outcomes, all good, of validating every span of some groups.
   void Advance(std::vector<uint32_t> spans, std::span<const TxnOutcome> outcomes);
   // Shows that all spans held at one moment: that of `latest`, which is after they were all read,
-  // or else now.
-  Status Validate(const Stepper& stepper, const Sighting& latest = {});
+  // or else now. REQUIRES: each was free of intents when it was last seen, since one of those can
+  // commit with no change to its tablet.
+  Status Validate(const Stepper& stepper, const Sighting& latest);
+  // Shows that all spans hold now, taking no tablet's word for any.
+  Status ValidateEach(const Stepper& stepper);
 
   // Rises whenever that moment may have moved.
   uint64_t moment() const { return moment_; }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,7 +56,8 @@ struct Workspace {
   bool is_coherent = true;  // All of `reads` are known to have held at one moment.
   std::map<RowName, WrittenRow> writes;
   uint32_t mutations = 0;
-  DatedRef ref;  // Its primary is set by the first write.
+  DatedRef ref;                     // Its primary is set by the first write.
+  std::optional<Instant> named_at;  // When its user was first given that.
   size_t rows = 0;
   size_t bytes = 0;
   Status end;  // What every call says once it is over.

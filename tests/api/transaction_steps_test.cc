@@ -1,11 +1,14 @@
 // Which steps a transaction takes, and what it does when something comes between two of them.
 #include <condition_variable>
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 
 #include "api/api_fixture.h"
+#include "client/client_access.h"
 #include "client/local_backend.h"
 #include "service/txn_request.h"
+#include "txn/client.h"
 
 namespace stele::test {
 namespace {
@@ -149,6 +152,20 @@ TEST_F(TransactionSteps, ManyReadsOfQuietTabletsAreNotQuadratic) {
   EXPECT_ERROR(txn.Get(table_, "a"), Code::kConflict, "z" + Key(301));
 }
 
+// The scan passes over an intent, which then commits while its tablet stays as it was.
+TEST_F(TransactionSteps, AQuietTabletDoesNotVouchForARangeThatWasNeverChecked) {
+  const Table table = *other_.OpenTable("t");
+  Transaction reader = other_.Begin({.consistent_reads = false});
+  tap_.Before(TxnStep::kCommit, [&] {
+    for (int i = 0; i < 20; ++i) EXPECT_OK(reader.Get(table, "n" + Key(i)));
+    EXPECT_EQ(Keys(reader.Scan(table, {.ranges = {{"y", ""}}})), "");
+  });
+  tap_.Lose(TxnStep::kResolve, false);
+  EXPECT_OK(Bump({"a", "z"}, {.lease = 1min}).Commit());
+  EXPECT_EQ(Text(reader.Get(table, "a")), "f:=1");
+  EXPECT_ERROR(reader.Commit(), Code::kConflict, "");
+}
+
 TEST_F(TransactionSteps, APrimaryThatWasReadIsNotLocked) {
   EXPECT_OK(Bump({"a", "z"}, {.consistent_reads = false}).Commit());
   EXPECT_EQ(tap_.Steps(), "read1 read1 prewrite1 commit1 resolve1");
@@ -229,6 +246,44 @@ TEST_F(TransactionSteps, AnOutcomeThatCannotBeLearntCanBeAskedForLater) {
     EXPECT_EQ(*other_.DidCommit(txn.id()), arrives);
     EXPECT_EQ(Contents(), arrives ? "a: f:=1; z: f:=1" : "");
   }
+}
+
+// By then, the abort with which DidCommit answered someone might have been forgotten.
+TEST_F(TransactionSteps, ATransactionCannotCommitLongAfterGivingOutItsId) {
+  ManualClock clock(0);
+  ManualExecutor executor(clock);
+  const auto client = txn::NewClient(tap_, clock, executor, {.id = 1});
+  const TableId table = ClientAccess::HandleOf(table_)->id();
+  const auto named = client->Begin({.timeout = 2h});
+  const auto unnamed = client->Begin({.timeout = 2h});
+  EXPECT_OK(named->Apply(table, Mutation("a").Put("f", "", "named")));
+  EXPECT_OK(unnamed->Apply(table, Mutation("b").Put("f", "", "unnamed")));
+  const std::string id = named->id();
+  clock.Advance(kMaxPrewriteTime);
+  EXPECT_EQ(named->id(), id);
+  EXPECT_ERROR(named->Commit(), Code::kExpired, "its id");
+  EXPECT_OK(unnamed->Commit());
+  EXPECT_EQ(Contents(), "b: f:=unnamed");
+}
+
+TEST_F(TransactionSteps, AnyExceptionAfterMixedReadsStartsItAgain) {
+  int attempts = 0;
+  const auto body = [&](Transaction& txn) -> Status {
+    txn.Get(table_, "a").status().OrThrow();
+    if (++attempts == 1) table_.Put("a", "f", "", "1").OrThrow();
+    txn.Get(table_, "z").status().OrThrow();
+    throw std::out_of_range("no such account");
+  };
+  EXPECT_THROW(static_cast<void>(db_.Transact(body, {.consistent_reads = false})),
+               std::out_of_range);
+  EXPECT_EQ(attempts, 2);
+}
+
+TEST_F(TransactionSteps, AConflictNamesTheRowOfAScanOfOne) {
+  Transaction txn = Bump({"a"});
+  EXPECT_EQ(Keys(txn.Scan(table_, {.ranges = {KeyRange::Only("b")}})), "");
+  EXPECT_OK(table_.Put("b", "f", "", "1"));
+  EXPECT_EQ(txn.Commit().message(), "row 'b' has been written since the transaction read it");
 }
 
 TEST_F(TransactionSteps, ClosingFinishesTheCleanUp) {
