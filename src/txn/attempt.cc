@@ -115,16 +115,22 @@ Result<int64_t> Attempt::Increment(TableId table, std::string_view row, std::str
                                    std::string_view qualifier, int64_t amount) {
   STELE_RETURN_IF_ERROR(Apply(table, Mutation(row).Increment(family, qualifier, amount)));
   Row found;
-  const Status status =
-      Get(table, {&row, 1}, {.columns = {Columns::Only(family, qualifier)}}, {&found, 1});
+  const ScanSpec spec{.columns = {Columns::Only(family, qualifier)}};
+  const Status status = Get(table, {&row, 1}, spec, {&found, 1});
   if (status.ok() && !found.empty()) {
     if (const auto number = DecodeInt64(found.begin()->value)) return *number;
   }
   // An increment that fails does nothing.
-  const auto written = work_.writes.find({table, std::string(row)});
+  const RowName name{table, std::string(row)};
+  const auto written = work_.writes.find(name);
   written->second.mutations.pop_back();
   written->second.serials.pop_back();
   if (written->second.serials.empty()) work_.writes.erase(written);
+  // This error tells what the row holds, so it counts only once the row is guarded.
+  if (status.code() == Code::kFailedPrecondition && work_.reads.Find(name) == nullptr) {
+    STELE_RETURN_IF_ERROR(Get(table, {&row, 1}, spec, {&found, 1}));
+    return Increment(table, row, family, qualifier, amount);
+  }
   return status.ok()
              ? Invalid("the family {} would not keep the result of an increment", Quoted(family))
              : status;

@@ -218,8 +218,9 @@ TEST_F(TransactionSteps, WhoeverMeetsAnOverdueLockEndsItsTransaction) {
 
 TEST_F(TransactionSteps, WhoeverMeetsACommittedLockAppliesIt) {
   for (int i = 1; i <= 2; ++i) {
+    Transaction txn = Bump({"a", "z"}, {.lease = 1min});
     tap_.Lose(TxnStep::kResolve, false);
-    EXPECT_OK(Bump({"a", "z"}, {.lease = 1min}).Commit());
+    EXPECT_OK(txn.Commit());
   }
   Transaction txn = db_.Begin();
   EXPECT_EQ(Text(txn.Scan(table_)), "a: f:=2; z: f:=2");

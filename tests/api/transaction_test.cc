@@ -183,7 +183,7 @@ TEST_P(Api, ReadsStayGoodThroughSplitsAndMerges) {
 TEST_P(Api, AnIncrementInATransactionReturnsItsResultOrDoesNothing) {
   EXPECT_OK(table().Put("text", "f", "q", "abc"));
   Transaction txn = db().Begin();
-  EXPECT_ERROR(txn.Increment(table(), "text", "f", "q", 1), Code::kInvalidArgument, "");
+  EXPECT_ERROR(txn.Increment(table(), "text", "f", "q", 1), Code::kFailedPrecondition, "3 bytes");
   EXPECT_EQ(txn.id().text, "");
   for (const char* family : {"f", "n"}) {
     EXPECT_EQ(*txn.Increment(table(), "r", family, "q", 5), 5);
@@ -191,6 +191,15 @@ TEST_P(Api, AnIncrementInATransactionReturnsItsResultOrDoesNothing) {
   }
   EXPECT_OK(txn.Commit());
   EXPECT_EQ(Text(table().Scan()), "r: f:q=-2 n:q=-2; text: f:q=abc");
+}
+
+TEST_P(Api, AnIncrementThatFailsForWhatARowHoldsHasReadIt) {
+  EXPECT_OK(table().Put("r", "f", "q", "abc"));
+  Transaction txn = db().Begin();
+  EXPECT_ERROR(txn.Increment(table(), "r", "f", "q", 1), Code::kFailedPrecondition, "3 bytes");
+  EXPECT_OK(txn.Put(table(), "r", "f", "q", EncodeInt64(1)));
+  EXPECT_OK(table().Put("r", "f", "q", EncodeInt64(5)));
+  EXPECT_ERROR(txn.Commit(), Code::kConflict, "row 'r'");
 }
 
 TEST_P(Api, ABadWriteKeepsTheWholeTransactionOut) {
