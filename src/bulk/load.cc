@@ -38,8 +38,7 @@ class Loader {
   Result<LoadSummary> Run() {
     std::vector<TabletInfo> tablets;
     if (!creates_) {
-      STELE_ASSIGN_OR_RETURN(const std::optional<ImportId> earlier,
-                             service_.FindCommitted(table_id(), Fingerprint()));
+      STELE_ASSIGN_OR_RETURN(const std::optional<ImportId> earlier, FindEarlierRun());
       if (earlier) return Resume(*earlier);
       STELE_ASSIGN_OR_RETURN(tablets, table().Tablets());
     }
@@ -74,6 +73,12 @@ class Loader {
   std::string Fingerprint() const {
     return fmt::format("{:016x}-{:x}-{:x}-{}", sorted_.digest(), sorted_.records(), sorted_.bytes(),
                        options_.replace ? "replace" : "add");
+  }
+
+  // To replace rows twice does no harm, and they may have been changed since the first time.
+  Result<std::optional<ImportId>> FindEarlierRun() const {
+    if (options_.replace) return std::optional<ImportId>();
+    return service_.FindCommitted(table_id(), Fingerprint());
   }
 
   Result<TabletPlan> Plan(std::span<const TabletInfo> tablets) const {

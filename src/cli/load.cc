@@ -102,6 +102,8 @@ class Loader {
       input = std::make_unique<LoadInput>(input_settings_, warnings_);
     }
     if (settings_.verify) Verify(db, *input, report);
+    report.rejected = input->rejected();
+    report.rejects_file = input_settings_.rejects.value_or("");
     report.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
     report.Print(warnings_, settings_.json);
@@ -127,6 +129,27 @@ class Loader {
            (input_settings_.is_mysql() && input_settings_.mapping.key.empty());
   }
 
+  // Those of the fields that the source declares, whether or not any record has them.
+  static std::set<std::string> DeclaredFamilies(const LoadInput& input) {
+    std::set<std::string> families;
+    for (const records::FieldName& field : input.outline().names) {
+      if (const auto column = input.mapping().ColumnOf(field)) families.insert(column->family);
+    }
+    return families;
+  }
+
+  // What another source has put in the rows goes only if the user asks for that.
+  static void CheckOwnsRows(const LoadInput& input, const TableSchema& schema) {
+    const std::set<std::string> own = DeclaredFamilies(input);
+    for (const Family& family : schema.families) {
+      if (own.contains(family.name)) continue;
+      throw Error(
+          Invalid("MySQL's rows replace whole rows, and would erase their family {}. "
+                  "--replace allows that; --verify --repair without --since spares it",
+                  Quoted(family.name)));
+    }
+  }
+
   std::unique_ptr<bulk::Sorted> Sort(const LoadInput& input, records::Feed& feed) const {
     const ProgressLine line([&input](double seconds) { return input.Progress(seconds); });
     std::unique_ptr<bulk::Sorted> sorted = bulk::Sort(feed, sort_).value();
@@ -143,6 +166,7 @@ class Loader {
   void Load(const Database& db, LoadInput& input, LoadReport& report) {
     const std::optional<records::TargetTable> table = DescribeTarget(db, report.table).value();
     records::Feed& feed = input.MapTo(table);
+    if (table && Replaces() && !settings_.replace) CheckOwnsRows(input, table->schema);
     const bool has_codec = table && !table->schema.groups.empty();
     sort_.codec = has_codec ? table->schema.groups.front().codec : settings_.codec;
     sort_.compresses_runs = settings_.codec != Codec::kNone;
@@ -174,8 +198,6 @@ class Loader {
     report.records = sorted->records();
     report.bytes = sorted->bytes();
     report.spilled_bytes = sorted->spilled_bytes();
-    report.rejected = input.rejected();
-    report.rejects_file = input_settings_.rejects.value_or("");
     report.next_since = input.next_since();
   }
 
@@ -183,13 +205,14 @@ class Loader {
     const Table table = db.OpenTable(report.table).value();
     records::Feed& feed = input.MapTo(DescribeTarget(db, report.table).value());
     const std::unique_ptr<bulk::Sorted> sorted = Sort(input, feed);
+    if (settings_.repair && input.rejected() > 0) {
+      throw Error(
+          Invalid("nothing was repaired, since that would delete the rows of the records "
+                  "that were rejected; mend those in the source first"));
+    }
     bulk::VerifyOptions options{feed.families(), Replaces(), settings_.repair, sort_.threads};
     // A source that has lost all its rows still has its columns.
-    for (const records::FieldName& field : input.outline().names) {
-      if (const auto column = input.mapping().ColumnOf(field)) {
-        options.families.insert(column->family);
-      }
-    }
+    options.families.merge(DeclaredFamilies(input));
     const ProgressLine line(
         [](double seconds) { return fmt::format("comparing, {:.0f} s", seconds); });
     report.check = bulk::Verify(table, *sorted, options).value();

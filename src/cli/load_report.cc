@@ -91,12 +91,14 @@ void PrintCheck(const LoadReport& report, const bulk::VerifySummary& check) {
 }
 
 Json JsonOf(const LoadReport& report) {
-  Json json = {{"source", report.source}, {"table", report.table}, {"seconds", report.seconds}};
+  Json json = {{"source", report.source},
+               {"table", report.table},
+               {"rejected", report.rejected},
+               {"seconds", report.seconds}};
   if (const auto& load = report.load) {
     json.update({{"created", load->created},
                  {"resumed", load->resumed},
                  {"records", report.records},
-                 {"rejected", report.rejected},
                  {"rows", load->rows},
                  {"cells", load->cells},
                  {"bytes", report.bytes},

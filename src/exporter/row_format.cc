@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "hql/text.h"
 #include "hql/text_sink.h"
 #include "hql/value_text.h"
 #include "model/row_access.h"
@@ -49,6 +50,13 @@ uint8_t KindsIn(std::string_view text) {
 bool GoesByQualifier(std::string_view family, std::string_view qualifier) {
   return family == records::kMainFamily && !qualifier.empty() && qualifier != records::kRowField &&
          qualifier.find(':') == std::string_view::npos;
+}
+
+// Without quotes, a row that has such a field could be taken for the header.
+bool ReadsAsRowField(std::string_view field, uint8_t kinds) {
+  if ((kinds & kNotAscii) != 0) field = records::TrimName(field);
+  return field.size() == records::kRowField.size() &&
+         hql::EqualsIgnoringCase(field, records::kRowField);
 }
 
 std::string FullName(std::string_view family, std::string_view qualifier) {
@@ -249,8 +257,8 @@ class CsvFormat final : public RowFormat {
     const bool guarded = layout_.guards_formulas && records::NeedsGuard(field);
     if (guarded) ++losses_.formulas;
     // Quotes tell an empty value from none. Some readers trim a field that has no quotes.
-    const bool quoted =
-        (kinds & kQuotedInCsv) != 0 || field.empty() || field.front() == ' ' || field.back() == ' ';
+    const bool quoted = (kinds & kQuotedInCsv) != 0 || field.empty() || field.front() == ' ' ||
+                        field.back() == ' ' || ReadsAsRowField(field, kinds);
     if (quoted) text += '"';
     if (guarded) text += records::kGuard;
     for (size_t quote = 0; quoted && (quote = field.find('"')) != std::string_view::npos;) {

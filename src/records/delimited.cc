@@ -102,7 +102,8 @@ class DelimitedChunk final : public Chunk {
     // Nothing tells where such a record was meant to end, so no later one can be trusted.
     if (row.unclosed) return UnclosedQuote(file_.name, row, file_.survey.dialect);
     if (IsBlank(row)) return {};
-    if (const auto match = file_.header.Of(row); match != HeaderMatcher::Match::kNo) {
+    if (const auto match = file_.header.Of(row);
+        match != HeaderMatcher::Match::kNo && !IsMarkedAsData(row)) {
       return PassHeader(row, match);
     }
     RawRecord record{{file_.name, row.line, row.text}};
@@ -143,6 +144,12 @@ class DelimitedChunk final : public Chunk {
     const std::optional<size_t> key = file_.columns.row;
     return !key || row.fields.size() < std::max<size_t>(fields_.size(), 2) ||
            row.fields[*key].empty();
+  }
+
+  // An export quotes a value that reads as kRowField, and never that name in its header.
+  bool IsMarkedAsData(const DelimitedRow& row) const {
+    return file_.columns.has_empty_values &&
+           CountByte(row.text, '"') > CountByte(file_.survey.header_text, '"');
   }
 
   Status PassHeader(const DelimitedRow& row, HeaderMatcher::Match match) {

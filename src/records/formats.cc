@@ -106,7 +106,13 @@ class FileChain final : public ChunkSource {
 
   Status Start() {
     STELE_RETURN_IF_ERROR(OpenNext());
-    return file_ ? Status() : Invalid("the input is empty");
+    if (file_) return {};
+    // JSON Lines has no header, so that is what the export of an empty table looks like.
+    const auto is_json = [](const InputName& input) {
+      return FormatOfName(input.name) == Format::kJsonLines;
+    };
+    outline_.format = "JSON Lines";
+    return std::ranges::all_of(inputs_, is_json) ? Status() : Invalid("the input is empty");
   }
 
   // Returns whether any input is not empty.
@@ -123,6 +129,7 @@ class FileChain final : public ChunkSource {
   }
 
   Status ExpectLists(const std::set<std::string>& families) override {
+    if (!file_) return {};
     STELE_RETURN_IF_ERROR(file_->source->ExpectLists(families));
     outline_ = file_->source->outline();
     return {};

@@ -157,6 +157,10 @@ class Resolver {
           names_.contains(known->second) || mapping_.options.lowercase) {
         continue;
       }
+      const auto moves_list = [list = name.family + ":*="](const std::string& column) {
+        return column.starts_with(list);
+      };
+      if (std::ranges::any_of(mapping_.options.columns, moves_list)) continue;
       if (mapping_.moved_fields.empty()) {
         warn_(
             fmt::format("the input's names differ from the table's in letter case, and take the "
@@ -239,7 +243,7 @@ Result<Mapping> Mapping::Of(const MappingOptions& options, const Outline& outlin
 
   Resolver resolver(outline, table, warn, mapping);
   STELE_RETURN_IF_ERROR(resolver.ResolveKey());
-  mapping.key_is_guessed = mapping.options.key.empty() && !mapping.key.empty();
+  mapping.key_is_guessed = options.key.empty() && outline.has_whole_rows;
   if (options.timestamp) {
     STELE_ASSIGN_OR_RETURN(mapping.timestamp, resolver.Find("--timestamp", *options.timestamp));
   }

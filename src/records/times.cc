@@ -62,6 +62,11 @@ std::optional<Result<Timestamp>> ReadAs(const std::string& pattern, const std::s
   return Saturate(nanos) == nanos ? Result<Timestamp>(Saturate(nanos)) : OutOfRange(text);
 }
 
+// As 202603011200 is far likelier to be than a count of milliseconds that falls in 1976.
+bool MayBeCompactDate(std::string_view digits) {
+  return digits.size() == 12 && (digits.starts_with("19") || digits.starts_with("20"));
+}
+
 Result<Timestamp> ReadCount(std::string_view text, const CountUnit& unit) {
   const bool negative = text.starts_with('-');
   const std::string_view digits = text.substr(negative ? 1 : 0);
@@ -99,7 +104,8 @@ Result<Timestamp> TimeReader::ReadAnySpelling(std::string_view text) {
   if (!whole.empty() && std::ranges::all_of(whole, hql::IsDigit) &&
       std::ranges::count(text, '.') <= 1) {
     for (const CountUnit& unit : kUnits) {
-      if (whole.size() == unit.digits || whole.size() + 1 == unit.digits) {
+      if (whole.size() == unit.digits ||
+          (whole.size() + 1 == unit.digits && !MayBeCompactDate(whole))) {
         return ReadCount(text, unit);
       }
     }

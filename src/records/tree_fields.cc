@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/hash.h"
 #include "hql/text.h"
+#include "stele/limits.h"
 
 namespace stele::records {
 namespace {
@@ -49,6 +50,8 @@ void TreeFields::Clear() {
 }
 
 void TreeFields::EnterList(std::string_view name) {
+  // Each field repeats the name, and this much shows that it is too long for a family.
+  name = name.substr(0, kMaxNameBytes + 1);
   const bool clashes = name.starts_with(kMainFamily) &&
                        name.find_first_not_of('_', kMainFamily.size()) == std::string_view::npos;
   Enter(clashes ? Keep(std::string(name) + '_') : name);

@@ -243,3 +243,20 @@ def test_a_failed_export_leaves_the_old_file(big, tmp_path):
     assert old.read_text() == "old"
     export(db, old)
     assert (from_json(old.read_bytes()), os.stat(old).st_mode & 0o777) == (rows, 0o600)
+
+
+@pytest.mark.parametrize("name", ["e.csv", "e.jsonl", "e.jsonl.gz", "e.dump", "parts/"])
+def test_an_empty_table_is_read_back(db, tmp_path, name):
+    db.hql("CREATE TABLE t (main)")
+    export(db, f"{tmp_path}/{name}", *(["--format", "jsonl"] if name == "parts/" else []))
+    for table in ("t", "copy"):
+        assert db.load(tmp_path / name, table=table)["records"] == 0
+        assert db.cells(table) == []
+
+
+def test_rows_that_look_like_the_header_are_read_back(db, tmp_path):
+    rows = {"ROW": {"main:v": "V"}, "row": {"main:v": "v"}, "v": {"main:v": "row"}}
+    fill(db, rows)
+    export(db, tmp_path / "e.csv")
+    assert db.load(tmp_path / "e.csv", table="copy")["warnings"] == []
+    assert db.rows("copy") == rows

@@ -246,6 +246,15 @@ def test_an_import_that_could_not_report_is_not_repeated(db, write):
     assert db.versions()["a"]["main:v"] == ["1", "1"]
 
 
+def test_rows_are_replaced_though_the_same_import_was_once_cut_short(db, write):
+    first = write("first.csv", "id,v\na,1\n"), "--replace"
+    failure = "--induce-failure", "import-committed:exit:1"
+    assert run("import", *first, "--table", "t", *db.where, *failure).returncode == INDUCED_EXIT
+    db.load(write("second.csv", "id,v\na,2\n"), "--replace")
+    db.load(*first)
+    assert db.versions() == once({"a": "1"})
+
+
 def test_a_temporary_directory_that_cannot_take_the_runs_is_named(stele, write, tmp_path):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

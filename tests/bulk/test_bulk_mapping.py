@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import random
+import resource
 import subprocess
 import zlib
 from datetime import UTC, datetime
@@ -139,6 +140,7 @@ def test_spellings_of_a_time(write):
     [
         ("01/03/2026", "the day or the month first"),
         ("20260301", "is not plain"),
+        ("202603011200", "is not plain"),
         ("2026-02-30", "is not a time"),
         ("9999-01-01", "outside the years"),
         ("", "'t' is missing or empty"),
@@ -227,3 +229,32 @@ def test_a_terminal_is_shown_progress(db):
     os.close(near)
     assert shown.startswith(b"reading")
     assert b"Imported 12000 records into new table /t: 12000 rows and 24000 cells" in summary
+
+
+def test_a_first_field_that_only_happens_to_be_called_row_is_watched(db, write):
+    [warning] = db.load(write("seats.csv", "row,seat\nA,1\nA,2\n"))["warnings"]
+    assert "taken to be 'row', but 'A' comes more than once" in warning
+
+
+def test_fields_that_are_moved_do_not_take_the_spelling_of_those_that_stay(db, write):
+    db.load(write("a.csv", "id,Name\n1,a\n"))
+    db.load(write("b.csv", "id,name\n1,b\n"), "--column", "main:*=d")
+    assert db.rows() == {"1": {"main:id": "1", "main:Name": "a", "d:id": "1", "d:name": "b"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "item"),
+    [
+        ("a.jsonl", '{"id": 1, "NAME": [ITEMS 1]}', "1,"),
+        ("a.xml", '<all><r id="1"><NAME>ITEMS</NAME></r><r id="2"/></all>', "<b/>"),
+    ],
+)
+def test_a_huge_name_of_a_long_list_is_refused_without_a_copy_for_each_item(
+    write, name, form, item
+):
+    path = write(name, form.replace("NAME", "x" * 10**6).replace("ITEMS", item * 20_000))
+
+    def stop_a_runaway():
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    assert "is too long" in refusal("import", path, "--dry-run", preexec_fn=stop_a_runaway)

@@ -327,6 +327,15 @@ def test_the_margin_is_wider_when_transactions_cannot_be_seen(maria, db):
     assert "PROCESS" in summary["warnings"][0]
 
 
+def test_a_family_that_mysql_does_not_fill_is_erased_only_on_request(maria, db):
+    db.hql("CREATE TABLE t (main, notes); INSERT INTO t VALUES ('1', 'notes', 'ours')")
+    assert "would erase their family 'notes'" in db.refusal(url(maria, "one"))
+    db.load(url(maria, "one"), "--verify", "--repair")
+    assert db.rows() == {"1": {"main:id": "1", "notes:": "ours"}}
+    db.load(url(maria, "one"), "--replace")
+    assert db.rows() == {"1": {"main:id": "1"}}
+
+
 def test_verify_and_repair(maria, db):
     maria.sql("CREATE TABLE t LIKE many; INSERT t SELECT * FROM many")
     db.load(url(maria), "--tablets", 3)

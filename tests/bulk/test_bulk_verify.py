@@ -61,3 +61,11 @@ def test_a_family_that_the_table_lacks(db, write):
     file = write("a.csv", "k\nx\n")
     assert counts(db, file, status=1) == {"missing": 1}
     assert "no family 'main'" in db.refusal(file, "--verify", "--repair")
+
+
+def test_a_repair_does_not_delete_the_rows_of_rejected_records(db, write, tmp_path):
+    db.load(write("a.csv", "k,v\nx,1\ny,2\nz,3\n"))
+    source = write("b.csv", "k,v\nx,1\ny,2,2\nz,3\n"), "--rejects", tmp_path / "r", "--verify"
+    assert db.load(*source, status=1)["rejected"] == 1
+    assert "nothing was repaired" in db.refusal(*source, "--repair")
+    assert list(db.rows()) == ["x", "y", "z"]
