@@ -75,7 +75,7 @@ class GuardedScan final : public Cursor {
     const bool has_rows = next_ < stretch_.size();
     // The rest of a row comes from the same instant as its beginning, which is guarded.
     if (!has_rows || !is_mid_row_) {
-      STELE_ASSIGN_OR_RETURN(const bool holds, CheckStretch());
+      STELE_ASSIGN_OR_RETURN(const bool holds, CheckStretch(*stretch_edge_));
       if (!holds) return {};
       STELE_RETURN_IF_ERROR(Consume(has_rows ? EdgeAt(stretch_[next_].item.key) : *stretch_edge_));
     }
@@ -182,12 +182,12 @@ class GuardedScan final : public Cursor {
 
   // Whether what is left of the stretch held at the moment of the transaction's other reads. If
   // not, it drops the stream.
-  Result<bool> CheckStretch() {
+  Result<bool> CheckStretch(const std::string& edge) {
     const ReadSet& reads = work_->reads;
     if (!work_->options.consistent_reads || checked_at_ == reads.moment()) return true;
     if (!checked_at_ || !reads.IsQuietSince(checked_)) {
       TxnRequest request{.step = TxnStep::kValidate, .txn = {work_->stepper.id()}};
-      for (KeyRange& rows : UnreadUpTo(*stretch_edge_)) {
+      for (KeyRange& rows : UnreadUpTo(edge)) {
         request.items.push_back(
             {table_, std::move(rows.start), std::move(rows.end), stamped_.stamp});
       }

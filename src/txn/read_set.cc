@@ -81,6 +81,7 @@ Status ReadSet::Validate(const Stepper& stepper, const Sighting& latest) {
 
 Status ReadSet::ValidateEach(const Stepper& stepper) {
   std::vector<TabletId> groups;
+  groups.reserve(groups_.size());
   for (const auto& [tablet, group] : groups_) groups.push_back(tablet);
   return groups.empty() ? Status() : Check(stepper, groups, {});
 }
