@@ -25,7 +25,9 @@ class Checker {
     for (const auto& [name, attempt] : history_.attempts) Enter(name, attempt);
     for (const auto& [key, list] : history_.lists) PlaceAppends(key, list);
     for (const Entry& entry : entries_) CheckSteps(entry);
-    if (const std::string cycle = graph_.FindCycle(); !cycle.empty()) Report("cycle: {}", cycle);
+    std::string cycle = serial_order_.FindCycle();
+    if (cycle.empty()) cycle = commit_order_.FindCycle();
+    if (!cycle.empty()) Report("cycle: {}", cycle);
     CheckBank();
     return std::move(problems_);
   }
@@ -55,7 +57,8 @@ class Checker {
       if (answer != *committed) Report("wrong answer: {} both committed and did not", name);
     }
     if (!committed && !attempt.id.empty()) Report("no answer: nobody asked about {}", name);
-    const Dependencies::Node node = graph_.Add(name, attempt.began, attempt.ended);
+    const Dependencies::Node node = serial_order_.Add(name, attempt.began, attempt.ended);
+    commit_order_.Add(name, attempt.began, attempt.ended);
     entries_.push_back({name, attempt, committed,
                         reads_ == Reads::kCurrent && (committed == true || attempt.consistent)});
     std::map<std::string_view, Write*> latest;
@@ -64,6 +67,12 @@ class Checker {
       Write* const write = &(writes_[step.key][step.elements.at(0)] = {node});
       if (Write* const earlier = std::exchange(latest[step.key], write)) earlier->is_last = false;
     }
+  }
+
+  void OrderInBoth(Dependencies::Node first, Dependencies::Node then, std::string_view kind,
+                   std::string_view key) {
+    for (Dependencies* graph : {&serial_order_, &commit_order_})
+      graph->Order(first, then, kind, key);
   }
 
   // Null if nobody tried it.
@@ -87,7 +96,7 @@ class Checker {
           Report("aborted append: {} has {}, of {}", key, list[place], writer.name);
         }
         write->place = place;
-        if (before != nullptr) graph_.Order(before->writer, write->writer, "ww", key);
+        if (before != nullptr) OrderInBoth(before->writer, write->writer, "ww", key);
         before = write;
       }
     }
@@ -133,11 +142,12 @@ class Checker {
       return Report("intermediate read: {} saw {} end in {}", entry.name, key, seen.back());
     }
     if (!entry.shows_one_state) return;
-    if (last != nullptr) graph_.Order(last->writer, reader, "wr", key);
+    if (last != nullptr) OrderInBoth(last->writer, reader, "wr", key);
     const auto list = history_.lists.find(key);
     if (list == history_.lists.end() || list->second.size() == seen.size()) return;
     if (const Write* const next = FindWrite(key, list->second[seen.size()])) {
-      graph_.Order(reader, next->writer, "rw", key);
+      Dependencies& graph = entry.attempt.is_plain_read ? commit_order_ : serial_order_;
+      graph.Order(reader, next->writer, "rw", key);
     }
   }
 
@@ -165,8 +175,9 @@ class Checker {
 
   const History& history_;
   const Reads reads_;
-  Dependencies graph_;
-  std::vector<Entry> entries_;                                  // By their nodes in the graph.
+  Dependencies serial_order_;
+  Dependencies commit_order_;
+  std::vector<Entry> entries_;                                  // By their nodes in both graphs.
   std::map<std::string, std::map<std::string, Write>> writes_;  // By key, then element.
   std::vector<std::string> problems_;
 };

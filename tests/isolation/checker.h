@@ -3,6 +3,9 @@
 // Since a list holds all that was ever appended to it, its last state gives the order of its
 // writes, and each read names the write that it saw. That yields every dependency among the
 // transactions, and they are strictly serializable if these, with real time, form no cycle.
+//
+// A transaction's place in that order is where it validates its reads, but a plain read goes by the
+// later moment when it commits. So plain reads are judged in a second graph, of those moments.
 #pragma once
 
 #include <string>

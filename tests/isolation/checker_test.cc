@@ -67,6 +67,21 @@ TEST(Checker, FindsCycles) {
   });
 }
 
+TEST(Checker, JudgesAPlainReadByWhenOthersCommitted) {
+  const std::string slow = "try a 1 id 0 read x - append y 1; end a 20 committed; list y 1,;";
+  const std::string overwritten = slow + Committed("b", "append x 1") + "list x 1,;";
+  const std::string seen = slow + Committed("b", "plain read y 1,");
+  Expect({
+      {"before its commit", overwritten + "try c 10 - 1 plain read y -; end c 11 committed", ""},
+      {"the same in a transaction", overwritten + "try c 10 - 1 read y -; end c 11 committed",
+       "cycle: a -rw x-> b -time-> c -rw y-> a"},
+      {"after its commit", slow + "try c 21 - 1 plain read y -; end c 22 committed",
+       "cycle: a -time-> c -rw y-> a"},
+      {"after another saw it", seen + "try c 10 - 1 plain read y -; end c 11 committed",
+       "cycle: a -wr y-> b -time-> c -rw y-> a"},
+  });
+}
+
 TEST(Checker, KeepsRealTime) {
   const std::string written = Committed("a", "append x 1 append y 1") + "list x 1,; list y 1,;";
   const std::string stale = written + "try b 10 - 1 read x -; end b 11 committed";

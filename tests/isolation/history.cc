@@ -26,6 +26,8 @@ void ReadSteps(std::istringstream& line, Attempt& attempt) {
   for (std::string kind; line >> kind;) {
     if (kind == "read" || kind == "append") {
       attempt.steps.push_back({Next(line), kind == "append", NextElements(line)});
+    } else if (kind == "plain") {
+      attempt.is_plain_read = true;
     } else if (kind == "credit") {
       attempt.credits.push_back({Next(line), Next<int64_t>(line)});
     } else if (kind == "audit") {

@@ -10,6 +10,7 @@
 // A STEP is one of these. ELEMENTS are words with a comma after each, or "-" for none.
 //
 //   read KEY ELEMENTS  |  append KEY ELEMENT  |  credit KEY AMOUNT  |  audit ACCOUNTS TOTAL
+//   plain                                  it is a read outside any transaction
 #pragma once
 
 #include <cstdint>
@@ -44,6 +45,7 @@ struct Attempt {
   int64_t began = 0;
   std::string id;
   bool consistent = false;  // Its reads must show one state even if it does not commit.
+  bool is_plain_read = false;
   std::vector<ListStep> steps;
   std::vector<std::pair<std::string, int64_t>> credits;
   std::vector<Audit> audits;

@@ -237,7 +237,7 @@ void Teller::UseListPlainly() {
   const uint64_t slot = surroundings_.Below(kSlots);
   // Each row is read at a moment of its own.
   const auto take = [this](uint64_t at, const Row& row) {
-    steps_.clear();
+    steps_ = " plain";
     NoteRead(at, row);
     RecordTry("", true);
     RecordEnd({});

@@ -154,7 +154,8 @@ void Tellers::Note(std::string_view call, const Status& status) {
   if (status.ok()) return Count(fmt::format("tellers: {}", call));
   SIM_TRACE("a {} fails: {}", call, status.ToString());
   Count(fmt::format("tellers' failures: {}", CodeName(status.code())));
-  const bool is_excused = status.code() == Code::kConflict ||
+  // Clocks time leases, and even a gentle history steps them.
+  const bool is_excused = status.code() == Code::kConflict || status.code() == Code::kExpired ||
                           (status.code() > Code::kConflict && (!world_.plan.gentle || world_.calm));
   if (!is_excused) FailRun(fmt::format("a {} fails without cause: {}", call, status.ToString()));
   if (status.code() != Code::kExpired) world_.Judge(call, status);
