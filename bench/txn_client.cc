@@ -47,7 +47,9 @@ struct Progress {
   uint64_t attempts = 0;
 };
 
-int64_t BalanceOf(const Row& row) { return DecodeInt64(row.Find(kFamily).value().value).value(); }
+int64_t BalanceOf(const Row& row) {
+  return DecodeInt64(row.Find(kFamily).value_or(Cell()).value).value_or(0);
+}
 
 // Reads through a Table, or through a Transaction and a Table.
 template <typename Reader, typename... Where>

@@ -19,7 +19,8 @@ constexpr int kTransfersEach = 50;
 std::string Account(int number) { return "account" + std::to_string(number); }
 
 int64_t BalanceOf(const stele::Row& account) {
-  return stele::DecodeInt64(account.Find("balance").value().value).value();
+  const std::optional<stele::Cell> cell = account.Find("balance");
+  return cell ? stele::DecodeInt64(cell->value).value_or(0) : 0;
 }
 
 struct Bank {

@@ -200,7 +200,7 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
     const std::string_view key = keys[i];
     STELE_RETURN_IF_ERROR(CheckRowKey(key));
     // It keeps the plan's layout alive until the two have been compared.
-    const Snapshot previous = std::move(snapshot);
+    const Snapshot previous = std::exchange(snapshot, {});
     const auto choose = [key](const TableRoutes& routes) -> const Route& { return routes.Of(key); };
     const auto amend = [&](Tablet& tablet) {
       const KeyRange only = KeyRange::Only(key);

@@ -54,6 +54,7 @@ Status TxnSweeper::Finish(const TxnNote& note) {
     return Settle(routed_, context, blocker, TxnFate::kExpired).status();
   }
   std::vector<RowName> others;
+  others.reserve(note.rows.size());
   for (const auto& entry : note.rows) others.push_back({entry.table, std::string(entry.row)});
   std::ranges::sort(others);
   STELE_RETURN_IF_ERROR(ResolveRows(routed_, context, note.txn, TxnFate::kCommitted, others));

@@ -10,11 +10,13 @@ Result<TxnReply> DataService::Transact(const CallContext& /*context*/,
   return Fail(Code::kUnimplemented, "this service has no transactions");
 }
 
+// NOLINTBEGIN(performance-unnecessary-value-param): those that override it keep `done`.
 Status DataService::StartTransact(const CallContext& context, const TxnRequest& request,
                                   TxnCallback done) {
   if (!context.may_block) return WouldBlock();
   done(Transact(context, request));
   return {};
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace stele

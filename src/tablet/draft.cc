@@ -85,7 +85,8 @@ Status Draft::Mutate(std::string_view row, std::span<const std::string> mutation
         const std::string_view run,
         scratch.encoder.Encode(scratch.mutation, target, scratch.encoded, produced));
     if (run.empty()) continue;
-    if ((bytes += run.size()) > kMaxRequestBytes) {
+    bytes += run.size();
+    if (bytes > kMaxRequestBytes) {
       return Invalid("the mutations of row {} would store over {} bytes", Quoted(row),
                      kMaxRequestBytes);
     }

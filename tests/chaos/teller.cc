@@ -50,7 +50,8 @@ class Job final : private isolation::Surroundings {
     for (const std::string_view name : isolation::kTableNames) {
       database.CreateTable(name, isolation::SchemaOf(name), {"5", "b"}).status().OrThrow();
     }
-    return Reach({}, "never").value().FundBank();
+    auto teller = Reach({}, "never");
+    return teller && teller->FundBank();
   }
 
   bool Work(const std::string& moment) {
@@ -82,7 +83,10 @@ class Job final : private isolation::Surroundings {
            });
   }
 
-  bool Close() { return Reach({}, "never").value().RecordLastState(); }
+  bool Close() {
+    auto teller = Reach({}, "never");
+    return teller && teller->RecordLastState();
+  }
 
  private:
   std::optional<isolation::Teller> Reach(const ConnectOptions& options, const std::string& moment) {
@@ -95,7 +99,7 @@ class Job final : private isolation::Surroundings {
       SystemClock clock;
       PeerPool peers;
       std::unique_ptr<Router> router;
-      std::optional<isolation::StepTrap> trap;
+      std::unique_ptr<isolation::StepTrap> trap;
     };
     const auto own = std::make_shared<Trapped>();
     own->database = *real;
@@ -103,7 +107,7 @@ class Job final : private isolation::Surroundings {
     const std::vector<net::Address> parsed = net::ParseAddresses(addresses_, 0).value();
     std::ranges::transform(parsed, std::back_inserter(nodes), &net::Address::ToString);
     own->router = NewRouter(own->clock, own->peers, {nodes, random_() | 1});
-    own->trap.emplace(*own->router, moment, [this] { Spring(); });
+    own->trap = std::make_unique<isolation::StepTrap>(*own->router, moment, [this] { Spring(); });
     const Database database(NewLocalBackend(*own->trap, backend.admin(), options.timeout, own));
     std::vector<Table> tables;
     for (const std::string_view name : isolation::kTableNames) {

@@ -136,8 +136,8 @@ def test_the_manual_names_every_point(data):
 
 # These come once in the life of a server that writes little.
 ONCE = {"log-new-segment", "recovery-replayed"}
-# Only a cluster reaches the others.
-EMBEDDED = sorted(set(POINTS) - {"move-stopped", "move-committed", "log-rolled", "log-seal"})
+# The others take a cluster, an import or a transaction.
+EMBEDDED = [p for p in POINTS if not re.match("move-|log-rolled|log-seal|import-|txn-", p)]
 
 
 @pytest.mark.parametrize("action", ["exit", "error"])
@@ -170,6 +170,19 @@ def test_a_failure_point(data, serve, point, action, nth):
         wait_until(lambda: exercise(server, writer) == [])
         server.kill()
     assert_recovers(data, serve, [writer])
+
+
+@pytest.mark.parametrize(
+    ("point", "commits"), [("txn-prewritten", False), ("txn-decided", True), ("txn-resolved", True)]
+)
+def test_a_transaction_is_whole_or_absent_after_an_exit(data, point, commits):
+    output("shell", "--data", data, "-e", "CREATE TABLE u (f)")
+    inserts = "".join(f"INSERT INTO {table} VALUES ('r', 'f', 'v');" for table in "tu")
+    failure = f"--induce-failure={point}:exit:1"
+    ended = run("shell", "--data", data, failure, "-e", f"BEGIN; {inserts} COMMIT")
+    assert ended.returncode == INDUCED_EXIT
+    found = output("shell", "--data", data, "-e", "SELECT * FROM t; SELECT * FROM u")
+    assert found == "r\tf\tv\n" * 2 * commits
 
 
 def test_kill_under_writes(data, serve):

@@ -20,8 +20,7 @@ std::string AccountName(uint64_t table, std::string_view row) {
 }
 
 int64_t BalanceOf(const Row& row) {
-  const std::optional<Cell> cell = row.Find(kFamily);
-  return cell ? DecodeInt64(cell->value).value() : 0;
+  return DecodeInt64(row.Find(kFamily).value_or(Cell()).value).value_or(0);
 }
 
 std::string ListIn(const Row& row, std::string_view generation) {

@@ -10,6 +10,8 @@
 namespace stele::sim {
 namespace {
 
+std::string ValueOf(const Row& row) { return std::string(row.Find("f").value_or(Cell()).value); }
+
 // Rows a and b begin as 1, and c and d are missing.
 struct Stage {
   explicit Stage(const Connection& connection)
@@ -18,7 +20,7 @@ struct Stage {
   }
 
   int Get(Transaction& transaction, std::string_view row) const {
-    return std::stoi(std::string(transaction.Get(table, row)->Find("f").value().value));
+    return std::stoi(ValueOf(*transaction.Get(table, row)));
   }
   void Put(Transaction& transaction, std::string_view row, int value) const {
     transaction.Put(table, row, "f", "", std::to_string(value)).OrThrow();
@@ -27,7 +29,7 @@ struct Stage {
   std::string Ending(const Status& last) const {
     std::string text = last.ok() ? "ok:" : fmt::format("{}:", CodeName(last.code()));
     for (const Result<Row>& row : table.Scan()) {
-      text += fmt::format(" {}={}", row->key(), row->Find("f").value().value);
+      text += fmt::format(" {}={}", row->key(), ValueOf(*row));
     }
     return text;
   }
@@ -111,8 +113,7 @@ std::string ReadAroundTransfer(Stage& stage, bool consistent_reads) {
   stage.first.Commit().OrThrow();
   const Result<Row> after = reader.Get(stage.table, "b");
   if (!after.ok()) return stage.Ending(after.status());
-  return fmt::format("{} and {}, then {}", before, after->Find("f").value().value,
-                     stage.Ending(reader.Commit()));
+  return fmt::format("{} and {}, then {}", before, ValueOf(*after), stage.Ending(reader.Commit()));
 }
 
 TEST(OnlyValidationPrevents, ReadSkew) {

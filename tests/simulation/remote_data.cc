@@ -113,7 +113,7 @@ Result<TxnReply> Serve(const Target& target, Server& server, const CallContext& 
     return target.On(server).StartTransact(given, request, done);
   });
   SIM_TRACE("answers {}: {}", target.from.name, Describe(request, reply));
-  return {reply};  // A copy owns its bytes.
+  return reply;  // NOLINT(performance-no-automatic-move): a copy owns its bytes.
 }
 
 // `Request` is an OwnedWrite or a TxnRequest.
@@ -268,7 +268,7 @@ class RemoteData final : public DataService {
   };
 
   template <typename Request, typename Callback>
-  Status Start(const CallContext& context, std::shared_ptr<Request> request, Callback done) {
+  Status Start(const CallContext& context, const std::shared_ptr<Request>& request, Callback done) {
     const std::shared_ptr<Call> call = NewCall();
     const auto send = [=, target = target_, started = started_, done = std::move(done)]() mutable {
       std::exchange(done, nullptr)(Send(target, *call, context, request));

@@ -109,7 +109,7 @@ class Scenario {
       }
       world_.transaction_tables.push_back(CreateTable(name, isolation::SchemaOf(name), splits));
     }
-    tellers_.emplace(world_);
+    tellers_ = std::make_unique<Tellers>(world_);
     Await("the bank is funded", [&] { return tellers_->FundBank() ? "" : "no"; });
   }
 
@@ -264,7 +264,7 @@ class Scenario {
   const Plan& plan_ = world_.plan;
   Ledger ledger_{plan_};
   Client examiner_{world_, ledger_, "examiner", true};
-  std::optional<Tellers> tellers_;
+  std::unique_ptr<Tellers> tellers_;
   std::deque<Client> clients_;
   std::deque<Operator> operators_;
   std::deque<Process> processes_;

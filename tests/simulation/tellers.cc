@@ -21,7 +21,7 @@ Database Connect(World& world, const Endpoint& machine, Duration timeout, bool r
   struct Services {
     std::unique_ptr<Network> network;
     std::unique_ptr<DataService> data;
-    std::optional<isolation::StepTrap> trap;
+    std::unique_ptr<isolation::StepTrap> trap;
     const std::unique_ptr<AdminService> admin = NewRemoteAdmin(
         [](rpc::Call& /*call*/) { return Status(Code::kUnimplemented, "tellers do not"); }, {});
   };
@@ -29,7 +29,7 @@ Database Connect(World& world, const Endpoint& machine, Duration timeout, bool r
   own->network = ConnectNetwork(world, machine);
   own->data = routes ? NewRouter(clock, *own->network, {world.Addresses(), Dice().Next() | 1})
                      : ConnectData(machine, Dice().Among(world.hosts), Serving::kRouted);
-  own->trap.emplace(*own->data, moment, std::move(spring));
+  own->trap = std::make_unique<isolation::StepTrap>(*own->data, moment, std::move(spring));
   return Database(NewLocalBackend(*own->trap, *own->admin, timeout, own));
 }
 
