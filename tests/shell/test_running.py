@@ -82,7 +82,7 @@ def test_a_load_draws_a_bar_and_erases_it(terminal, tmp_path):
 
 
 def test_the_prompt_shows_a_transaction_and_a_mistake_keeps_it_from_committing(terminal):
-    terminal.enter("beg\t;")
+    terminal.enter("begin;")
     assert terminal.after == "stele*> "
     terminal.enter("INSERT INTO pets VALUES ('p2', 'name', 'Rex');")
     assert terminal.enter("INSRT;").endswith("End it with ROLLBACK.\n")
