@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kBlocksPerSection = 256;
 constexpr size_t kWriteBytes = size_t{256} << 10;
 constexpr uint64_t kWritebackBytes = uint64_t{4} << 20;
+// A merge reads from every run by turns, and would wait for each block. The kernel holds these.
+constexpr uint64_t kReadAheadBytes = uint64_t{512} << 10;
 
 Status WhileSpilling(const Status& status, const SpillPlace& place) {
   if (status.ok()) return status;
@@ -41,6 +43,7 @@ class SpilledRun::Cursor final : public RunCursor {
       valid_ = !blocks_.empty() || next_section_ < run_.sections_.size();
       if (!valid_) return {};
       if (blocks_.empty()) STELE_RETURN_IF_ERROR(EnterSection(""));
+      ReadAhead(blocks_.back());
       STELE_RETURN_IF_ERROR(run_.Read(blocks_.back(), scratch_, block_));
       blocks_.pop_back();
       unread_ = ByteReader(block_.view());
@@ -50,6 +53,13 @@ class SpilledRun::Cursor final : public RunCursor {
   }
 
  private:
+  void ReadAhead(Extent block) {
+    expected_end_ = std::max(expected_end_, block.offset);
+    for (; expected_end_ < block.end() + kReadAheadBytes; expected_end_ += kReadAheadBytes) {
+      run_.file_->ExpectRead(expected_end_, kReadAheadBytes);
+    }
+  }
+
   // Leaves out the blocks that end before `row`.
   Status EnterSection(std::string_view row) {
     uint64_t offset = next_section_ == 0 ? 0 : run_.sections_[next_section_ - 1].index.end();
@@ -68,6 +78,7 @@ class SpilledRun::Cursor final : public RunCursor {
   const SpilledRun& run_;
   Buffer& scratch_;
   size_t next_section_ = 0;
+  uint64_t expected_end_ = 0;
   std::vector<Extent> blocks_;  // The rest of this section, last first.
   Buffer block_;
   ByteReader unread_{std::string_view()};

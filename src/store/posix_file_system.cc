@@ -72,6 +72,11 @@ class PosixFile final : public File {
     return Outcome(ftruncate(descriptor_, static_cast<off_t>(size)), "truncate", path_);
   }
 
+  void ExpectRead(uint64_t offset, uint64_t length) const override {
+    posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(length),
+                  POSIX_FADV_WILLNEED);
+  }
+
   Status StartWriteback(uint64_t offset, uint64_t length) override {
     return Outcome(sync_file_range(descriptor_, static_cast<off_t>(offset),
                                    static_cast<off_t>(length), SYNC_FILE_RANGE_WRITE),
