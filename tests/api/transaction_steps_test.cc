@@ -8,6 +8,7 @@
 #include "client/client_access.h"
 #include "client/local_backend.h"
 #include "service/txn_request.h"
+#include "support/plain_relay.h"
 #include "txn/client.h"
 
 namespace stele::test {
@@ -16,12 +17,12 @@ namespace {
 using namespace std::chrono_literals;
 
 // Notes the steps that pass through it, and lets a test come between.
-class Tap final : public DataService {
+class Tap final : public PlainRelay {
  public:
   using Send = std::function<Result<TxnReply>()>;
   using Meddler = std::function<Result<TxnReply>(const Send&)>;
 
-  explicit Tap(DataService& data) : data_(data) {}
+  using PlainRelay::PlainRelay;
 
   // The steps since the last call, but for kForget, each with its number of items.
   std::string Steps() { return std::exchange(steps_, {}); }
@@ -47,36 +48,19 @@ class Tap final : public DataService {
   Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
     if (request.step == TxnStep::kForget) {
       forgotten_ += request.items.size();
-      return data_.Transact(context, request);
+      return data().Transact(context, request);
     }
     constexpr const char* kNames[] = {"read",   "stamp",  "prewrite", "validate",
                                       "commit", "decide", "resolve"};
     const auto step = static_cast<size_t>(request.step);
     steps_ += fmt::format("{}{}{}", steps_.empty() ? "" : " ", kNames[step], request.items.size());
     items_ += request.items.size();
-    const Send send = [&] { return data_.Transact(context, request); };
+    const Send send = [&] { return data().Transact(context, request); };
     const Meddler meddler = std::exchange(meddlers_[step], nullptr);
     return meddler ? meddler(send) : send();
   }
 
-  Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
-             const ScanSpec& spec, std::span<Row> rows) override {
-    return data_.Get(context, table, keys, spec, rows);
-  }
-  void Prefetch(TableId /*table*/, std::span<const std::string_view> /*keys*/) override {}
-  Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override {
-    return data_.Scan(table, std::move(spec), mode);
-  }
-  Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
-    return data_.Write(context, request);
-  }
-  Status StartWrite(const CallContext& context, const WriteRequest& request,
-                    WriteCallback done) override {
-    return data_.StartWrite(context, request, std::move(done));
-  }
-
  private:
-  DataService& data_;
   std::string steps_;
   size_t items_ = 0;
   std::atomic<size_t> forgotten_ = 0;

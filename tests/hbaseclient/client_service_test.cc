@@ -11,6 +11,7 @@
 #include "hbase/part_count.h"
 #include "hbase/services.h"
 #include "hbasemodel/descriptor.h"
+#include "support/plain_relay.h"
 #include "support/scratch_directory.h"
 
 namespace stele::hbase {
@@ -276,29 +277,17 @@ TEST_F(ClientServiceTest, WhatFailsInAMultiFailsAloneAndUsesUpItsCells) {
 }
 
 // Turns away its first write, as a tablet does until it has split.
-class Splitting final : public DataService {
+class Splitting final : public test::PlainRelay {
  public:
-  explicit Splitting(DataService& data) : data_(data) {}
+  using PlainRelay::PlainRelay;
 
-  Status Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
-             const ScanSpec& spec, std::span<Row> rows) override {
-    return data_.Get(context, table, keys, spec, rows);
-  }
-  void Prefetch(TableId /*table*/, std::span<const std::string_view> /*keys*/) override {}
-  Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) override {
-    return data_.Scan(table, std::move(spec), mode);
-  }
-  Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
-    return data_.Write(context, request);
-  }
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override {
     if (!std::exchange(has_split_, true)) return {Code::kUnavailable, "splitting"};
-    return data_.StartWrite(context, request, std::move(done));
+    return data().StartWrite(context, request, std::move(done));
   }
 
  private:
-  DataService& data_;
   bool has_split_ = false;
 };
 

@@ -36,14 +36,14 @@ void StepTrap::Approach(const CallContext& context, const TxnRequest& request) {
   if (moment_ == MomentOf("amid", request.step) && request.items.size() > 1) {
     TxnRequest part = request;
     part.items.pop_back();
-    static_cast<void>(data_.Transact({.timeout = context.timeout}, part));
+    static_cast<void>(data().Transact({.timeout = context.timeout}, part));
     spring_();
   }
 }
 
 Result<TxnReply> StepTrap::Transact(const CallContext& context, const TxnRequest& request) {
   Approach(context, request);
-  Result<TxnReply> reply = data_.Transact(context, request);
+  Result<TxnReply> reply = data().Transact(context, request);
   if (moment_ == MomentOf("after", request.step)) spring_();
   return reply;
 }
@@ -52,13 +52,13 @@ Status StepTrap::StartTransact(const CallContext& context, const TxnRequest& req
                                TxnCallback done) {
   Approach(context, request);
   if (moment_ != MomentOf("after", request.step)) {
-    return data_.StartTransact(context, request, std::move(done));
+    return data().StartTransact(context, request, std::move(done));
   }
-  return data_.StartTransact(context, request,
-                             [spring = spring_, done = std::move(done)](Result<TxnReply> reply) {
-                               spring();
-                               done(std::move(reply));
-                             });
+  return data().StartTransact(context, request,
+                              [spring = spring_, done = std::move(done)](Result<TxnReply> reply) {
+                                spring();
+                                done(std::move(reply));
+                              });
 }
 
 }  // namespace stele::isolation
