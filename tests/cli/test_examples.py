@@ -47,7 +47,9 @@ def test_bank(data, serve):
 
 def test_the_code_in_the_manual_comes_from_the_examples():
     programs = "".join(path.read_text() for path in SOURCES.glob("examples/*.cc"))
-    manual = "".join((SOURCES / "docs" / page).read_text() for page in ("api.md", "transactions.md"))
+    manual = "".join(
+        (SOURCES / "docs" / page).read_text() for page in ("api.md", "transactions.md")
+    )
     blocks = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
     assert blocks
     for line in "".join(blocks).splitlines():
