@@ -10,9 +10,9 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
-foreach(layer base model store sharedstore log cellfile catalog grpcclient etcd objectlog service
-              router txn sieve hbasefilter bigtablefilter tablet node balance master engine cluster
-              net rpc client)
+foreach(layer base model store sharedstore log geometry index cellfile catalog grpcclient etcd
+              objectlog service router txn sieve hbasefilter bigtablefilter tablet node balance master
+              engine cluster net rpc client)
   add_subdirectory(src/${layer})
 endforeach()
 

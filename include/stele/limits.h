@@ -27,6 +27,10 @@ inline constexpr size_t kMaxFilterNodes = 10000;
 inline constexpr size_t kMaxRowConditions = 32;
 inline constexpr size_t kMaxRegexBytes = 65536;
 
+inline constexpr size_t kMaxDimensions = 8;
+inline constexpr size_t kMaxShapeDepth = 32;  // Of collections inside collections.
+inline constexpr size_t kMaxNearestRows = 1'000'000;
+
 // For how long a server recognises a repeated write and answers it without applying it again.
 inline constexpr std::chrono::minutes kRetryWindow{30};
 

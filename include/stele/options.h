@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct Options {
   // cache takes what they leave.
   uint64_t memtable_bytes = 0;
   uint64_t cache_bytes = 0;
+  // How much of a full cache the leaves of value and spatial indexes can keep, from 0 to 100. If it
+  // is not set, Stele chooses.
+  std::optional<uint32_t> index_cache_percent;
 
   // A tablet flushes when its memtable reaches the first size, and splits at the second.
   uint64_t flush_bytes = uint64_t{128} << 20;

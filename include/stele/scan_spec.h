@@ -40,6 +40,21 @@ struct SieveProgram {
   bool operator==(const SieveProgram&) const = default;
 };
 
+// Asks for the rows that are nearest to a shape (stele/filter.h). A row is as near as the nearest
+// of its shapes in `columns`, and one with none is left out. Equally near rows rank by key.
+struct Nearest {
+  Columns columns;
+  std::string shape;
+  uint64_t count = 1;
+  // Measures on the WGS 84 ellipsoid, from a point, and not in the plane of the coordinates.
+  bool in_metres = false;
+
+  bool operator==(const Nearest&) const = default;
+};
+
+// It changes speed, never results.
+enum class IndexUse : uint8_t { kIfQuicker = 0, kNever = 1, kAlways = 2 };
+
 // Describes every read. The numbered steps apply in order, after deletes and retention. A row
 // that is left with no cell is not returned and counts toward no offset or limit.
 struct ScanSpec {
@@ -75,6 +90,11 @@ struct ScanSpec {
   bool keys_only = false;     // Return cells with empty values.
   bool partial_rows = false;  // A scan may hand out a big row as several Rows.
   bool fill_cache = true;
+  IndexUse index_use = IndexUse::kIfQuicker;
+
+  // Between steps 5 and 6, keeps the nearest rows and puts them in that order. Only for a scan
+  // outside a transaction, going forward, with no sieve.
+  std::optional<Nearest> nearest;
 
   bool operator==(const ScanSpec&) const = default;
 };

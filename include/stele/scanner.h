@@ -49,6 +49,8 @@ class Scanner {
 
   // Null after the last item.
   const Result<Row>* Next();
+  // With ScanSpec::nearest, that of the row last fetched. Otherwise 0.
+  double distance() const;
 
   Iterator begin() {
     Iterator first;

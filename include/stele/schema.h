@@ -67,6 +67,9 @@ struct Family {
   // An index changes speed, never results.
   bool value_index = false;
   bool qualifier_index = false;
+  // It also makes the family refuse any value but a shape (stele/filter.h) of `dimensions`.
+  bool spatial_index = false;
+  uint32_t dimensions = 2;  // From 1 to 8. Shapes other than boxes have 2.
   Attributes attributes;
   // Given by Stele, rising in the order of TableSchema::families, and never reused. Leave it 0
   // in a new family.
@@ -86,6 +89,8 @@ struct AccessGroup {
   BloomKind bloom = BloomKind::kRow;
   uint32_t bloom_bits_per_key = 10;  // From 1 to 64.
   bool in_memory = false;            // Loaded into the cache at once, and evicted last.
+  // A leaf of a value or spatial index: from 256 bytes to 1 MiB, or 0 to let Stele choose.
+  uint32_t index_node_bytes = 0;
   Attributes attributes;
   uint32_t id = 0;  // As Family::id.
 

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "stele/database.h"     // IWYU pragma: export
+#include "stele/join.h"         // IWYU pragma: export
 #include "stele/limits.h"       // IWYU pragma: export
 #include "stele/transaction.h"  // IWYU pragma: export

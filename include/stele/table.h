@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "stele/buffered_writer.h"
+#include "stele/explanation.h"
 #include "stele/mutation.h"
 #include "stele/options.h"
 #include "stele/row.h"
@@ -39,6 +40,8 @@ class Table {
   };
   // What Scan would return, counted where the data is.
   Result<Counts> Count(ScanSpec spec = {}) const;
+  // Runs the scan as Count does, and tells how it went about it.
+  Result<Explanation> Explain(ScanSpec spec = {}) const;
 
   // Returns the cells that the mutation's increments and appends produced.
   Result<Row> Apply(const Mutation& mutation, WriteOptions options = {}) const;
@@ -84,6 +87,9 @@ class Table {
   // Maintenance runs by itself. These do it now, and return when it is done.
   Status Flush() const;
   Status Compact() const;
+  // Gives older files the indexes that the schema has gained since. Filter::NotAShape then finds
+  // the values that a new spatial index would have refused.
+  Status BuildIndexes() const;
   // Makes `row` the first row of a tablet.
   Status Split(std::string_view row) const;
   // Joins the tablet that starts at `row`, if one does, to the one before it.

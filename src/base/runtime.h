@@ -17,6 +17,9 @@ struct Runtime {
   FailurePoints& failures;
   // Told of trouble that no caller is waiting to hear of. Thread-safe.
   std::function<void(std::string_view)> warn = [](std::string_view /*message*/) {};
+  // Lets a query search several tablets, and read several blocks, at once. Its own thread does
+  // whatever no helper has begun, and all of it if this is null.
+  Executor* query_helpers = nullptr;
 };
 
 }  // namespace stele

@@ -1,1 +1,1 @@
-stele_layer(cellfile stele_model stele_store PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)
+stele_layer(cellfile stele_index PkgConfig::lz4 PkgConfig::zstd ZLIB::ZLIB)

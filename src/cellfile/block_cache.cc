@@ -83,6 +83,8 @@ void BlockCache::Insert(CacheSlot& slot, const BlockRef& block, const CachedBloc
   QueueName queue = kProbation;
   if (policy == CachePolicy::kFavoured) {
     queue = kFavoured;
+  } else if (policy == CachePolicy::kLeaf) {
+    queue = kLeaves;
   } else if (is_ghost && evictions_ - (word >> 2) <= queues_[kMain].count) {
     queue = kMain;
   }
@@ -137,11 +139,19 @@ void BlockCache::Remove(CacheSlot& slot, uintptr_t leave) {
   for (CacheSlot& child : block->children()) Remove(child, 0);
 }
 
+BlockCache::QueueName BlockCache::QueueToEvictFrom() const {
+  const size_t data_bytes = queues_[kProbation].bytes + queues_[kMain].bytes;
+  const size_t leaf_bytes = queues_[kLeaves].bytes;
+  if (queues_[kFavoured].bytes > 3 * (data_bytes + leaf_bytes)) return kFavoured;
+  if (data_bytes == 0 || 100 * leaf_bytes > leaf_percent_ * (data_bytes + leaf_bytes)) {
+    return kLeaves;
+  }
+  return queues_[kProbation].bytes > data_bytes / 10 ? kProbation : kMain;
+}
+
 void BlockCache::EvictToFit() {
   while (!HasRoomFor(0)) {
-    const size_t data_bytes = queues_[kProbation].bytes + queues_[kMain].bytes;
-    QueueName from = queues_[kProbation].bytes > data_bytes / 10 ? kProbation : kMain;
-    if (queues_[kFavoured].bytes > 3 * data_bytes) from = kFavoured;
+    const QueueName from = QueueToEvictFrom();
     CachedBlock* block = queues_[from].oldest;
     const uint8_t uses = block->uses_.load(std::memory_order_relaxed);
     if (uses == 0) {
@@ -150,7 +160,7 @@ void BlockCache::EvictToFit() {
     }
     block->uses_.store(uses - 1, std::memory_order_relaxed);
     Unlink(block);
-    Push(block, from == kFavoured ? kFavoured : kMain);
+    Push(block, from == kProbation ? kMain : from);
   }
 }
 

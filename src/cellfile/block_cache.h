@@ -4,7 +4,9 @@
 //
 // Data blocks are evicted by S3-FIFO: a new one waits in a small queue, and stays only if it is
 // used again there or comes back soon after leaving. A scan therefore pushes out nothing that is
-// hot. Partitions and the blocks of in-memory groups are favoured, and go last.
+// hot. Partitions, the inner nodes of trees and the blocks of in-memory groups are favoured, and go
+// last. The leaves of trees go by recency, and only while they have more than their share, since
+// the data blocks of one wide query would otherwise push out the leaves of a great many.
 #pragma once
 
 #include <array>
@@ -121,13 +123,14 @@ inline std::span<CacheSlot> CachedBlock::children() {
   return {reinterpret_cast<CacheSlot*>(this + 1), child_count_};
 }
 
-enum class CachePolicy : uint8_t { kNever, kIfRoom, kNormal, kFavoured };
+enum class CachePolicy : uint8_t { kNever, kIfRoom, kNormal, kLeaf, kFavoured };
 
 // Thread-safe. Must outlive its blocks' slots.
 class BlockCache {
  public:
-  explicit BlockCache(size_t capacity_bytes, PageHeap* heap = nullptr)
-      : heap_(heap), capacity_bytes_(capacity_bytes) {}
+  // `leaf_percent` is the leaves' share of what is not favoured.
+  explicit BlockCache(size_t capacity_bytes, PageHeap* heap = nullptr, uint32_t leaf_percent = 50)
+      : heap_(heap), leaf_percent_(leaf_percent), capacity_bytes_(capacity_bytes) {}
 
   // Where blocks that are meant for this cache should come from. May be null.
   PageHeap* heap() const { return heap_; }
@@ -139,13 +142,12 @@ class BlockCache {
   void Erase(std::span<CacheSlot> slots);
 
   void SetCapacity(size_t bytes);
+  size_t capacity_bytes() const { return capacity_bytes_.load(std::memory_order_relaxed); }
   size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }
-  bool HasRoomFor(size_t bytes) const {
-    return used_bytes() + bytes <= capacity_bytes_.load(std::memory_order_relaxed);
-  }
+  bool HasRoomFor(size_t bytes) const { return used_bytes() + bytes <= capacity_bytes(); }
 
  private:
-  enum QueueName : uint8_t { kProbation, kMain, kFavoured };
+  enum QueueName : uint8_t { kProbation, kMain, kLeaves, kFavoured };
   struct Queue {
     CachedBlock* oldest = nullptr;
     CachedBlock* newest = nullptr;
@@ -157,11 +159,13 @@ class BlockCache {
   void Push(CachedBlock* block, QueueName name);
   void Unlink(CachedBlock* block);
   void Remove(CacheSlot& slot, uintptr_t leave);
+  QueueName QueueToEvictFrom() const;
   void EvictToFit();
 
   PageHeap* const heap_;
+  const uint32_t leaf_percent_;
   std::mutex mutex_;
-  std::array<Queue, 3> queues_;
+  std::array<Queue, 4> queues_;
   uintptr_t evictions_ = 0;
   std::atomic<size_t> capacity_bytes_;
   std::atomic<size_t> used_bytes_ = 0;

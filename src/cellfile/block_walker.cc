@@ -23,6 +23,20 @@ uint32_t Search(const Block& index, const BlockWalker::Target& target) {
   return before == 0 ? 0 : before - 1;
 }
 
+bool Reaches(const Block& index, uint32_t item, uint64_t row) {
+  return IndexEntry::Decode(index.body(item)).Reaches(row);
+}
+
+// The item in which the row with that number starts. It tries `guess` first.
+uint32_t SearchRow(const Block& index, uint64_t row, uint32_t guess) {
+  if (guess < index.count() && Reaches(index, guess, row) &&
+      (guess + 1 == index.count() || !Reaches(index, guess + 1, row))) {
+    return guess;
+  }
+  const auto reaches = [&](uint32_t item) { return Reaches(index, item, row); };
+  return std::max(index.PartitionPoint(reaches), 1U) - 1;
+}
+
 }  // namespace
 
 void BlockLoader::Attach(const CellFile& file, FileReadOptions options) {
@@ -48,7 +62,9 @@ Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after
     const uint64_t end = std::min(limit, extent.end() + after);
     STELE_ASSIGN_OR_RETURN(window_,
                            file_->object_->Read(window_offset_, end - window_offset_, scratch_));
+    if (options_.tally != nullptr) *options_.tally += {.reads = 1, .bytes = window_.size()};
   }
+  if (options_.tally != nullptr) options_.tally->used_bytes += extent.bytes;
   const std::optional<Sealed> sealed =
       Sealed::Verify(window_.substr(extent.offset - window_offset_, extent.bytes), extent.offset);
   if (!sealed)
@@ -135,6 +151,14 @@ Status BlockWalker::Locate(const Target& target) {
 
 Status BlockWalker::Last() { return LocateOffset(loader_.file().data_bytes_); }
 
+Status BlockWalker::LocateRow(uint64_t number) {
+  const CellFile& file = loader_.file();
+  if (!file.damage_.ok()) return file.damage_;
+  STELE_RETURN_IF_ERROR(EnterPartition(SearchRow(file.summary_, number, partition_number_)));
+  block_number_ = SearchRow(index_, number, block_number_);
+  return {};
+}
+
 Status BlockWalker::LocateOffset(uint64_t offset) {
   const CellFile& file = loader_.file();
   if (!file.damage_.ok()) return file.damage_;
@@ -172,10 +196,11 @@ Result<bool> BlockWalker::Previous() {
 }
 
 bool BlockWalker::AgreesWithSummary() const {
+  if (block_number_ > 0) return true;
   const Block& summary = loader_.file().summary_;
-  return block_number_ > 0 ||
-         (summary.key(partition_number_) == index_key() &&
-          IndexEntry::Decode(summary.body(partition_number_)).column == index_entry().column);
+  const IndexEntry summarized = IndexEntry::Decode(summary.body(partition_number_));
+  return summary.key(partition_number_) == index_key() && summarized.row == index_entry().row &&
+         summarized.column == index_entry().column;
 }
 
 std::optional<uint64_t> BlockWalker::LastWanted() const {

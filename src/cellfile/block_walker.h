@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cellfile/cell_file.h"
+#include "stele/explanation.h"
 
 namespace stele {
 
@@ -14,6 +15,7 @@ struct FileReadOptions {
   CachePolicy cache = CachePolicy::kNormal;  // For data blocks.
   // How much of the file the reader expects to want from its first miss onward.
   uint32_t expected_bytes = 0;
+  StoreReads* tally = nullptr;  // If given, its reads are added.
 };
 
 // Reads blocks that missed the cache, and reads ahead once they come in sequence.
@@ -65,6 +67,8 @@ class BlockWalker {
   Status LocatePartition(const Target& target);
   void LocateBlock(const Target& target);
   Status Last();
+  // To the block in which the row with that number starts. Quickest if that is the present one.
+  Status LocateRow(uint64_t number);
   // The last block that starts at or before that offset.
   Status LocateOffset(uint64_t offset);
   // These return false, and stay, at the file's edge.
@@ -74,6 +78,8 @@ class BlockWalker {
   std::string_view filter() const { return filter_; }
   std::string_view index_key() const { return index_.key(block_number_); }
   IndexEntry index_entry() const { return IndexEntry::Decode(index_.body(block_number_)); }
+  // Whether the cache has the data block.
+  bool IsCached() const { return partition_->children()[block_number_].Peek() != nullptr; }
   // Whether the summary repeats the index item, as it does a partition's first.
   bool AgreesWithSummary() const;
 

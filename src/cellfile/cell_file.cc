@@ -1,8 +1,15 @@
 #include "cellfile/cell_file.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 
 namespace stele {
+namespace {
+
+const index::Name& NameOf(const TreePlace& tree) { return tree.outline.name; }
+
+}  // namespace
 
 Result<std::unique_ptr<CellFile>> CellFile::Open(Store& store, BlockCache& cache, std::string name,
                                                  uint64_t expected_bytes) {
@@ -19,7 +26,19 @@ Result<std::unique_ptr<CellFile>> CellFile::Open(Store& store, BlockCache& cache
   return file;
 }
 
-CellFile::~CellFile() { cache_.Erase(partitions_); }
+CellFile::~CellFile() {
+  cache_.Erase(partitions_);
+  cache_.Erase(inner_nodes_);
+}
+
+const TreePlace* CellFile::FindTree(const index::Name& name) const {
+  const auto found = std::ranges::lower_bound(trees_, name, {}, NameOf);
+  return found != trees_.end() && NameOf(*found) == name ? &*found : nullptr;
+}
+
+bool CellFile::Lacks(const index::Name& name) const {
+  return std::ranges::binary_search(properties_.families, name.family) && FindTree(name) == nullptr;
+}
 
 Status CellFile::Damaged(std::string_view what) const { return Corruption("{}: {}", name_, what); }
 
@@ -43,12 +62,17 @@ Status CellFile::ReadSummary(Store& store, uint64_t expected_bytes) {
 
   ByteReader bytes(sealed->payload);
   properties_ = FileProperties::Decode(bytes);
+  std::vector<TreePlace> trees = TreePlace::Decode(bytes, extent->offset);
   summary_bytes_ = bytes.rest();
-  if (!Block::IsWellFormed(summary_bytes_) || Block(summary_bytes_).count() == 0)
+  if (!Block::IsWellFormed(summary_bytes_) || Block(summary_bytes_).count() == 0 ||
+      !std::ranges::is_sorted(trees, {}, NameOf)) {
     return Damaged("its summary is malformed");
+  }
   summary_ = Block(summary_bytes_);
   partitions_ = std::vector<CacheSlot>(summary_.count());
-  data_bytes_ = extent->offset;
+  trees_ = std::move(trees);
+  inner_nodes_ = std::vector<CacheSlot>(trees_.size());
+  data_bytes_ = trees_.empty() ? extent->offset : trees_.front().padding.offset;
   return {};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,13 +39,25 @@ class CellFile {
     return !rows.IsEmpty() && Overlaps(rows.start, rows.end);
   }
 
-  // Where the partitions end and the summary starts.
+  // Its value and spatial indexes, by name. Read them through a FileTree.
+  std::span<const TreePlace> trees() const { return trees_; }
+  // Null if it has no such tree.
+  const TreePlace* FindTree(const index::Name& name) const;
+  // Whether it has cells that the index should cover, and no tree for them.
+  bool Lacks(const index::Name& name) const;
+
+  // Where the partitions end.
   uint64_t data_bytes() const { return data_bytes_; }
+  uint64_t tree_bytes() const {
+    return trees_.empty() ? 0 : trees_.back().inner.end() - data_bytes_;
+  }
   Status Damaged(std::string_view what) const;
 
  private:
   friend class BlockLoader;
   friend class BlockWalker;
+  friend class FileTree;
+  friend class RowLoader;
   friend class RowPrefetcher;
 
   CellFile(BlockCache& cache, std::string name) : cache_(cache), name_(std::move(name)) {}
@@ -59,6 +72,8 @@ class CellFile {
   std::string summary_bytes_;
   Block summary_;
   mutable std::vector<CacheSlot> partitions_;
+  std::vector<TreePlace> trees_;
+  mutable std::vector<CacheSlot> inner_nodes_;  // For each tree.
 };
 
 }  // namespace stele

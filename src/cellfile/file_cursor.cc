@@ -74,6 +74,35 @@ Status FileCursor::Seek(std::string_view row) {
   return LandOrAdvance(rows_.block().LowerBound(row));
 }
 
+Status FileCursor::GoTo(uint64_t number) {
+  valid_ = false;
+  STELE_RETURN_IF_ERROR(rows_.LocateRow(number));
+  STELE_RETURN_IF_ERROR(rows_.Load());
+  const uint64_t index = number - rows_.index_entry().row;
+  if (index >= rows_.block().count()) {
+    return loader_.file().Damaged(fmt::format("it has no row number {}", number));
+  }
+  Land(static_cast<uint32_t>(index));
+  return {};
+}
+
+Result<RowNumbers> FileCursor::NumbersAround(std::string_view start, std::string_view end) {
+  valid_ = false;
+  if (!loader_.file().Overlaps(start, end)) return RowNumbers();
+  const FileProperties& properties = loader_.file().properties();
+  RowNumbers numbers{0, properties.rows};
+  if (start > properties.first_row) {
+    STELE_RETURN_IF_ERROR(rows_.Locate({start}));
+    numbers.first = rows_.index_entry().row;
+  }
+  if (!end.empty() && end <= properties.last_row) {
+    STELE_RETURN_IF_ERROR(rows_.Locate({.row = end, .inclusive = false}));
+    STELE_ASSIGN_OR_RETURN(const bool moved, rows_.Next());
+    if (moved) numbers.end = rows_.index_entry().row + (rows_.index_entry().column ? 1 : 0);
+  }
+  return numbers;
+}
+
 Status FileCursor::Next() {
   if (piece::Continues(first_piece_)) [[unlikely]]
     return Seek(KeyRange::After(key_));

@@ -18,6 +18,12 @@ struct RowProbe {
   std::span<const uint64_t> column_hashes;
 };
 
+// The rows of a file with numbers from `first` up to but not including `end`.
+struct RowNumbers {
+  uint64_t first = 0;
+  uint64_t end = 0;
+};
+
 // A position among a file's rows, for one thread. The row's key and first piece last until it
 // moves. After an error, it must be attached again.
 class FileCursor final : public PieceSource {
@@ -40,6 +46,11 @@ class FileCursor final : public PieceSource {
   Status Seek(std::string_view row);
   // To the last row below `row`; if that is empty, to the last of all.
   Status SeekBefore(std::string_view row);
+  // To the row with that number, counting from 0. It may follow kWouldBlock.
+  Status GoTo(uint64_t number);
+  // The rows from `start` up to `end`, and those that share their blocks. It reads no data block,
+  // and leaves the cursor at no row.
+  Result<RowNumbers> NumbersAround(std::string_view start, std::string_view end);
   // REQUIRES: valid().
   Status Next();
   Status Previous();

@@ -12,13 +12,14 @@
 #include "base/hash.h"
 #include "base/per_thread.h"
 #include "cellfile/bloom.h"
+#include "model/schema_rules.h"
+#include "stele/limits.h"
 
 namespace stele {
 namespace {
 
 constexpr std::string_view kMagic = "stelecel";
 constexpr size_t kChecksumBytes = 8;
-constexpr size_t kSealBytes = 4 + 1 + kChecksumBytes;
 // Above the biggest block that a writer can make: 16 MiB, and then a piece with the biggest value.
 constexpr size_t kMaxRawBytes = size_t{512} << 20;
 
@@ -57,12 +58,24 @@ void Widen(TimeRange& range, TimeRange by) {
   range = {std::min(range.min, by.min), std::max(range.max, by.max)};
 }
 
+bool MakesSense(const TreePlace& tree) {
+  const auto& [name, entries, leaves] = tree.outline;
+  const bool is_spatial = name.kind == index::Kind::kSpatial;
+  return name.kind <= index::Kind::kSpatial && is_spatial == (name.dimensions != 0) &&
+         name.dimensions <= kMaxDimensions && tree.node_bytes >= kMinIndexNodeBytes &&
+         tree.node_bytes <= kMaxIndexNodeBytes && entries >= leaves &&
+         entries <= tree.leaves.bytes &&
+         leaves == (tree.leaves.bytes + tree.node_bytes - 1) / tree.node_bytes &&
+         (leaves == 0) == (tree.inner.bytes == 0);
+}
+
 }  // namespace
 
 std::string IndexEntry::Encode() const {
   std::string body;
   PutVarint(body, extent.offset);
   PutVarint(body, extent.bytes);
+  PutVarint(body, row);
   if (column) {
     PutVarint(body, column->family);
     body += column->qualifier;
@@ -75,6 +88,7 @@ IndexEntry IndexEntry::Decode(std::string_view body) {
   IndexEntry entry;
   entry.extent.offset = bytes.Varint();
   entry.extent.bytes = bytes.Varint();
+  entry.row = bytes.Varint();
   if (!bytes.empty()) {
     const auto family = static_cast<FamilyId>(bytes.Varint());
     entry.column = ColumnKey{family, bytes.rest()};
@@ -130,6 +144,46 @@ void FileProperties::Include(const Entry& entry) {
   if (family == kScopeFamily || (!families.empty() && families.back() == family)) return;
   const auto place = std::ranges::lower_bound(families, family);
   if (place == families.end() || *place != family) families.insert(place, family);
+}
+
+Extent TreePlace::LeafAt(uint32_t number) const {
+  const uint64_t offset = leaves.offset + uint64_t{number} * node_bytes;
+  return {offset, std::min<uint64_t>(node_bytes, leaves.end() - offset)};
+}
+
+void TreePlace::Encode(std::span<const TreePlace> trees, Buffer& out) {
+  out.AppendVarint(trees.size());
+  for (const TreePlace& tree : trees) {
+    out.AppendVarint(tree.outline.name.family);
+    out.AppendFixed(tree.outline.name.kind);
+    out.AppendFixed(tree.outline.name.dimensions);
+    out.AppendVarint(tree.outline.entries);
+    out.AppendVarint(tree.outline.leaves);
+    out.AppendVarint(tree.node_bytes);
+    for (const Extent& part : {tree.padding, tree.leaves, tree.inner}) out.AppendVarint(part.bytes);
+  }
+}
+
+std::vector<TreePlace> TreePlace::Decode(ByteReader& bytes, uint64_t end) {
+  std::vector<TreePlace> trees;
+  for (uint64_t left = bytes.Varint(); left > 0 && bytes.ok(); --left) {
+    TreePlace& tree = trees.emplace_back();
+    tree.outline.name.family = static_cast<FamilyId>(bytes.Varint());
+    tree.outline.name.kind = bytes.Fixed<index::Kind>();
+    tree.outline.name.dimensions = bytes.Fixed<uint8_t>();
+    tree.outline.entries = bytes.Varint();
+    tree.outline.leaves = static_cast<uint32_t>(bytes.Varint());
+    tree.node_bytes = static_cast<uint32_t>(bytes.Varint());
+    for (Extent* part : {&tree.padding, &tree.leaves, &tree.inner}) part->bytes = bytes.Varint();
+  }
+  for (auto tree = trees.rbegin(); tree != trees.rend(); ++tree) {
+    for (Extent* part : {&tree->inner, &tree->leaves, &tree->padding}) {
+      if (part->bytes > end) bytes.Fail();
+      part->offset = end -= part->bytes;
+    }
+    if (!MakesSense(*tree)) bytes.Fail();
+  }
+  return trees;
 }
 
 Partition Partition::Split(std::string_view bytes) {

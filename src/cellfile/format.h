@@ -1,13 +1,16 @@
 // The layout of a cell file.
 //
-//   file      := (data block... | partition)... | summary | footer
+//   file      := (data block... | partition)... | tree... | summary | footer
 //   partition := Bloom filter | index block | u32 filter bytes
-//   summary   := properties | index block
+//   tree      := [padding] | leaf... | [inner nodes]
+//   leaf      := u32 bytes | those bytes | zeros up to the node size, unless it is the last
+//   summary   := properties | varint count | tree's place... | index block
 //   footer    := u64 summary offset | u32 summary bytes | u32 version | "stelecel" | u64 checksum
 //
 // A data block maps row keys to pieces; a piece that continues ends its block. A partition indexes
 // the blocks since the previous one, and filters the rows that start in them. The summary indexes
-// the partitions, and is all that an open file keeps outside the cache. All three are sealed:
+// the partitions, and is all that an open file keeps outside the cache. A tree is a value or
+// spatial index (index/tree.h). Each part but the footer is sealed:
 //
 //   sealed    := payload | u32 bytes unpacked | u8 codec | u64 checksum, seeded with the offset
 #pragma once
@@ -15,11 +18,13 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
+#include "index/tree.h"
 #include "model/piece.h"
 #include "stele/schema.h"
 
@@ -27,6 +32,7 @@ namespace stele {
 
 inline constexpr uint32_t kCellFileVersion = 1;
 inline constexpr size_t kFooterBytes = 32;
+inline constexpr size_t kSealBytes = 4 + 1 + 8;
 
 // Where something sealed is.
 struct Extent {
@@ -40,8 +46,11 @@ struct Extent {
 // block's first. If the block starts inside a row, the key is that row's and `column` says where.
 struct IndexEntry {
   Extent extent;
+  uint64_t row = 0;  // How many rows of the file come before the block's first.
   std::optional<ColumnKey> column;
 
+  // Whether the row with that number starts in this block or a later one.
+  bool Reaches(uint64_t number) const { return row < number || (row == number && !column); }
   std::string Encode() const;
   // Nonsense gives an extent that no read accepts.
   static IndexEntry Decode(std::string_view body);
@@ -65,6 +74,21 @@ struct FileProperties {
 
   // Takes one entry of the file into account.
   void Include(const Entry& entry);
+};
+
+// Where a tree is. Its three parts lie back to back.
+struct TreePlace {
+  index::Outline outline;
+  uint32_t node_bytes = 0;
+  Extent padding;  // It makes the leaves start at a page.
+  Extent leaves;
+  Extent inner;
+
+  Extent LeafAt(uint32_t number) const;
+
+  static void Encode(std::span<const TreePlace> trees, Buffer& out);
+  // They end at `end`. Nonsense fails `bytes`.
+  static std::vector<TreePlace> Decode(ByteReader& bytes, uint64_t end);
 };
 
 struct Partition {

@@ -3,14 +3,19 @@
 #include "base/errors.h"
 #include "cellfile/block_walker.h"
 #include "cellfile/bloom.h"
+#include "cellfile/file_tree.h"
+#include "index/audit.h"
 
 namespace stele {
 namespace {
 
-// Works out from a file's blocks, given in order, what its index and summary should say.
+// Works out from a file's blocks, given in order, what its indexes and summary should say.
 class Verifier {
  public:
-  explicit Verifier(const CellFile& file) : file_(file) { found_.bloom = file.properties().bloom; }
+  explicit Verifier(const CellFile& file) : file_(file) {
+    found_.bloom = file.properties().bloom;
+    for (const TreePlace& tree : file.trees()) audits_.emplace_back(tree.outline.name);
+  }
 
   Status AddBlock(const BlockWalker& walker) {
     const Block& block = walker.block();
@@ -21,7 +26,8 @@ class Verifier {
     const bool index_is_right =
         inside_row_ ? key == block.key(0) && indexed.column == first.column
                     : !indexed.column && key <= block.key(0) && key > found_.last_row;
-    if (!index_is_right || !walker.AgreesWithSummary())
+    if (!index_is_right || indexed.row != found_.rows - (inside_row_ ? 1 : 0) ||
+        !walker.AgreesWithSummary())
       return Fault(block.key(0), "is indexed wrongly");
     for (uint32_t item = 0; item < block.count(); ++item) {
       if (inside_row_ && item > 0) return Fault(found_.last_row, "continues within a block");
@@ -30,10 +36,17 @@ class Verifier {
     return {};
   }
 
-  Status Finish() const {
+  Status Finish() {
     if (inside_row_) return Fault(found_.last_row, "breaks off");
-    return found_ == file_.properties() ? Status()
-                                        : file_.Damaged("its summary does not match its rows");
+    if (found_ != file_.properties()) return file_.Damaged("its summary does not match its rows");
+    for (size_t i = 0; i < audits_.size(); ++i) {
+      ReadMeans means;
+      FileTree tree(file_, file_.trees()[i], CachePolicy::kNever, means);
+      STELE_RETURN_IF_ERROR(tree.VerifyPadding());
+      STELE_ASSIGN_OR_RETURN(const bool matches, audits_[i].Check(tree));
+      if (!matches) return file_.Damaged("one of its indexes does not match its rows");
+    }
+    return {};
   }
 
  private:
@@ -64,6 +77,9 @@ class Verifier {
     }
     if (!reader.ok() || !reader.unread_values().empty() || !previous_)
       return Fault(row, "is malformed");
+    for (index::Audit& audit : audits_) {
+      audit.Expect(piece, static_cast<index::RowNumber>(found_.rows - 1));
+    }
     inside_row_ = piece::Continues(piece);
     if (inside_row_) {
       previous_qualifier_ = std::string(previous_->column.qualifier);
@@ -74,6 +90,7 @@ class Verifier {
 
   const CellFile& file_;
   FileProperties found_;
+  std::vector<index::Audit> audits_;  // For each of its trees.
   bool inside_row_ = false;
   std::optional<Entry> previous_;
   std::string previous_qualifier_;  // Outlives the block that previous_ came from.

@@ -11,6 +11,12 @@ namespace {
 
 // A partition ends when its index and filter reach the size of a data block, or this.
 constexpr size_t kMaxPartitionBytes = size_t{64} << 10;
+// From the sweep in docs/benchmarks.md.
+constexpr uint32_t kUsualNodeBytes = 4096;
+constexpr uint64_t kPageBytes = 4096;
+// A smaller tree is not worth padding.
+constexpr uint64_t kEntriesToAlign = 4096;
+constexpr uint32_t kLeavesBetweenReports = 64;
 
 // The shortest prefix of `row` that is above `previous`.
 std::string_view Separator(std::string_view previous, std::string_view row) {
@@ -21,16 +27,18 @@ std::string_view Separator(std::string_view previous, std::string_view row) {
 }  // namespace
 
 CellFileWriter::CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group,
-                               Executor* helpers)
+                               Executor* helpers, index::BuildTerms indexes)
     : object_(std::move(object)),
       block_bytes_(group.block_bytes),
       bloom_bits_per_key_(group.bloom_bits_per_key),
-      packer_(group.codec, helpers) {
+      node_bytes_(group.index_node_bytes != 0 ? group.index_node_bytes : kUsualNodeBytes),
+      packer_(group.codec, helpers),
+      indexes_(std::move(indexes)) {
   properties_.bloom = group.bloom;
 }
 
 void CellFileWriter::Start::AddTo(BlockBuilder& index, Extent extent) const {
-  IndexEntry entry{extent};
+  IndexEntry entry{extent, row};
   if (family) entry.column = ColumnKey{*family, qualifier};
   index.Add(key, entry.Encode());
 }
@@ -45,6 +53,7 @@ Status CellFileWriter::Add(std::string_view row, std::string_view piece) {
   }
   if (block_.count() == 0) StartBlock(row, piece);
   Describe(row, piece);
+  if (indexes_.has_indexes()) STELE_RETURN_IF_ERROR(indexes_.Add(piece, properties_.rows - 1));
   block_.Add(row, piece);
   filling_.piece_bytes += piece.size();
   inside_row_ = piece::Continues(piece);
@@ -55,9 +64,11 @@ void CellFileWriter::StartBlock(std::string_view row, std::string_view piece) {
   if (inside_row_) {
     Entry first;
     PieceReader(piece).Next(first);
-    filling_.start = {std::string(row), first.column.family, std::string(first.column.qualifier)};
+    filling_.start = {std::string(row), properties_.rows - 1, first.column.family,
+                      std::string(first.column.qualifier)};
   } else {
     filling_.start.key = properties_.rows == 0 ? row : Separator(properties_.last_row, row);
+    filling_.start.row = properties_.rows;
   }
 }
 
@@ -126,6 +137,44 @@ Status CellFileWriter::FinishPartition() {
   return {};
 }
 
+Result<TreePlace> CellFileWriter::WriteTree(const index::Outline& outline,
+                                            const std::function<Status()>& progress) {
+  const auto pad_to = [this](size_t sealed_bytes) {
+    const size_t count = sealed_bytes - kSealBytes - raw_.size();
+    raw_.EndAt(std::fill_n(raw_.Room(count), count, '\0'));
+  };
+  TreePlace tree{.outline = outline, .node_bytes = node_bytes_, .padding = {offset_}};
+  raw_.Clear();
+  if (outline.entries >= kEntriesToAlign && offset_ % kPageBytes != 0) {
+    pad_to(kPageBytes - (offset_ + kSealBytes - 1) % kPageBytes + kSealBytes - 1);
+    STELE_ASSIGN_OR_RETURN(tree.padding, WriteRaw());
+    raw_.Clear();
+  }
+  // A leaf waits in raw_ until it is known whether it is the last.
+  const index::LeafSink add_leaf = [&](std::string_view leaf) -> Status {
+    if (!raw_.empty()) {
+      pad_to(node_bytes_);
+      STELE_RETURN_IF_ERROR(WriteRaw().status());
+      raw_.Clear();
+    }
+    raw_.AppendFixed(static_cast<uint32_t>(leaf.size()));
+    raw_.Append(leaf);
+    return progress && tree.outline.leaves % kLeavesBetweenReports == 0 ? progress() : Status();
+  };
+  // With its header, a leaf then takes just as much of the cache as of the file.
+  STELE_ASSIGN_OR_RETURN(
+      const std::string inner,
+      indexes_.Pack(tree.outline, node_bytes_ - CachedBlock::kOverheadBytes, add_leaf));
+  if (!raw_.empty()) STELE_RETURN_IF_ERROR(WriteRaw().status());
+  tree.leaves = {tree.padding.end(), offset_ - tree.padding.end()};
+  tree.inner = {offset_};
+  if (inner.empty()) return tree;
+  raw_.Clear();
+  raw_.Append(inner);
+  STELE_ASSIGN_OR_RETURN(tree.inner, WriteRaw());
+  return tree;
+}
+
 Result<Extent> CellFileWriter::WriteRaw() {
   packed_.Clear();
   Pack(raw_.view(), Codec::kNone, packed_);
@@ -141,13 +190,19 @@ Result<Extent> CellFileWriter::Write(std::string_view packed) {
   return extent;
 }
 
-Status CellFileWriter::Finish() {
+Status CellFileWriter::Finish(const std::function<Status()>& progress) {
   STELE_CHECK(properties_.rows > 0 && !inside_row_);
   if (block_.count() > 0) STELE_RETURN_IF_ERROR(FinishBlock());
   while (!packing_.empty()) STELE_RETURN_IF_ERROR(WriteOldestBlock());
   if (partition_.count() > 0) STELE_RETURN_IF_ERROR(FinishPartition());
+  STELE_ASSIGN_OR_RETURN(const std::vector<index::Outline> outlines, indexes_.Finish());
+  std::vector<TreePlace> trees;
+  for (const index::Outline& outline : outlines) {
+    STELE_ASSIGN_OR_RETURN(trees.emplace_back(), WriteTree(outline, progress));
+  }
   raw_.Clear();
   properties_.Encode(raw_);
+  TreePlace::Encode(trees, raw_);
   raw_.Append(summary_.Finish());
   STELE_ASSIGN_OR_RETURN(const Extent summary, WriteRaw());
   STELE_RETURN_IF_ERROR(object_->Append(EncodeFooter(summary)));

@@ -11,22 +11,24 @@
 #include "cellfile/block.h"
 #include "cellfile/block_packer.h"
 #include "cellfile/format.h"
+#include "index/builder.h"
 #include "store/store.h"
 
 namespace stele {
 
-// Writes one cell file (cellfile/format.h), holding only a few megabytes of it in memory. After an
-// error, drop it.
+// Writes one cell file (cellfile/format.h), holding only a few megabytes of it in memory, and
+// what its indexes are allowed. After an error, drop it.
 class CellFileWriter {
  public:
   // `helpers`, if any, share the work of compression.
   CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group,
-                 Executor* helpers = nullptr);
+                 Executor* helpers = nullptr, index::BuildTerms indexes = {});
 
   // REQUIRES: rows come in order, and a piece that continues is followed by the row's next.
   Status Add(std::string_view row, std::string_view piece);
-  // Makes the file durable. REQUIRES: something was added.
-  Status Finish();
+  // Writes the indexes, calling `progress` now and then, and makes the file durable. REQUIRES:
+  // something was added.
+  Status Finish(const std::function<Status()>& progress = nullptr);
 
   // How much has gone to the store.
   uint64_t bytes() const { return offset_; }
@@ -39,6 +41,7 @@ class CellFileWriter {
   // The key and column of an index item whose extent is not yet known.
   struct Start {
     std::string key;
+    uint64_t row = 0;
     std::optional<FamilyId> family;
     std::string qualifier;
 
@@ -57,12 +60,15 @@ class CellFileWriter {
   Status FinishBlock();
   Status WriteOldestBlock();
   Status FinishPartition();
+  Result<TreePlace> WriteTree(const index::Outline& outline,
+                              const std::function<Status()>& progress);
   Result<Extent> WriteRaw();
   Result<Extent> Write(std::string_view packed);
 
   const std::unique_ptr<ObjectWriter> object_;
   const size_t block_bytes_;
   const uint32_t bloom_bits_per_key_;
+  const uint32_t node_bytes_;
 
   BlockObserver observer_;
   FileProperties properties_;
@@ -74,6 +80,7 @@ class CellFileWriter {
   Start partition_start_;
   std::vector<uint64_t> hashes_;
   BlockBuilder summary_;
+  index::Builder indexes_;
   Buffer raw_;
   Buffer packed_;
   uint64_t offset_ = 0;

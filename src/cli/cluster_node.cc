@@ -41,7 +41,8 @@ class RealNode final : public ClusterNode {
       : background_threads_("stele-work", NodeThreads(options.engine).flushes +
                                               NodeThreads(options.engine).compactions + 1),
         // A log of objects has threads of its own.
-        runtime_{clock_, background_threads_, background_threads_, failures_, std::move(warn)} {}
+        runtime_{clock_,    background_threads_, background_threads_,
+                 failures_, std::move(warn),     &query_threads_} {}
 
   Status Assemble(const NodeSettings& settings) {
     for (const std::string& setting : settings.member.engine.induced_failures) {
@@ -87,6 +88,7 @@ class RealNode final : public ClusterNode {
   SystemClock clock_;
   FailurePoints failures_;
   ThreadPool background_threads_;
+  ThreadPool query_threads_{"stele-query", kQueryHelpers};
   const Runtime runtime_;
   std::unique_ptr<SharedCatalog> catalog_;
   std::unique_ptr<SharedStore> files_;

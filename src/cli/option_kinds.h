@@ -54,6 +54,10 @@ inline std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& op
   std::vector<CLI::Option*> added = {
       size("--memory", options.memory_bytes, "For memtables, the cache and buffers (default 1G)"),
       size("--cache-size", options.cache_bytes, "A cap on the block cache, within --memory"),
+      command
+          .add_option("--index-cache-share", options.index_cache_percent,
+                      "What the leaves of indexes can keep of a full cache (default 50)")
+          ->type_name("PERCENT"),
       size("--flush-size", options.flush_bytes, "A tablet flushes at this size (default 128M)"),
       size("--split-size", options.split_bytes, "A tablet splits at this size (default 1G)"),
       command.add_flag("--direct-io", options.direct_io, "Keep cell files out of the page cache"),

@@ -59,6 +59,7 @@ class RemoteAdmin final : public AdminService, private AdminCalls {
   Status Compact(TableId table, const KeyRange& rows) override {
     return Do(Op::kCompact, table, rows);
   }
+  Status BuildIndexes(TableId table) override { return Do(Op::kBuildIndexes, table); }
   Status Split(TableId table, std::string_view row) override { return Do(Op::kSplit, table, row); }
   Status Merge(TableId table, std::string_view row) override { return Do(Op::kMerge, table, row); }
   Status Move(TableId table, std::string_view row, std::string_view node) override {

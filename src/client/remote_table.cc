@@ -138,7 +138,7 @@ class RemoteTable::Stream final : public RowStream {
   Status Decode(RowBatch& batch) {
     rpc::Decoder in(current_.result());
     in(batch.last, batch.halted, batch.counted_rows, batch.counted_cells, batch.dropped_rows,
-       batch.dropped_cells);
+       batch.dropped_cells, batch.distances, batch.reports);
     if (hosted_) in(batch.row_offset_left, batch.cell_offset_left);
     table_.names_->Read(in, names_);
     batch.names = names_;

@@ -234,6 +234,10 @@ Status Table::Flush() const { return handle_->backend().admin().Flush(handle_->i
 
 Status Table::Compact() const { return handle_->backend().admin().Compact(handle_->id(), {}); }
 
+Status Table::BuildIndexes() const {
+  return handle_->backend().admin().BuildIndexes(handle_->id());
+}
+
 Status Table::Split(std::string_view row) const {
   return handle_->backend().admin().Split(handle_->id(), row);
 }

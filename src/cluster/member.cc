@@ -151,6 +151,7 @@ class ClusterMember final : public Member {
   Status Flush(TableId table, const KeyRange& rows) override {
     return Seated(tablet_admin::Flush, table, rows);
   }
+  Status BuildIndexes(TableId table) override { return Seated(tablet_admin::BuildIndexes, table); }
   Status Compact(TableId table, const KeyRange& rows) override {
     return Seated(tablet_admin::Compact, table, rows);
   }

@@ -3,6 +3,15 @@
 #include "base/errors.h"
 
 namespace stele {
+namespace {
+
+// A tablet that has been stopped has a successor, to which the order should go.
+Status Repeatable(const Status& status) {
+  if (status.code() != Code::kCancelled) return status;
+  return {Code::kConflict, std::string(status.message())};
+}
+
+}  // namespace
 
 Status Orders::Operate(const TabletOrder& order, Duration timeout) {
   const TabletKey tablet{order.table, order.tablet};
@@ -12,6 +21,7 @@ Status Orders::Operate(const TabletOrder& order, Duration timeout) {
     case TabletOrder::Kind::kFlush:
     case TabletOrder::Kind::kCompact:
     case TabletOrder::Kind::kCompactSoon:
+    case TabletOrder::Kind::kBuildIndexes:
       return Maintain(order, deadline);
     case TabletOrder::Kind::kSplit:
       return host_.SplitAt(tablet, order.row, deadline);
@@ -36,7 +46,8 @@ Status Orders::Maintain(const TabletOrder& order, Instant deadline) {
   STELE_RETURN_IF_ERROR(route.damage);
   if (order.kind == TabletOrder::Kind::kFlush) return node_.flusher().Flush(route.tablet);
   if (order.kind == TabletOrder::Kind::kCompactSoon) return CompactSoon(route.tablet);
-  return CompactWhole(route.tablet, false);
+  if (order.kind == TabletOrder::Kind::kCompact) return CompactWhole(route.tablet, false);
+  return Repeatable(node_.BuildIndexes(route.tablet));
 }
 
 Status Orders::PrepareDrop(TabletKey tablet, Instant deadline) {
@@ -44,9 +55,7 @@ Status Orders::PrepareDrop(TabletKey tablet, Instant deadline) {
   // Dropping its table is the way to be rid of a damaged one.
   if (route.damage.code() == Code::kCorruption) return {};
   STELE_RETURN_IF_ERROR(route.damage);
-  Status status = node_.sweeper().PrepareDrop(*route.tablet);
-  if (status.code() != Code::kCancelled) return status;
-  return {Code::kConflict, std::string(status.message())};
+  return Repeatable(node_.sweeper().PrepareDrop(*route.tablet));
 }
 
 Status Orders::ClearIntents(TabletKey tablet, Instant deadline) {
@@ -57,8 +66,7 @@ Status Orders::ClearIntents(TabletKey tablet, Instant deadline) {
 Status Orders::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {
   Status status = node_.CompactWhole(tablet, paced);
   if (status.ok()) status = tablet->NoteMajorCompaction();
-  if (status.code() != Code::kCancelled) return status;
-  return {Code::kConflict, std::string(status.message())};
+  return Repeatable(status);
 }
 
 Status Orders::CompactSoon(const std::shared_ptr<Tablet>& tablet) {

@@ -80,7 +80,8 @@ Status Order(Seat& seat, TableId table, const Place& place, TabletOrder order) {
   order.table = table;
   order.tablet = place.id;
   const Duration timeout = Duration(seat.options.engine.timeout);
-  return seat.Order(order, order.kind == Kind::kCompact ? kCompactionTimeout : timeout);
+  const bool compacts = order.kind == Kind::kCompact || order.kind == Kind::kBuildIndexes;
+  return seat.Order(order, compacts ? kCompactionTimeout : timeout);
 }
 
 // Leaves in `ranges` the rows that are still to do. Succeeds if any were done, and all else that
@@ -166,6 +167,10 @@ Status Flush(Seat& seat, TableId table, const KeyRange& rows) {
 }
 Status Compact(Seat& seat, TableId table, const KeyRange& rows) {
   return OrderAll(seat, table, rows, Kind::kCompact);
+}
+
+Status BuildIndexes(Seat& seat, TableId table) {
+  return OrderAll(seat, table, {}, Kind::kBuildIndexes);
 }
 
 Status PrepareDrop(Seat& seat, TableId table) {

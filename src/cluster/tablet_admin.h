@@ -9,6 +9,7 @@ namespace stele::tablet_admin {
 Result<std::vector<TabletInfo>> List(Seat& seat, TableId table);
 Status Flush(Seat& seat, TableId table, const KeyRange& rows);
 Status Compact(Seat& seat, TableId table, const KeyRange& rows);
+Status BuildIndexes(Seat& seat, TableId table);
 // As TxnSweeper::PrepareDrop, for each of its tablets.
 Status PrepareDrop(Seat& seat, TableId table);
 Status ClearIntents(Seat& seat, TableId table);

@@ -119,6 +119,11 @@ class LocalEngine final : public Engine {
     CollectOrWarn();
     return {};
   }
+  Status BuildIndexes(TableId table) override {
+    STELE_RETURN_IF_ERROR(node_.BuildIndexes(table));
+    CollectOrWarn();
+    return {};
+  }
   Status Split(TableId table, std::string_view row) override { return node_.Split(table, row); }
   Status Merge(TableId table, std::string_view row) override { return node_.Merge(table, row); }
   Status Move(TableId, std::string_view, std::string_view) override { return NotACluster(); }
@@ -199,6 +204,9 @@ Status CheckOptions(const Options& options) {
   }
   if (options.flush_bytes == 0 || options.split_bytes == 0) {
     return Invalid("the sizes at which tablets flush and split cannot be 0");
+  }
+  if (const uint32_t percent = options.index_cache_percent.value_or(0); percent > 100) {
+    return Invalid("indexes cannot keep {}% of the cache", percent);
   }
   if (options.background_threads > kMaxBackgroundThreads) {
     return Invalid("{} background threads are over the limit of {}", options.background_threads,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/row_access.h"
+#include "stele/explanation.h"
 
 namespace stele {
 
@@ -36,6 +37,10 @@ struct RowBatch {
   // How much of the spec's row_offset and cell_offset is not yet used up.
   uint64_t row_offset_left = 0;
   uint64_t cell_offset_left = 0;
+  // With ScanSpec::nearest, one for each of `rows`.
+  std::vector<double> distances;
+  // With ScanMode::kExplain, one for each tablet that the scan left in this stretch.
+  std::vector<TabletReport> reports;
 };
 
 }  // namespace stele

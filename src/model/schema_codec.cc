@@ -45,6 +45,8 @@ void Pack(const Family& family, pb::Family& out) {
   out.set_group(family.group);
   out.set_value_index(family.value_index);
   out.set_qualifier_index(family.qualifier_index);
+  out.set_spatial_index(family.spatial_index);
+  out.set_dimensions(family.dimensions);
   Pack(family.attributes, *out.mutable_attributes());
 }
 
@@ -56,6 +58,7 @@ void Pack(const AccessGroup& group, pb::AccessGroup& out) {
   out.set_bloom(static_cast<uint32_t>(group.bloom));
   out.set_bloom_bits_per_key(group.bloom_bits_per_key);
   out.set_in_memory(group.in_memory);
+  out.set_index_node_bytes(group.index_node_bytes);
   Pack(group.attributes, *out.mutable_attributes());
 }
 
@@ -100,6 +103,8 @@ Result<Family> Unpack(const pb::Family& in) {
                 .group = in.group(),
                 .value_index = in.value_index(),
                 .qualifier_index = in.qualifier_index(),
+                .spatial_index = in.spatial_index(),
+                .dimensions = in.dimensions(),
                 .attributes = Unpack(in.attributes()),
                 .id = in.id()};
   STELE_ASSIGN_OR_RETURN(family.retention, Unpack(in.retention()));
@@ -114,6 +119,7 @@ Result<AccessGroup> Unpack(const pb::AccessGroup& in) {
                     .block_bytes = in.block_bytes(),
                     .bloom_bits_per_key = in.bloom_bits_per_key(),
                     .in_memory = in.in_memory(),
+                    .index_node_bytes = in.index_node_bytes(),
                     .attributes = Unpack(in.attributes()),
                     .id = in.id()};
   STELE_ASSIGN_OR_RETURN(group.codec, UnpackEnum(in.codec(), Codec::kZlib, "codec"));

@@ -71,8 +71,13 @@ Status ValidateFamily(const Family& family, const TableSchema& schema) {
       return Invalid("an oldest-first family cannot use an intersection");
     }
   }
-  if (family.kind != FamilyKind::kPlain && (family.value_index || family.qualifier_index)) {
+  if (family.kind != FamilyKind::kPlain &&
+      (family.value_index || family.qualifier_index || family.spatial_index)) {
     return Invalid("a counter, sum, min or max cannot have an index");
+  }
+  if (family.dimensions < 1 || family.dimensions > kMaxDimensions) {
+    return Invalid("a spatial index has from 1 to {} dimensions, not {}", kMaxDimensions,
+                   family.dimensions);
   }
   return ValidateAttributes(family.attributes);
 }
@@ -86,6 +91,11 @@ Status ValidateGroup(const AccessGroup& group) {
   if (group.bloom_bits_per_key < 1 || group.bloom_bits_per_key > kMaxBloomBitsPerKey) {
     return Invalid("a Bloom filter takes from 1 to {} bits per key, not {}", kMaxBloomBitsPerKey,
                    group.bloom_bits_per_key);
+  }
+  if ((group.index_node_bytes != 0 && group.index_node_bytes < kMinIndexNodeBytes) ||
+      group.index_node_bytes > kMaxIndexNodeBytes) {
+    return Invalid("the size of an index's nodes must be from {} to {} bytes, not {}",
+                   kMinIndexNodeBytes, kMaxIndexNodeBytes, group.index_node_bytes);
   }
   if (group.codec > Codec::kZlib) return Invalid("its codec is unknown");
   if (group.bloom > BloomKind::kRowColumn) return Invalid("its Bloom filter kind is unknown");

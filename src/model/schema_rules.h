@@ -14,6 +14,8 @@ namespace stele {
 
 inline constexpr uint32_t kMinBlockBytes = 64;
 inline constexpr uint32_t kMaxBlockBytes = uint32_t{16} << 20;
+inline constexpr uint32_t kMinIndexNodeBytes = 256;
+inline constexpr uint32_t kMaxIndexNodeBytes = uint32_t{1} << 20;
 inline constexpr uint32_t kMaxBloomBitsPerKey = 64;
 // The keys and values of one set of attributes, together.
 inline constexpr size_t kMaxAttributeBytes = size_t{64} << 10;

@@ -1,4 +1,6 @@
 // The small functions of the public value types.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "stele/filter.h"
@@ -67,6 +69,25 @@ Filter Filter::ValueIn(KeyRange values) {
 }
 Filter Filter::CellsBetween(CellPosition from, CellPosition to) {
   return {.kind = Kind::kCellsBetween, .bounds = {std::move(from), std::move(to)}};
+}
+Filter Filter::Intersects(std::string_view shape) {
+  return {.kind = Kind::kIntersects, .text = std::string(shape)};
+}
+Filter Filter::Within(std::string_view shape) {
+  return {.kind = Kind::kWithin, .text = std::string(shape)};
+}
+Filter Filter::WithinMetres(double longitude, double latitude, double metres) {
+  return {.kind = Kind::kWithinMetres,
+          .text = fmt::format("POINT({} {})", longitude, latitude),
+          .number = metres};
+}
+Filter Filter::NotAShape(uint32_t dimensions) {
+  return {.kind = Kind::kNotAShape, .number = static_cast<double>(dimensions)};
+}
+Filter Filter::InFamily(std::string_view family, Filter test) {
+  Filter both = All({FamilyIs(family)});
+  both.children.push_back(std::move(test));
+  return both;
 }
 
 Condition Condition::Exists(std::string_view family, std::string_view qualifier) {

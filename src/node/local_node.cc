@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/together.h"
 #include "node/replay.h"
 #include "node/table_view.h"
 #include "tablet/point_read.h"
@@ -24,9 +25,11 @@ LocalNode::LocalNode(const Runtime& runtime, RecordStore& records, Store& store,
                      const Options& options, std::function<void()> on_garbage)
     : runtime_(runtime),
       log_store_(logs),
+      compaction_threads_(NodeThreads(options).compactions),
       budget_(options),
       files_(store, budget_.cache(), records, std::move(on_garbage)),
-      environment_{runtime, records, files_, budget_.meter(), options.flush_bytes},
+      environment_{runtime,           records, files_, budget_.meter(), options.flush_bytes,
+                   SortBytes(options)},
       logs_(runtime, records, logs, routes_),
       host_(environment_, routes_, logs_, [this](const auto& tablet) { node_.Consider(tablet); }),
       node_(runtime, host_, budget_, options, [this] { TrimLogs(); }) {}
@@ -157,6 +160,14 @@ Status LocalNode::Flush(TableId table, const KeyRange& rows) {
 Status LocalNode::Compact(TableId table, const KeyRange& rows) {
   return ForEachTablet(table, rows,
                        [this](const auto& tablet) { return node_.CompactWhole(tablet, false); });
+}
+
+Status LocalNode::BuildIndexes(TableId table) {
+  STELE_ASSIGN_OR_RETURN(const auto all, RoutesOf(table));
+  const auto build = [this](const auto& tablet) { return node_.BuildIndexes(tablet); };
+  // The background is at work on some of them already, and each of those keeps a thread waiting.
+  return RunTogether(runtime_.query_helpers, all->routes.size(), compaction_threads_ + 1,
+                     [&](size_t i) { return ForEachTablet(table, all->routes[i].rows, build); });
 }
 
 Status LocalNode::PrepareDrop(TableId table) {

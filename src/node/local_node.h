@@ -36,6 +36,7 @@ class LocalNode {
   Result<std::vector<TabletInfo>> ListTablets(TableId table);
   Status Flush(TableId table, const KeyRange& rows);
   Status Compact(TableId table, const KeyRange& rows);
+  Status BuildIndexes(TableId table);
   // As TxnSweeper::PrepareDrop, for each of its tablets.
   Status PrepareDrop(TableId table);
   Status ClearIntents(TableId table);
@@ -66,6 +67,7 @@ class LocalNode {
 
   const Runtime& runtime_;
   LogStore& log_store_;
+  const size_t compaction_threads_;
   MemoryBudget budget_;
   FileSet files_;
   const TabletEnvironment environment_;

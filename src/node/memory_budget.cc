@@ -5,6 +5,9 @@
 namespace stele {
 namespace {
 
+// From the sweep in docs/benchmarks.md.
+constexpr uint32_t kUsualLeafPercent = 50;
+
 uint64_t Capped(uint64_t wanted, uint64_t otherwise, uint64_t cap) {
   return std::min(wanted != 0 ? wanted : otherwise, cap);
 }
@@ -16,7 +19,8 @@ MemoryBudget::MemoryBudget(const Options& options)
       memtable_limit_(
           Capped(options.memtable_bytes, options.memory_bytes / 5 * 2, shared_bytes_ / 4 * 3)),
       cache_limit_(Capped(options.cache_bytes, shared_bytes_, shared_bytes_)),
-      step_bytes_(shared_bytes_ / 256) {
+      step_bytes_(shared_bytes_ / 256),
+      cache_(0, &heap_, options.index_cache_percent.value_or(kUsualLeafPercent)) {
   Resize();
 }
 

@@ -48,7 +48,7 @@ class MemoryBudget {
   const uint64_t step_bytes_;
   PageHeap heap_{shared_bytes_};
   MemtableMeter meter_{heap_};
-  BlockCache cache_{0, &heap_};
+  BlockCache cache_;
   std::mutex resize_mutex_;
   std::atomic<uint64_t> allowed_bytes_ = 0;  // What the cache's size leaves to memtables.
 };

@@ -17,10 +17,16 @@ NodeThreads::NodeThreads(const Options& options) {
   compactions = std::max(total, flushes + 1) - flushes;
 }
 
+size_t SortBytes(const Options& options) {
+  const NodeThreads threads(options);
+  return options.memory_bytes / 8 / (threads.flushes + threads.compactions);
+}
+
 Node::Node(const Runtime& runtime, TabletHost& host, MemoryBudget& budget, const Options& options,
            std::function<void()> on_flushed, DataService* routed)
     : host_(host),
       budget_(budget),
+      query_helpers_(runtime.query_helpers),
       compactor_(runtime, host, options, NodeThreads(options).compactions),
       flusher_(runtime, host.routes(), budget, NodeThreads(options).flushes,
                [this, on_flushed = std::move(on_flushed)](const auto& tablet) {
@@ -48,7 +54,7 @@ void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
 }
 
 Result<std::unique_ptr<RowStream>> Node::Scan(TableId table, ScanSpec spec, ScanMode mode) {
-  return NewTableScan(host_, arbiter_, table, std::move(spec), mode);
+  return NewTableScan(host_, arbiter_, table, std::move(spec), mode, query_helpers_);
 }
 
 Result<WriteReply> Node::Write(const CallContext& context, const WriteRequest& request) {
@@ -94,6 +100,13 @@ Status Node::CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced) {
   for (const auto layout = tablet->version()->layout; const AccessGroup& group : layout->groups()) {
     const auto whole = [&group](const auto& version) { return FullCompaction(version, group.id); };
     STELE_RETURN_IF_ERROR(compactor_.Compact(tablet, whole, paced).status());
+  }
+  return {};
+}
+
+Status Node::BuildIndexes(const std::shared_ptr<Tablet>& tablet) {
+  for (bool rewrote = true; rewrote;) {
+    STELE_ASSIGN_OR_RETURN(rewrote, compactor_.Compact(tablet, IndexingCompaction, false));
   }
   return {};
 }

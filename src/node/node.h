@@ -20,6 +20,12 @@ struct NodeThreads {
   size_t compactions;
 };
 
+// For Runtime::query_helpers. Most of them wait for the store.
+inline constexpr size_t kQueryHelpers = 32;
+
+// For TabletEnvironment: each of those threads' share of the memory that is left for buffers.
+size_t SortBytes(const Options& options);
+
 // Thread-safe. What it is given outlives it.
 class Node final : public DataService {
  public:
@@ -49,6 +55,8 @@ class Node final : public DataService {
   void ConsiderAll();
   // Flushes the tablet, and rewrites each of its groups as one file.
   Status CompactWhole(const std::shared_ptr<Tablet>& tablet, bool paced);
+  // Rewrites its files that lack an index.
+  Status BuildIndexes(const std::shared_ptr<Tablet>& tablet);
 
   Flusher& flusher() { return flusher_; }
   Compactor& compactor() { return compactor_; }
@@ -58,6 +66,7 @@ class Node final : public DataService {
  private:
   TabletHost& host_;
   MemoryBudget& budget_;
+  Executor* const query_helpers_;
   Compactor compactor_;
   Flusher flusher_;
   Admission admission_;

@@ -24,9 +24,11 @@ constexpr size_t kMaxBatchBytes = size_t{512} << 10;
 // Finds each tablet only on reaching it, so that splits and schema changes meanwhile do no harm.
 class TableScan final : public RowStream {
  public:
-  TableScan(TabletHost& host, Arbiter& arbiter, TableId table, ScanSpec&& spec, ScanMode mode)
+  TableScan(TabletHost& host, Arbiter& arbiter, TableId table, ScanSpec&& spec, ScanMode mode,
+            Executor* helpers)
       : host_(host),
         arbiter_(arbiter),
+        helpers_(helpers),
         table_(table),
         spec_(std::move(spec)),
         mode_(mode),
@@ -34,6 +36,8 @@ class TableScan final : public RowStream {
 
   Status Next(const CallContext& context, RowBatch& batch) override {
     batch.rows.clear();
+    batch.distances.clear();
+    batch.reports.clear();
     batch.counted_rows = batch.counted_cells = batch.dropped_rows = batch.dropped_cells = 0;
     batch.last = batch.halted = false;
     batch.reached = {};
@@ -51,6 +55,10 @@ class TableScan final : public RowStream {
       STELE_RETURN_IF_ERROR(scan_->Fill(batch, batch_bytes_, context.may_block));
       if (const uint64_t dead = scan_->TakeDeadCount(); dead >= kMinDeadCount) {
         host_.AddDeadCount(table_, scan_->within().start, dead);
+      }
+      if (mode_ == ScanMode::kExplain && scan_->done()) {
+        batch.reports.push_back(scan_->Report());
+        batch.reports.back().tablet = tablet_;
       }
       if (scan_->done() && scan_->halted() && !scan_->has_found_rows()) ranges_ = {};
       if (!batch.rows.empty() || !scan_->done()) break;
@@ -81,7 +89,7 @@ class TableScan final : public RowStream {
     if (layout == layout_) return {};
     plan_.reset();
     layout_ = layout;
-    return plan_.emplace().Compile(spec_, *layout_);
+    return plan_.emplace().CompileScan(spec_, *layout_);
   }
 
   const Route& NextRoute(const TableRoutes& table) const {
@@ -95,7 +103,9 @@ class TableScan final : public RowStream {
     scan_.reset();
     Snapshot snapshot;
     const auto choose = [this](const TableRoutes& routes) -> const Route& {
-      return NextRoute(routes);
+      const Route& route = NextRoute(routes);
+      tablet_ = route.id;
+      return route;
     };
     const std::string& start = (spec_.reversed ? ranges_.back() : ranges_.front()).start;
     const auto amend = [&](Tablet& tablet) {
@@ -107,7 +117,7 @@ class TableScan final : public RowStream {
     const std::span<const KeyRange> ranges = spec_.reversed ? PassBack(within) : Pass(within);
     STELE_CHECK(plan_);
     scan_.emplace(std::move(snapshot), *plan_, ranges, std::move(within), quota_,
-                  mode_ == ScanMode::kCount);
+                  mode_ != ScanMode::kRows, helpers_);
     return {};
   }
 
@@ -145,6 +155,7 @@ class TableScan final : public RowStream {
 
   TabletHost& host_;
   Arbiter& arbiter_;
+  Executor* const helpers_;
   const TableId table_;
   ScanSpec spec_;
   const ScanMode mode_;
@@ -154,6 +165,7 @@ class TableScan final : public RowStream {
   size_t batch_bytes_ = kFirstBatchBytes;
   std::shared_ptr<const TableLayout> layout_;
   std::optional<ReadPlan> plan_;
+  TabletId tablet_ = 0;  // That of scan_.
   std::optional<TabletScan> scan_;
 };
 
@@ -224,8 +236,8 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 }
 
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
-                                        ScanSpec&& spec, ScanMode mode) {
-  return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode);
+                                        ScanSpec&& spec, ScanMode mode, Executor* helpers) {
+  return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode, helpers);
 }
 
 }  // namespace stele

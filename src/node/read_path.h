@@ -17,6 +17,6 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_view> keys);
 
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
-                                        ScanSpec&& spec, ScanMode mode);
+                                        ScanSpec&& spec, ScanMode mode, Executor* helpers);
 
 }  // namespace stele

@@ -24,9 +24,10 @@ bool IsUnrepeatable(Op op) {
 }
 
 bool IsSlow(Op op) {
-  return op == Op::kFlush || op == Op::kCompact || op == Op::kCheck || op == Op::kSplit ||
-         op == Op::kMerge || op == Op::kMove || op == Op::kDrain || op == Op::kAlterTable ||
-         op == Op::kUploadPart || op == Op::kCommitImport || op == Op::kAwaitImport;
+  return op == Op::kFlush || op == Op::kCompact || op == Op::kBuildIndexes || op == Op::kCheck ||
+         op == Op::kSplit || op == Op::kMerge || op == Op::kMove || op == Op::kDrain ||
+         op == Op::kAlterTable || op == Op::kUploadPart || op == Op::kCommitImport ||
+         op == Op::kAwaitImport;
 }
 
 bool Mutates(const Call& call) {

@@ -15,7 +15,8 @@ template <typename Spec>
 auto SpecFields(Spec& v) {
   return std::tie(v.ranges, v.reversed, v.time, v.max_versions, v.unit, v.columns, v.filter,
                   v.family_order, v.cells_per_family, v.row_offset, v.cell_offset, v.row_limit,
-                  v.cell_limit, v.keys_only, v.partial_rows, v.fill_cache, v.sieve);
+                  v.cell_limit, v.keys_only, v.partial_rows, v.fill_cache, v.sieve, v.index_use,
+                  v.nearest);
 }
 
 Status CheckFilter(const Filter& filter, size_t depth, size_t& nodes) {
@@ -23,7 +24,7 @@ Status CheckFilter(const Filter& filter, size_t depth, size_t& nodes) {
     return Invalid("a filter is nested more than {} deep", kMaxFilterDepth);
   }
   if (++nodes > kMaxFilterNodes) return Invalid("a filter has more than {} nodes", kMaxFilterNodes);
-  if (filter.kind > Filter::Kind::kCellsBetween) {
+  if (filter.kind > Filter::Kind::kNotAShape) {
     return Invalid("there is no filter of kind {}", static_cast<int>(filter.kind));
   }
   if (filter.bounds.size() > kMaxFilterBounds) return Invalid("a filter has more than two bounds");
@@ -42,6 +43,7 @@ Status CheckFilter(const Filter& filter) {
 
 Status CheckEncodable(const ScanSpec& spec) {
   if (spec.unit > TimeUnit::kRaw) return Invalid("there is no such unit of time");
+  if (spec.index_use > IndexUse::kAlways) return Invalid("there is no such use of indexes");
   if (spec.family_order > FamilyOrder::kByName)
     return Invalid("there is no such order of families");
   if (spec.ranges.size() > kMaxListItems || spec.columns.size() > kMaxListItems) {
@@ -83,7 +85,7 @@ void Decoder::Get(TableSchema& schema) {
 }
 
 void Encoder::Put(const Filter& filter) {
-  (*this)(filter.kind, filter.text, filter.range, filter.bounds, filter.children);
+  (*this)(filter.kind, filter.text, filter.range, filter.number, filter.bounds, filter.children);
 }
 
 void Decoder::Get(Filter& filter) {
@@ -93,7 +95,7 @@ void Decoder::Get(Filter& filter) {
 
 void Decoder::GetFilter(Filter& filter, size_t depth, size_t& nodes) {
   if (depth > kMaxFilterDepth || ++nodes > kMaxFilterNodes) return Fail();
-  (*this)(filter.kind, filter.text, filter.range);
+  (*this)(filter.kind, filter.text, filter.range, filter.number);
   GetList(filter.bounds, kMaxFilterBounds);
   for (auto left = Read<uint64_t>(); left > 0 && ok(); --left) {
     GetFilter(filter.children.emplace_back(), depth + 1, nodes);

@@ -1,5 +1,6 @@
-// Values as the bytes of a message. A number or an enumerator is a varint, a string is its length
-// and bytes, a list is its length and items, and a struct is its Fields in order.
+// Values as the bytes of a message. An integer or an enumerator is a varint, a double is its 8
+// bytes, a string is its length and bytes, a list is its length and items, and a struct is its
+// Fields in order.
 #pragma once
 
 #include <cstdint>
@@ -45,6 +46,14 @@ inline auto Fields(CellPosition& v) {
 }
 inline auto Fields(Condition& v) { return std::tie(v.read, v.expect_cells, v.dates_puts); }
 inline auto Fields(SieveProgram& v) { return std::tie(v.dialect, v.bytes); }
+inline auto Fields(Nearest& v) { return std::tie(v.columns, v.shape, v.count, v.in_metres); }
+inline auto Fields(StoreReads& v) { return std::tie(v.reads, v.bytes, v.used_bytes); }
+inline auto Fields(ScanCosts& v) {
+  return std::tie(v.files_searched, v.index_nodes, v.rows_examined, v.index, v.data);
+}
+inline auto Fields(TabletReport& v) {
+  return std::tie(v.tablet, v.rows, v.used_index, v.plan, v.costs);
+}
 inline auto Fields(RowWrite& v) { return std::tie(v.row, v.operations); }
 inline auto Fields(WriteToken& v) { return std::tie(v.client, v.serial); }
 inline auto Fields(ListingEntry& v) { return std::tie(v.name, v.is_namespace); }
@@ -96,19 +105,21 @@ inline constexpr auto kGreatest<Durability> = static_cast<uint64_t>(Durability::
 template <>
 inline constexpr auto kGreatest<FamilyOrder> = static_cast<uint64_t>(FamilyOrder::kByName);
 template <>
-inline constexpr auto kGreatest<Filter::Kind> = static_cast<uint64_t>(Filter::Kind::kCellsBetween);
+inline constexpr auto kGreatest<Filter::Kind> = static_cast<uint64_t>(Filter::Kind::kNotAShape);
 template <>
 inline constexpr auto kGreatest<HotSpot::Cause> = static_cast<uint64_t>(HotSpot::Cause::kOneRow);
 template <>
 inline constexpr auto kGreatest<NodeState> = static_cast<uint64_t>(NodeState::kSilent);
 template <>
-inline constexpr auto kGreatest<ScanMode> = static_cast<uint64_t>(ScanMode::kCount);
+inline constexpr auto kGreatest<ScanMode> = static_cast<uint64_t>(ScanMode::kExplain);
+template <>
+inline constexpr auto kGreatest<IndexUse> = static_cast<uint64_t>(IndexUse::kAlways);
 template <>
 inline constexpr auto kGreatest<SieveProgram::Dialect> =
     static_cast<uint64_t>(SieveProgram::Dialect::kBigtable);
 template <>
 inline constexpr auto kGreatest<TabletOrder::Kind> =
-    static_cast<uint64_t>(TabletOrder::Kind::kClearIntents);
+    static_cast<uint64_t>(TabletOrder::Kind::kBuildIndexes);
 template <>
 inline constexpr auto kGreatest<TimeUnit> = static_cast<uint64_t>(TimeUnit::kRaw);
 template <>
@@ -166,6 +177,7 @@ class Encoder {
   void Put(const std::vector<T>& items) {
     Put(std::span<const T>(items));
   }
+  void Put(double number) { out_.AppendFixed(number); }
   void Put(std::string_view bytes) { out_.AppendString(bytes); }
   void Put(const Status& status);
   void Put(const Attributes& attributes);
@@ -238,6 +250,7 @@ class Decoder {
   void Get(std::vector<T>& items) {
     GetList(items, kMaxListItems);
   }
+  void Get(double& number) { number = in_.Fixed<double>(); }
   void Get(std::string_view& bytes) { bytes = in_.String(); }
   void Get(std::string& bytes) { bytes = in_.String(); }
   void Get(Status& status);

@@ -176,7 +176,7 @@ Status ReadHandler::NextBatch(const CallContext& context, uint64_t known_names, 
     out.Room(bytes);
     Encoder put(out);
     put(batch_.last, batch_.halted, batch_.counted_rows, batch_.counted_cells, batch_.dropped_rows,
-        batch_.dropped_cells);
+        batch_.dropped_cells, batch_.distances, batch_.reports);
     if (hosted_) put(batch_.row_offset_left, batch_.cell_offset_left);
     put.PutNames(batch_.rows.empty() ? nullptr : batch_.names.get(), known_names);
     for (const RowBatch::Item& row : batch_.rows) put(row.key, row.cells, row.partial);
@@ -244,6 +244,7 @@ Status HandleAdmin(AdminService& admin, Op op, Decoder& in, Buffer& out) {
     case Op::kListTablets:     return invoke(&AdminService::ListTablets);
     case Op::kFlush:           return invoke(&AdminService::Flush);
     case Op::kCompact:         return invoke(&AdminService::Compact);
+    case Op::kBuildIndexes:    return invoke(&AdminService::BuildIndexes);
     case Op::kSplit:           return invoke(&AdminService::Split);
     case Op::kCheck:           return invoke(&AdminService::Check);
     case Op::kMerge:           return invoke(&AdminService::Merge);

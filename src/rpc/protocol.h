@@ -76,6 +76,7 @@ enum class Op : uint8_t {
   kAwaitImport = 56,
   kFindImport = 57,
   kEndImport = 58,
+  kBuildIndexes = 59,
 
   kLocate = 64,
   kOperate = 65,

@@ -106,12 +106,15 @@ ThreadPool& Session::PoolFor(const Frame& request) {
     using Kind = TabletOrder::Kind;
     const auto kind = Decoder(request.body()).Read<Kind>();
     if (kind == Kind::kWarm) return server_.warmers;
-    return kind == Kind::kFlush || kind == Kind::kCompact ? server_.rewriters : server_.reshapers;
+    const bool rewrites =
+        kind == Kind::kFlush || kind == Kind::kCompact || kind == Kind::kBuildIndexes;
+    return rewrites ? server_.rewriters : server_.reshapers;
   }
   if (IsPeerCall(op)) return server_.informers;
   if (op == Op::kUploadPart || op == Op::kCommitImport) return server_.importers;
   if (op == Op::kAwaitImport) return server_.awaiters;
-  const bool slow = op == Op::kFlush || op == Op::kCompact || op == Op::kCheck;
+  const bool slow =
+      op == Op::kFlush || op == Op::kCompact || op == Op::kBuildIndexes || op == Op::kCheck;
   return slow ? server_.maintainers : server_.administrators;
 }
 

@@ -28,6 +28,7 @@ struct TabletOrder {
     kWarm = 6,         // Get ready to be given it.
     kPrepareDrop = 7,  // Finish the transactions that it has committed in other tables.
     kClearIntents = 8,
+    kBuildIndexes = 9,
   };
 
   Kind kind = Kind::kFlush;

@@ -45,7 +45,8 @@ class RowStream {
   virtual Status Next(const CallContext& context, RowBatch& batch) = 0;
 };
 
-enum class ScanMode : uint8_t { kRows = 0, kCount = 1 };
+// To explain is to count, and to report on each tablet too.
+enum class ScanMode : uint8_t { kRows = 0, kCount = 1, kExplain = 2 };
 
 // Prefetching fewer rows than this gains nothing, and more push each other out of the processor.
 inline constexpr size_t kMinPrefetchRows = 4;
@@ -66,7 +67,8 @@ class DataService {
   // Says that each of these rows is about to be read whole, which makes those reads cheaper if the
   // rows are cached. It never waits, and changes no answer.
   virtual void Prefetch(TableId table, std::span<const std::string_view> keys) = 0;
-  // Reads nothing yet.
+  // Reads nothing yet. With `spec.nearest` it takes no offset or limit, and gives the nearest rows
+  // of each tablet in the order of their keys, as rows in any mode. The client merges those.
   virtual Result<std::unique_ptr<RowStream>> Scan(TableId table, ScanSpec spec, ScanMode mode) = 0;
 
   // Returns when the write is as durable as it asked to be. If the whole call fails, nothing was
@@ -109,6 +111,7 @@ class AdminService {
   // These take the tablets that reach into `rows`.
   virtual Status Flush(TableId table, const KeyRange& rows) = 0;
   virtual Status Compact(TableId table, const KeyRange& rows) = 0;
+  virtual Status BuildIndexes(TableId table) = 0;
   virtual Status Split(TableId table, std::string_view row) = 0;
   virtual Status Merge(TableId table, std::string_view row) = 0;
   virtual Status Move(TableId table, std::string_view row, std::string_view node) = 0;

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/errors.h"
+#include "geometry/predicate.h"
 #include "stele/limits.h"
 
 namespace stele {
@@ -43,6 +44,11 @@ Result<ColumnKey> ColumnAt(const CellPosition& position, const TableLayout& layo
 
 bool Matches(const RE2& pattern, std::string_view text) {
   return pattern.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, nullptr, 0);
+}
+
+bool IsShape(std::string_view value, uint32_t dimensions) {
+  geometry::Bounds bounds;
+  return geometry::MeasureAs(dimensions, value, bounds).ok();
 }
 
 }  // namespace
@@ -86,6 +92,15 @@ Status CellFilter::Add(const Filter& filter, const TableLayout& layout, size_t d
       STELE_ASSIGN_OR_RETURN(node.bounds.to, ColumnAt(filter.bounds[1], layout));
       break;
     }
+    case Kind::kIntersects:
+    case Kind::kWithin:
+    case Kind::kWithinMetres: {
+      STELE_ASSIGN_OR_RETURN(node.shape, geometry::Predicate::Make(filter));
+      break;
+    }
+    case Kind::kNotAShape:
+      if (filter.number >= 1 && filter.number <= kMaxDimensions) break;
+      return Invalid("a shape has from 1 to {} dimensions, not {}", kMaxDimensions, filter.number);
     default:
       return Invalid("there is no filter of kind {}", static_cast<int>(filter.kind));
   }
@@ -149,6 +164,12 @@ bool CellFilter::Test(size_t index, const Entry& cell, const FamilyLayout& famil
       return family.kind != FamilyKind::kPlain || Matches(*node.pattern, cell.value);
     case Kind::kValueIn:
       return node.source->range.Contains(cell.value);
+    case Kind::kIntersects:
+    case Kind::kWithin:
+    case Kind::kWithinMetres:
+      return node.shape->Passes(cell.value);
+    case Kind::kNotAShape:
+      return !IsShape(cell.value, static_cast<uint32_t>(node.source->number));
   }
   return false;
 }

@@ -171,8 +171,23 @@ std::optional<Compaction> BestTier(const Files& files) {
   return best;
 }
 
+// The first files that lack an index. Those of an import would be too many if rewritten one by one.
+std::optional<Compaction> Unindexed(const Files& files, const TabletVersion& version) {
+  const auto lacks_one = [&version](const TabletFile* file) {
+    return std::ranges::any_of(version.layout->indexes(), [file](const index::Name& name) {
+      return file->cells->Lacks(name);
+    });
+  };
+  const auto first = std::ranges::find_if(files, lacks_one);
+  if (first == files.end()) return std::nullopt;
+  if (PastRuleBoundary(version, files.front()->ref.group)) return Window(files, 0, files.size());
+  const auto count = static_cast<size_t>(std::find_if_not(first, files.end(), lacks_one) - first);
+  return Window(files, static_cast<size_t>(first - files.begin()), std::min(count, kMaxInputFiles));
+}
+
 std::optional<Compaction> DueIn(const Files& files, const TabletVersion& version) {
   if (WantsFullCompaction(files, version)) return Window(files, 0, files.size());
+  if (std::optional<Compaction> unindexed = Unindexed(files, version)) return unindexed;
   if (std::optional<Compaction> tier = BestTier(files)) return tier;
   // A share of an imported file that spans many tablets is no reason to rewrite the others.
   const auto sliver = std::ranges::find_if(files, IsLittleUsed);
@@ -206,6 +221,13 @@ std::optional<Compaction> SweepCompaction(const TabletVersion& version, GroupId 
     return file->cells->properties().deletes > 0;
   });
   return holds_deletes ? FullCompaction(version, group) : std::nullopt;
+}
+
+std::optional<Compaction> IndexingCompaction(const TabletVersion& version) {
+  for (const AccessGroup& group : version.layout->groups()) {
+    if (auto unindexed = Unindexed(FilesOf(version, group.id), version)) return unindexed;
+  }
+  return std::nullopt;
 }
 
 std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint64_t choice) {

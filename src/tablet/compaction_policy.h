@@ -22,6 +22,8 @@ std::optional<Compaction> DueCompaction(const TabletVersion& version);
 std::optional<Compaction> FullCompaction(const TabletVersion& version, GroupId group);
 // The same, if the group holds a delete.
 std::optional<Compaction> SweepCompaction(const TabletVersion& version, GroupId group);
+// One that gives files an index that they lack, if any does.
+std::optional<Compaction> IndexingCompaction(const TabletVersion& version);
 // Any that is valid, picked by the bits of `choice`.
 std::optional<Compaction> ArbitraryCompaction(const TabletVersion& version, uint64_t choice);
 

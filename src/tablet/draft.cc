@@ -44,7 +44,7 @@ void Draft::StartTop() {
   if (top_ != nullptr) return;
   TabletVersion version = *base_.version;
   version.range_deletes = base_.range_deletes;
-  version.generations.push_back(top_ = std::make_shared<Generation>(meter_));
+  version.generations.push_back(top_ = std::make_shared<Generation>(meter_, *version.layout));
   slot_ = &own_slot_.emplace(std::move(version));
 }
 

@@ -38,7 +38,10 @@ class Output {
   Status AddPiece(std::string_view row, std::string_view piece) {
     if (!writer_) {
       STELE_ASSIGN_OR_RETURN(file_, files_.Create(job_.table, job_.tablet));
-      writer_.emplace(std::move(file_.writer), group_, &helpers_);
+      writer_.emplace(
+          std::move(file_.writer), group_, &helpers_,
+          index::BuildTerms{index::NamesIn(job_.version.layout->schema(), group_), job_.sort_bytes,
+                            [this] { return files_.CreateScratch(job_.table, job_.tablet); }});
     }
     return writer_->Add(row, piece);
   }
@@ -59,7 +62,7 @@ class Output {
 
   Result<std::optional<TabletFile>> Finish(const KeyRange& rows) {
     if (!writer_) return std::nullopt;
-    STELE_RETURN_IF_ERROR(writer_->Finish());
+    STELE_RETURN_IF_ERROR(writer_->Finish([this] { return Report(); }));
     const uint64_t bytes = writer_->bytes();
     STELE_ASSIGN_OR_RETURN(
         TabletFile file,

@@ -21,6 +21,7 @@ struct FileJob {
   std::function<Status(uint64_t bytes)> progress;
   // If given, it is raised to cover each row whose latest write leaves no trace in the file.
   Sequence* forgotten = nullptr;
+  size_t sort_bytes = 0;  // For the entries of the group's indexes.
 };
 
 // Returns nothing if nothing is worth storing. Leaves the reference's sequences and time unset.

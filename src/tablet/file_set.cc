@@ -3,6 +3,24 @@
 #include "base/errors.h"
 
 namespace stele {
+namespace {
+
+class StoredScratch final : public index::Scratch {
+ public:
+  StoredScratch(Store& store, FileSet::NewFile file) : store_(store), file_(std::move(file)) {}
+
+  Status Append(std::string_view bytes) override { return file_.writer->Append(bytes); }
+  Result<std::unique_ptr<ObjectReader>> Open() override {
+    STELE_RETURN_IF_ERROR(file_.writer->Finish());
+    return store_.Open(file_.name);
+  }
+
+ private:
+  Store& store_;
+  const FileSet::NewFile file_;
+};
+
+}  // namespace
 
 class FileSet::Pin {
  public:
@@ -56,6 +74,11 @@ Result<FileSet::NewFile> FileSet::Create(TableId table, TabletId tablet) {
   file.pin = PinName(file.name);
   STELE_ASSIGN_OR_RETURN(file.writer, store_.Create(file.name));
   return file;
+}
+
+Result<std::unique_ptr<index::Scratch>> FileSet::CreateScratch(TableId table, TabletId tablet) {
+  STELE_ASSIGN_OR_RETURN(NewFile file, Create(table, tablet));
+  return std::make_unique<StoredScratch>(store_, std::move(file));
 }
 
 Result<std::shared_ptr<const CellFile>> FileSet::Open(const std::string& name, uint64_t bytes) {

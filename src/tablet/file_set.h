@@ -11,6 +11,7 @@
 
 #include "catalog/record_store.h"
 #include "cellfile/cell_file.h"
+#include "index/spill.h"
 
 namespace stele {
 
@@ -31,6 +32,8 @@ class FileSet {
   };
   // Under a name that was never used.
   Result<NewFile> Create(TableId table, TabletId tablet);
+  // A file that is left to the collector when the result goes.
+  Result<std::unique_ptr<index::Scratch>> CreateScratch(TableId table, TabletId tablet);
   // The file is pinned for as long as the pointer is held.
   Result<std::shared_ptr<const CellFile>> Open(const std::string& name, uint64_t bytes);
 

@@ -12,7 +12,8 @@ TableLayout::TableLayout(TableSchema schema) : schema_(std::move(schema)) {
   for (const Family& family : schema_.families) {
     families_.push_back({family.id, schema_.FindGroup(family.group)->id, family.kind,
                          family.order == VersionOrder::kOldestFirst,
-                         RetentionRule(family.retention, schema_.unit), family.name});
+                         RetentionRule(family.retention, schema_.unit), family.name,
+                         family.spatial_index ? family.dimensions : 0});
     limits_age_ |= families_.back().rule.limits_age();
     names.emplace_back(family.id, family.name);
   }
@@ -25,6 +26,10 @@ TableLayout::TableLayout(TableSchema schema) : schema_(std::move(schema)) {
                .rule = RetentionRule(Retention::MaxAge(kRetryWindow), TimeUnit::kNanoseconds)};
   groups_.push_back({.id = kReceiptGroup});
   groups_.insert(groups_.end(), schema_.groups.begin(), schema_.groups.end());
+  for (const AccessGroup& group : schema_.groups) {
+    std::ranges::copy(index::NamesIn(schema_, group), std::back_inserter(indexes_));
+  }
+  std::ranges::sort(indexes_);
   piece_bytes_ = std::ranges::min(groups_, {}, &AccessGroup::block_bytes).block_bytes;
 }
 

@@ -1,10 +1,12 @@
 // One version of a table's schema, in the form that reads and writes consult.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <vector>
 
+#include "index/name.h"
 #include "model/row_access.h"
 #include "stele/schema.h"
 #include "stele/status.h"
@@ -19,6 +21,7 @@ struct FamilyLayout {
   bool oldest_first = false;
   RetentionRule rule;
   std::string_view name;
+  uint32_t shape_dimensions = 0;  // Those of its spatial index, if it has one.
 };
 
 // Immutable.
@@ -41,6 +44,12 @@ class TableLayout {
   // kNotFound if there is none.
   Result<const FamilyLayout*> FamilyNamed(std::string_view name) const;
 
+  // Those of all groups, sorted.
+  const std::vector<index::Name>& indexes() const { return indexes_; }
+  bool HasIndex(const index::Name& name) const {
+    return std::ranges::binary_search(indexes_, name);
+  }
+
   // Whether some user's family discards versions by age alone.
   bool limits_age() const { return limits_age_; }
   // No user's family discards a timestamp from this one up by age alone.
@@ -55,6 +64,7 @@ class TableLayout {
   std::vector<const FamilyLayout*> by_name_;
   FamilyLayout receipts_;
   std::vector<AccessGroup> groups_;
+  std::vector<index::Name> indexes_;
   bool limits_age_ = false;
   size_t piece_bytes_ = 0;
 };

@@ -109,6 +109,18 @@ void Memtable::AddToIndex(Node& node) {
   place(*index, &node);
 }
 
+void Memtable::List(const Write& write) {
+  const uint32_t count = write_count_.load(std::memory_order_relaxed);
+  const uint64_t place = count + kFirstListBytes / sizeof(Write);
+  if (count == 0) lists_ = reinterpret_cast<Write**>(nodes_.Allocate(32 * sizeof(void*)));
+  Write*& list = lists_[ListOf(place)];
+  if (std::has_single_bit(place)) {
+    list = reinterpret_cast<Write*>(nodes_.Allocate(place * sizeof(Write)));
+  }
+  list[place - std::bit_floor(place)] = write;
+  write_count_.store(count + 1, std::memory_order_release);
+}
+
 const Memtable::Layer* Memtable::NewLayer(const Layer& header, std::string_view run) {
   char* memory = runs_.Allocate(sizeof(Layer) + run.size());
   StoreBytes(memory + sizeof(Layer), run);
@@ -120,7 +132,9 @@ Memtable::Node& Memtable::Insert(std::string_view row, uint64_t hash, Sequence s
   Node* node = const_cast<Node*>(Find(row, hash));
   if (node == nullptr) node = &AddNode(row, hash);
   const Layer* top = node->top_.load(std::memory_order_relaxed);
-  node->top_.store(NewLayer({sequence, top, top, 0}, run), std::memory_order_release);
+  top = NewLayer({sequence, top, top, 0}, run);
+  node->top_.store(top, std::memory_order_release);
+  if (lists_writes_) List({node, top});
   if (node->depth_ < UINT16_MAX) ++node->depth_;
   newest_.store(std::max(sequence, newest()), std::memory_order_relaxed);
   return *node;

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -78,7 +79,14 @@ class Memtable {
     uint16_t depth_ = 0;
   };
 
-  explicit Memtable(MemtableCharge& charge) : nodes_(charge), runs_(charge) {}
+  struct Write {
+    const Node* row;
+    const Layer* layer;
+  };
+
+  // An index needs it to list its writes.
+  explicit Memtable(MemtableCharge& charge, bool lists_writes = false)
+      : nodes_(charge), runs_(charge), lists_writes_(lists_writes) {}
 
   // For the writer. `hash` is Hash(row). Returns the row's node. REQUIRES: a row's sequences never
   // fall.
@@ -93,8 +101,20 @@ class Memtable {
   const Node* LastBefore(std::string_view row) const;
   // The sequence of the latest write.
   Sequence newest() const { return newest_.load(std::memory_order_relaxed); }
+  // The calls to Insert, in order, if it lists them. Some may be too new for the reader to see.
+  uint32_t write_count() const { return write_count_.load(std::memory_order_acquire); }
+  const Write& write(uint32_t number) const {
+    const uint64_t place = number + kFirstListBytes / sizeof(Write);
+    return lists_[ListOf(place)][place - std::bit_floor(place)];
+  }
 
  private:
+  // The writes are in lists that double in size.
+  static constexpr size_t kFirstListBytes = 256;
+  static size_t ListOf(uint64_t place) {
+    return std::bit_width(place) - std::bit_width(kFirstListBytes / sizeof(Write));
+  }
+
   static constexpr size_t kMaxHeight = 12;
   // A slot holds a node's address, with some bits of its hash above, or 0.
   struct Index {
@@ -110,6 +130,7 @@ class Memtable {
   Node* Descend(IsBelow is_below, Node** path) const;
   Node& AddNode(std::string_view row, uint64_t hash);
   void AddToIndex(Node& node);
+  void List(const Write& write);
   const Layer* NewLayer(const Layer& header, std::string_view run);
 
   // Nodes have an arena to themselves, so that a search stays within the processor's cache.
@@ -120,6 +141,9 @@ class Memtable {
   std::atomic<const Index*> index_ = nullptr;
   std::atomic<Sequence> newest_ = 0;
   size_t rows_ = 0;
+  const bool lists_writes_;
+  Write** lists_ = nullptr;
+  std::atomic<uint32_t> write_count_ = 0;
 };
 
 }  // namespace stele

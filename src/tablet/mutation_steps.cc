@@ -1,6 +1,7 @@
 #include "tablet/mutation_steps.h"
 
 #include "base/errors.h"
+#include "geometry/bounds.h"
 #include "model/time_scale.h"
 #include "stele/limits.h"
 
@@ -38,6 +39,20 @@ Status CheckFits(const Operation& operation, const FamilyLayout& family, TimeUni
   }
 }
 
+// An increment or an append would leave a value that nobody has checked.
+Status CheckShape(const Operation& operation, const FamilyLayout& family) {
+  if (operation.IsDelete()) return {};
+  if (operation.kind != OperationKind::kPut && operation.kind != OperationKind::kPutExpiring) {
+    return Invalid("cannot increment or append in column family {}, which has a spatial index",
+                   Quoted(family.name));
+  }
+  geometry::Bounds bounds;
+  const Status shape = geometry::MeasureAs(family.shape_dimensions, operation.value, bounds);
+  if (shape.ok()) return {};
+  return Invalid("cannot put {} in column family {}, which has a spatial index: {}",
+                 Quoted(operation.value), Quoted(family.name), shape.message());
+}
+
 Status CheckSizes(const Operation& operation) {
   if (operation.qualifier.size() > kMaxQualifierBytes) {
     return Invalid("a qualifier of {} bytes is over the limit of {}", operation.qualifier.size(),
@@ -67,6 +82,7 @@ class Parser {
     const bool usual = operation.kind == OperationKind::kPut && family_->kind == FamilyKind::kPlain;
     if (!usual) STELE_RETURN_IF_ERROR(CheckFits(operation, *family_, unit_));
     STELE_RETURN_IF_ERROR(CheckSizes(operation));
+    if (family_->shape_dimensions != 0) STELE_RETURN_IF_ERROR(CheckShape(operation, *family_));
     return operation.IsDelete() ? AddDelete(operation, family_) : AddWrite(operation);
   }
 

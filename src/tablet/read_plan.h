@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "geometry/ruler.h"
+#include "index/entries.h"
 #include "model/time_scale.h"
 #include "sieve/sieve.h"
 #include "tablet/selection.h"
@@ -18,8 +20,9 @@ class ReadPlan {
  public:
   // Whether Compile may take too long for a thread that must not wait.
   static bool IsSlowToCompile(const ScanSpec& spec);
-  // Call it once. Takes no notice of the spec's ranges.
+  // Call one of these, once. They take no notice of the spec's ranges.
   Status Compile(const ScanSpec& spec, const TableLayout& layout);
+  Status CompileScan(const ScanSpec& spec, const TableLayout& layout);
 
   const ScanSpec& spec() const { return *spec_; }
   const TimeScale& scale() const { return scale_; }
@@ -31,11 +34,25 @@ class ReadPlan {
   Status StartSieve(bool may_block) { return sieve_ == nullptr ? Status() : RenewSieve(may_block); }
   // Whether a row with one version of each column, all in time(), is returned as it is stored, if
   // the sieve takes it.
-  bool takes_plain_rows() const { return takes_plain_rows_; }
+  bool takes_plain_rows() const { return tests_plain_rows_ && conditions_.empty(); }
+  // The same, if it also meets the conditions.
+  bool tests_plain_rows() const { return tests_plain_rows_; }
+  bool PlainRowMeetsConditions(std::string_view row, std::string_view piece,
+                               const TableLayout& layout);
   // Whether such a row's families may first have to be put in the order of their names.
   bool sorts_plain_rows() const { return !cells_.is_whole_row(); }
   // Whether, of several such rows, it would return just the first version of each column.
   bool overlays_plain_rows() const { return overlays_plain_rows_; }
+
+  // Of a scan. Every row that it returns has an entry for some probe of each of these.
+  std::span<const std::vector<index::Probe>> index_choices() const { return index_choices_; }
+  // With ScanSpec::nearest, the cells to measure and what to measure them with.
+  struct Measuring {
+    Selection shapes;
+    std::unique_ptr<geometry::Ruler> ruler;
+    index::Name index;  // One that would serve.
+  };
+  Measuring* measuring() const { return measuring_.get(); }
 
   // Whether the file can hold, delete or outrank a cell that the read looks at.
   bool Needs(const TabletFile& file, const TabletVersion& version) const {
@@ -46,6 +63,8 @@ class ReadPlan {
   void HashColumns(uint64_t row_hash, std::vector<uint64_t>& hashes) const;
 
  private:
+  Status CompileRows(const ScanSpec& spec, const TableLayout& layout);
+  Status CompileNearest(const ScanSpec& spec, const Nearest& nearest, const TableLayout& layout);
   Status CompileSieve();
   Status RenewSieve(bool may_block);
   void ChooseGroups(const TableLayout& layout);
@@ -58,8 +77,10 @@ class ReadPlan {
   std::vector<Selection> conditions_;
   std::optional<std::vector<GroupId>> groups_;  // Sorted. Nothing stands for all.
   std::unique_ptr<Sieve> sieve_;
+  std::vector<std::vector<index::Probe>> index_choices_;
+  std::unique_ptr<Measuring> measuring_;
   bool sieve_is_used_ = false;
-  bool takes_plain_rows_ = false;
+  bool tests_plain_rows_ = false;
   bool overlays_plain_rows_ = false;
 };
 

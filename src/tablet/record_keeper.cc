@@ -37,7 +37,7 @@ Result<TabletVersion> OpenVersion(const TabletRecord& record,
                                   MemtableMeter& meter, Clock& clock) {
   TabletVersion version{.clock = std::make_shared<TabletClock>(clock, record.clock_nanos),
                         .rows = record.rows,
-                        .generations = {std::make_shared<Generation>(meter)},
+                        .generations = {std::make_shared<Generation>(meter, *layout)},
                         .past_rules = PastRulesOf(record, *layout),
                         .flushed_sequence = record.flushed_sequence,
                         .forgotten_sequence = record.forgotten_sequence,

@@ -17,8 +17,7 @@ Status RowLookup::Probe(const TabletFile& file, const RowProbe& probe, FileReadO
   cursor.Attach(*file.cells, options);
   Status status = cursor.Find(probe);
   if (status.ok() && cursor.valid()) {
-    parts_.Add(
-        {cursor.first_piece(), &cursor, file.holds_dropped_families, file.ref.base_sequence});
+    Add(file, cursor);
     ++used_;
   } else {
     cursor.Detach();

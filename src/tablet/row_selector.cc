@@ -5,15 +5,33 @@
 
 namespace stele {
 
-Result<bool> RowSelector::Start(std::string_view row, const RowParts& parts, ReadPlan& plan,
-                                const Judgement& judgement, Quota& quota) {
+inline void RowSelector::Begin(std::string_view row, const RowParts& parts, ReadPlan& plan,
+                               const Judgement& judgement) {
   row_ = row;
   parts_ = &parts;
   plan_ = &plan;
   judgement_ = &judgement;
-  quota_ = &quota;
   if (!failure_.ok()) failure_ = {};
   has_cell_ = false;
+}
+
+Result<std::optional<double>> RowSelector::Measure(std::string_view row, const RowParts& parts,
+                                                   ReadPlan& plan, const Judgement& judgement) {
+  Begin(row, parts, plan, judgement);
+  std::optional<double> least;
+  if (!Enter(plan.measuring()->shapes)) return least;
+  while (NextSelected()) {
+    const auto distance = plan.measuring()->ruler->DistanceTo(resolver_.entry().value);
+    if (distance && (!least || *distance < *least)) least = distance;
+  }
+  STELE_RETURN_IF_ERROR(status());
+  return least;
+}
+
+Result<bool> RowSelector::Start(std::string_view row, const RowParts& parts, ReadPlan& plan,
+                                const Judgement& judgement, Quota& quota) {
+  Begin(row, parts, plan, judgement);
+  quota_ = &quota;
   for (Selection& condition : plan.conditions()) {
     if (!Enter(condition)) return false;
     if (NextSelected()) continue;

@@ -46,6 +46,9 @@ class RowSelector {
   Result<bool> Start(std::string_view row, const RowParts& parts, ReadPlan& plan,
                      const Judgement& judgement, Quota& quota);
 
+  // The distance of the row's nearest shape, if it has one. REQUIRES: plan.measuring().
+  Result<std::optional<double>> Measure(std::string_view row, const RowParts& parts, ReadPlan& plan,
+                                        const Judgement& judgement);
   // For a row that needs no Start, being plain: whether the sieve takes it.
   Result<bool> SiftWhole(std::string_view row, Sieve& sieve);
 
@@ -68,6 +71,8 @@ class RowSelector {
   uint64_t TakeDeadCount() { return resolver_.TakeDeadCount(); }
 
  private:
+  void Begin(std::string_view row, const RowParts& parts, ReadPlan& plan,
+             const Judgement& judgement);
   // Returns whether the selection can hold a cell of this row.
   bool Enter(Selection& selection);
   bool EnterSpan(const ColumnKey& column);

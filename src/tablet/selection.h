@@ -24,6 +24,7 @@ class Selection {
   // If not, each span lies within one family.
   bool is_whole_row() const { return !spans_; }
   CellFilter& filter() { return filter_; }
+  const CellFilter& filter() const { return filter_; }
   // Every cell, though perhaps not in the order in which they are stored.
   bool IsEverything() const { return !narrows_columns_ && filter_.PassesEverything(); }
 

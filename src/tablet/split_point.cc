@@ -50,7 +50,10 @@ Result<std::vector<std::string>> Candidates(const TabletVersion& version) {
 
 Result<uint64_t> BytesWithin(const TabletFile& file, const KeyRange& rows) {
   STELE_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(*file.cells, file.ref.rows.Intersect(rows)));
-  return extent.bytes;
+  if (extent.bytes == 0 || file.cells->tree_bytes() == 0) return extent.bytes;
+  // With the rows' share of the indexes.
+  return extent.bytes + static_cast<uint64_t>(__uint128_t{extent.bytes} * file.cells->tree_bytes() /
+                                              file.cells->data_bytes());
 }
 
 Result<std::optional<std::string>> FindMiddleRow(const TabletVersion& version) {

@@ -97,7 +97,8 @@ Status Tablet::FlushGeneration(const TabletVersion& version) {
                       {judgement, group.id, std::ranges::none_of(version.files, in_group)},
                       !hidden && groups.size() > 2,
                       nullptr,
-                      hidden ? nullptr : &forgotten};
+                      hidden ? nullptr : &forgotten,
+                      environment_.sort_bytes};
     RowMerger rows(hidden ? nullptr : range_deletes.get(), false, 1);
     rows.Add(generation.Of(group.id), last);
     STELE_ASSIGN_OR_RETURN(
@@ -164,7 +165,8 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
                     {judgement, group, compaction.from_oldest},
                     false,
                     pace,
-                    group == kReceiptGroup ? nullptr : &forgotten};
+                    group == kReceiptGroup ? nullptr : &forgotten,
+                    environment_.sort_bytes};
   STELE_ASSIGN_OR_RETURN(
       std::optional<TabletFile> output,
       BuildFile(job, rows, environment_.files, environment_.runtime.background_executor));

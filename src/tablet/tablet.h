@@ -27,6 +27,7 @@ struct TabletEnvironment {
   FileSet& files;
   MemtableMeter& meter;
   uint64_t flush_bytes = 0;
+  size_t sort_bytes = 0;  // What each flush or compaction can hold of the entries of its indexes.
 };
 
 // Thread-safe.

@@ -27,91 +27,62 @@ uint64_t CountEntries(std::string_view piece) {
   return count;
 }
 
-// What a forward scan with a limit will read of a file, if the tablet's rows are spread evenly.
-uint32_t ExpectedBytes(const TabletFile& file, const TabletVersion& version, const ScanSpec& spec,
-                       const Quota& quota) {
-  if (spec.row_limit == 0 || spec.reversed) return 0;
-  uint64_t rows = 1;
-  for (const TabletFile& other : version.files) {
-    if (other.ref.group == file.ref.group) rows += other.cells->properties().rows;
-  }
-  const double wanted = static_cast<double>(quota.rows) + static_cast<double>(quota.rows_to_skip);
-  const double bytes =
-      wanted * static_cast<double>(file.ref.file_bytes) / static_cast<double>(rows);
-  return static_cast<uint32_t>(std::clamp(bytes, 1.0, double{UINT32_MAX}));
-}
-
 }  // namespace
 
 TabletScan::TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRange> ranges,
-                       KeyRange within, Quota& quota, bool counting)
+                       KeyRange within, Quota& quota, bool counting, Executor* helpers)
     : snapshot_(std::move(snapshot)),
       plan_(plan),
-      ranges_(ranges),
+      range_count_(ranges.size()),
       within_(std::move(within)),
       quota_(quota),
-      counting_(counting),
+      counting_(counting && plan.measuring() == nullptr),
       judgement_(snapshot_.version->JudgeAt(snapshot_.version->clock->Now(), true)),
-      merger_(snapshot_.range_deletes.get(), plan.spec().reversed,
-              snapshot_.version->generations.size() + snapshot_.version->files.size()) {
+      means_{helpers},
+      rows_({snapshot_, plan, ranges, within_, means_}, quota) {
   const TabletVersion& version = *snapshot_.version;
-  for (const auto& generation : version.generations) {
-    merger_.Add(generation->rows, snapshot_.sequence);
-  }
-  const CachePolicy cache = plan.spec().fill_cache ? CachePolicy::kNormal : CachePolicy::kNever;
-  for (const TabletFile& file : version.files) {
-    if (!plan.Needs(file, version)) continue;
-    merger_.Add(file, {.cache = file.in_memory ? CachePolicy::kFavoured : cache,
-                       .expected_bytes = ExpectedBytes(file, version, plan.spec(), quota)});
-  }
-  if (plan.takes_plain_rows() && version.TrustsPlainRows()) {
+  if (plan.tests_plain_rows() && version.TrustsPlainRows()) {
     const Timestamp oldest = version.layout->OldestKeptByAll(judgement_.now_nanos);
     plain_time_ = {std::max(plan.time().min, oldest), plan.time().max};
+  }
+  if (plan.measuring() != nullptr) {
+    nearest_ = std::make_unique<NearestRows>(rows_, plan, judgement_);
+    seeks_nearest_ = true;
   }
 }
 
 Status TabletScan::Advance() {
-  if (merger_.valid()) STELE_RETURN_IF_ERROR(merger_.Next());
-  if (!selector_.wanted_row().empty()) [[unlikely]] {
-    STELE_RETURN_IF_ERROR(SkipToWantedRow());
-  }
-  while (!merger_.valid() && !ranges_.empty()) {
-    const bool reversed = plan_.spec().reversed;
-    range_ = reversed ? &ranges_.back() : &ranges_.front();
-    ranges_ = ranges_.subspan(reversed ? 0 : 1, ranges_.size() - 1);
-    STELE_RETURN_IF_ERROR(SeekInRange());
-  }
-  done_ = !merger_.valid();
+  STELE_RETURN_IF_ERROR(selector_.wanted_row().empty()
+                            ? rows_.Next()
+                            : rows_.NextFrom(std::exchange(selector_.wanted_row(), {})));
+  done_ = !rows_.valid();
   return {};
 }
 
-Status TabletScan::SeekInRange() {
-  return merger_.Seek(std::max<std::string_view>({range_->start, within_.start, wanted_.start}),
-                      LesserEnd(LesserEnd(range_->end, within_.end), wanted_.end));
+Status TabletScan::SeekNearest() {
+  STELE_ASSIGN_OR_RETURN(seeks_nearest_, nearest_->Step());
+  if (!seeks_nearest_) rows_.Restart(nearest_->Finish());
+  return {};
 }
 
-Status TabletScan::SkipToWantedRow() {
-  std::string row = std::exchange(selector_.wanted_row(), {});
-  if (plan_.spec().reversed) {
-    if (merger_.valid() && merger_.key() <= row) return {};
-    row = KeyRange::After(row);
-    if (wanted_.end.empty() || row < wanted_.end) wanted_.end = std::move(row);
-  } else {
-    if (merger_.valid() && merger_.key() >= row) return {};
-    if (row > wanted_.start) wanted_.start = std::move(row);
-  }
-  return merger_.valid() ? SeekInRange() : Status();
+TabletReport TabletScan::Report() const {
+  TabletReport report{.rows = within_,
+                      .used_index = rows_.used_index(),
+                      .plan = rows_.Describe(),
+                      .costs = means_.costs};
+  if (nearest_ != nullptr) nearest_->Amend(report);
+  return report;
 }
 
 Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
-  if (!may_block && ranges_.size() > kRowsPerHastyCall) return WouldBlock();
+  if (!may_block && range_count_ > kRowsPerHastyCall) return WouldBlock();
   if (!std::exchange(has_begun_, true)) STELE_RETURN_IF_ERROR(plan_.StartSieve(may_block));
   pinned_.clear();
   built_rows_.clear();
   built_.Reset(4 * target_bytes);
   bytes_ = pinned_bytes_ = 0;
   judgement_.may_block = may_block;
-  merger_.set_may_block(may_block);
+  rows_.set_may_block(may_block);
 
   done_ = halted() && !selector_.has_more();
   TabletClock& clock = *snapshot_.version->clock;
@@ -119,6 +90,8 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
   for (size_t rows = may_block ? kRowsPerCall : kRowsPerHastyCall; rows > 0 && !done_; --rows) {
     if (selector_.has_more()) {
       STELE_RETURN_IF_ERROR(TakeSelected(batch, target_bytes));
+    } else if (seeks_nearest_) [[unlikely]] {
+      STELE_RETURN_IF_ERROR(SeekNearest());
     } else {
       STELE_RETURN_IF_ERROR(Advance());
       if (done_) break;
@@ -130,9 +103,14 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
     if (bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
     if (may_block && rows % kRowsPerClockReading == 1 && clock.Now() - start > kNanosPerCall) break;
   }
+  EndBatch(batch);
+  return {};
+}
+
+void TabletScan::EndBatch(RowBatch& batch) {
   has_found_rows_ = has_found_rows_ || !batch.rows.empty() || batch.counted_rows > 0;
   if (!selector_.has_more()) batch.dropped_cells += selector_.TakeDroppedCount();
-  if (merger_.valid()) batch.reached = merger_.key();
+  if (rows_.valid() && !seeks_nearest_) batch.reached = rows_.key();
   for (const Built& built : built_rows_) {
     RowBatch::Item& item = batch.rows[built.item];
     item.key = built_.view().substr(built.offset, item.key.size());
@@ -141,22 +119,24 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
   if (!batch.rows.empty() && batch.names != snapshot_.version->layout->names()) {
     batch.names = snapshot_.version->layout->names();
   }
-  return {};
+  if (nearest_ == nullptr) return;
+  for (const RowBatch::Item& row : batch.rows) batch.distances.push_back(nearest_->Of(row.key));
 }
 
 Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
-  const RowParts& parts = merger_.parts();
+  const RowParts& parts = rows_.parts();
   if (parts.empty()) return {};
   if (plain_time_) {
     if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
-      STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow());
+      STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(piece));
       if (wanted) TakePlain(batch, piece, target_bytes);
       return {};
     }
     if (plan_.overlays_plain_rows() && !counting_) {
       const size_t offset = StartBuilding(target_bytes);
       if (overlay_.Append(parts, *plain_time_, built_)) {
-        STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow());
+        const std::string_view piece = built_.view().substr(offset + rows_.key().size());
+        STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(piece));
         wanted ? TakeBuilt(batch, offset, false) : built_.Truncate(offset);
         return {};
       }
@@ -164,7 +144,7 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
     }
   }
   STELE_ASSIGN_OR_RETURN(const bool found,
-                         selector_.Start(merger_.key(), parts, plan_, judgement_, quota_));
+                         selector_.Start(rows_.key(), parts, plan_, judgement_, quota_));
   if (!found) return {};
   if (!counting_) return TakeSelected(batch, target_bytes);
   STELE_ASSIGN_OR_RETURN(const uint64_t cells, selector_.Count());
@@ -173,9 +153,13 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   return {};
 }
 
-Result<bool> TabletScan::WantsWholeRow() {
+Result<bool> TabletScan::WantsWholeRow(std::string_view piece) {
+  if (!plan_.conditions().empty() &&
+      !plan_.PlainRowMeetsConditions(rows_.key(), piece, *snapshot_.version->layout)) {
+    return false;
+  }
   if (Sieve* sieve = plan_.sieve(); sieve != nullptr) {
-    STELE_ASSIGN_OR_RETURN(const bool kept, selector_.SiftWhole(merger_.key(), *sieve));
+    STELE_ASSIGN_OR_RETURN(const bool kept, selector_.SiftWhole(rows_.key(), *sieve));
     if (!kept) return false;
   }
   return quota_.TakeRow();
@@ -192,15 +176,21 @@ void TabletScan::TakePlain(RowBatch& batch, std::string_view piece, size_t targe
     sorter_.Append(built_);
     return TakeBuilt(batch, offset, false);
   }
-  if (const BlockRef* block = merger_.block()) {
+  // One row that an index has found is not worth a whole block's memory.
+  if (!rows_.lends_rows()) {
+    const size_t offset = StartBuilding(target_bytes);
+    built_.Append(piece);
+    return TakeBuilt(batch, offset, false);
+  }
+  if (const BlockRef* block = rows_.block()) {
     const auto recent = pinned_.rbegin() + std::min(kRecentPins, std::ssize(pinned_));
     if (std::ranges::find(pinned_.rbegin(), recent, block->get(), &BlockRef::get) == recent) {
       pinned_.push_back(*block);
       pinned_bytes_ += (*block)->bytes().size();
     }
   }
-  batch.rows.push_back({merger_.key(), piece});
-  bytes_ += merger_.key().size() + piece.size();
+  batch.rows.push_back({rows_.key(), piece});
+  bytes_ += rows_.key().size() + piece.size();
 }
 
 Status TabletScan::TakeSelected(RowBatch& batch, size_t target_bytes) {
@@ -217,12 +207,12 @@ size_t TabletScan::StartBuilding(size_t target_bytes) {
   const size_t offset = built_.size();
   // Growing by steps would copy it all again.
   if (offset == 0) built_.Room(std::min(target_bytes, kFirstBuiltBytes));
-  built_.Append(merger_.key());
+  built_.Append(rows_.key());
   return offset;
 }
 
 void TabletScan::TakeBuilt(RowBatch& batch, size_t offset, bool partial) {
-  const std::string_view key = merger_.key();
+  const std::string_view key = rows_.key();
   built_rows_.push_back({batch.rows.size(), offset});
   batch.rows.push_back({key, built_.view().substr(offset + key.size()), partial});
   bytes_ += built_.size() - offset;

@@ -6,9 +6,10 @@
 
 #include "model/row_batch.h"
 #include "tablet/family_sorter.h"
-#include "tablet/row_merger.h"
+#include "tablet/nearest_rows.h"
 #include "tablet/row_overlay.h"
 #include "tablet/row_selector.h"
+#include "tablet/row_source.h"
 
 namespace stele {
 
@@ -17,9 +18,10 @@ namespace stele {
 class TabletScan {
  public:
   // Reads what `ranges`, which are sorted and apart, hold of `within`. The plan must be for the
-  // snapshot's layout. The plan, the ranges and the quota must outlast the scan.
+  // snapshot's layout. The plan, the ranges and the quota must outlast the scan. `helpers` are
+  // as in ReadMeans.
   TabletScan(Snapshot snapshot, ReadPlan& plan, std::span<const KeyRange> ranges, KeyRange within,
-             Quota& quota, bool counting);
+             Quota& quota, bool counting, Executor* helpers = nullptr);
 
   // Fills an empty batch with about `target_bytes` of rows, or fewer. They last until the next
   // call, or the scan's end. After an error, drop the scan.
@@ -29,6 +31,8 @@ class TabletScan {
   bool halted() const { return plan_.sieve() != nullptr && plan_.sieve()->halted(); }
   bool has_found_rows() const { return has_found_rows_; }
   const KeyRange& within() const { return within_; }
+  // So far, and with no tablet named.
+  TabletReport Report() const;
   // As RowResolver's.
   uint64_t TakeDeadCount() { return selector_.TakeDeadCount(); }
 
@@ -39,12 +43,13 @@ class TabletScan {
     size_t offset;
   };
 
-  // Moves to the next row, through the ranges, or sets done_.
+  // Moves to the next row, or sets done_.
   Status Advance();
-  Status SeekInRange();
-  Status SkipToWantedRow();
+  // Looks at one more row, or has `rows_` go through the nearest.
+  Status SeekNearest();
+  void EndBatch(RowBatch& batch);
   Status TakeRow(RowBatch& batch, size_t target_bytes);
-  Result<bool> WantsWholeRow();
+  Result<bool> WantsWholeRow(std::string_view piece);
   void TakePlain(RowBatch& batch, std::string_view piece, size_t target_bytes);
   Status TakeSelected(RowBatch& batch, size_t target_bytes);
   // Puts the row's key in `built_`, and returns where.
@@ -53,16 +58,17 @@ class TabletScan {
 
   const Snapshot snapshot_;
   ReadPlan& plan_;
-  std::span<const KeyRange> ranges_;  // Those not yet begun.
-  const KeyRange* range_ = nullptr;   // The one begun last.
+  const size_t range_count_;
   const KeyRange within_;
-  KeyRange wanted_;  // The sieve has skipped the rows outside this.
   Quota& quota_;
   const bool counting_;
   Judgement judgement_;
   std::optional<TimeRange> plain_time_;  // Set if plain rows can be handed out as they are.
 
-  RowMerger merger_;
+  ReadMeans means_;
+  std::unique_ptr<NearestRows> nearest_;  // If the plan measures.
+  bool seeks_nearest_ = false;
+  RowSource rows_;
   RowSelector selector_;
   RowOverlay overlay_;
   FamilySorter sorter_;

@@ -417,7 +417,7 @@ void TabletWriter::Seal() {
   generation_->sealed_nanos = log_ != nullptr ? clock_->Now() : replayed_nanos_;
   if (log_ != nullptr) generation_->log_end = log_->end();
   generation_->notes = intents_.All();
-  generation_ = std::make_shared<Generation>(meter_);
+  generation_ = std::make_shared<Generation>(meter_, *layout_);
   range_deletes_ = 0;
   slot_.Edit([this](TabletVersion& version) { version.generations.push_back(generation_); });
 }

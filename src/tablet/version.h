@@ -13,6 +13,7 @@
 #include "log/log.h"
 #include "tablet/layout.h"
 #include "tablet/memtable.h"
+#include "tablet/memtable_indexes.h"
 #include "tablet/range_deletes.h"
 #include "tablet/resolver.h"
 #include "tablet/tablet_clock.h"
@@ -25,10 +26,12 @@ struct HeldNote;
 
 // The writes between two flushes.
 struct Generation {
-  explicit Generation(MemtableMeter& meter) : charge(meter) {}
+  Generation(MemtableMeter& meter, const TableLayout& layout)
+      : charge(meter), rows(charge, !layout.indexes().empty()), indexes(rows, meter) {}
 
   MemtableCharge charge;
-  Memtable rows{charge};
+  Memtable rows;
+  MemtableIndexes indexes;  // Of those.
   Memtable receipts{charge};
   // None of its writes lies before this in the log.
   std::atomic<LogPosition> log_start = kNoLogPosition;

@@ -59,6 +59,7 @@ class FakeService : public DataService, public AdminService {
 
   Result<TableId> FindTable(std::string_view) override { return TableId{1}; }
   Status Compact(TableId, const KeyRange&) override { return Block(); }
+  Status BuildIndexes(TableId) override { return Block(); }
 
   Status CreateNamespace(std::string_view) override { return Block(); }
   Result<Attributes> GetNamespaceAttributes(std::string_view) override { return Absent(); }

@@ -1,0 +1,90 @@
+#include "cellfile/row_loader.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/errors.h"
+#include "base/together.h"
+
+namespace stele {
+namespace {
+
+// To read across this much costs less than another read.
+constexpr uint64_t kMaxGapBytes = uint64_t{32} << 10;
+// Less than marks a long scan, whose blocks are kept only if there is room.
+constexpr uint64_t kMaxReadBytes = uint64_t{448} << 10;
+// What is loaded must stay until it is used, in a queue that has a tenth of the cache.
+constexpr size_t kCacheBytesPerPartition = size_t{8} << 20;
+
+uint64_t FirstRowOf(const IndexEntry& entry) { return entry.row + (entry.column ? 1 : 0); }
+
+}  // namespace
+
+size_t RowLoader::MostPartitions() const {
+  if (policy_ == CachePolicy::kNever) return 0;
+  return std::min(ReadMeans::kReadsAtOnce, file_.cache_.capacity_bytes() / kCacheBytesPerPartition);
+}
+
+RowNumbers RowLoader::PartitionOf(uint64_t row) const {
+  const Block& summary = file_.summary_;
+  const auto entry = [&summary](uint32_t item) { return IndexEntry::Decode(summary.body(item)); };
+  const uint32_t next =
+      summary.PartitionPoint([&](uint32_t item) { return entry(item).Reaches(row); });
+  return {next == 0 ? 0 : std::min(FirstRowOf(entry(next - 1)), row),
+          next == summary.count() ? UINT64_MAX : std::max(FirstRowOf(entry(next)), row + 1)};
+}
+
+Status RowLoader::LoadSome(RowNumbers within, bool reversed) {
+  const size_t most = std::max<size_t>(MostPartitions(), 1);
+  std::vector<RowNumbers> parts;
+  while (parts.size() < partitions_) {
+    const std::optional<index::RowNumber> row =
+        reversed ? rows_.LastIn(within.first, within.end) : rows_.FirstIn(within.first, within.end);
+    if (!row) break;
+    const RowNumbers all = PartitionOf(*row);
+    parts.push_back({std::max(all.first, within.first), std::min(all.end, within.end)});
+    reversed ? within.end = all.first : within.first = all.end;
+  }
+  partitions_ = std::min(2 * partitions_, most);
+  std::vector<StoreReads> tallies(parts.size());
+  Status status = RunTogether(means_.helpers, parts.size(), most, [&](size_t part) {
+    return LoadPartition(parts[part], tallies[part]);
+  });
+  for (const StoreReads& tally : tallies) means_.costs.data += tally;
+  return status;
+}
+
+Status RowLoader::LoadPartition(RowNumbers within, StoreReads& tally) const {
+  struct Missing {
+    uint64_t row;
+    Extent extent;
+  };
+  BlockLoader loader;
+  BlockWalker walker(loader);
+  loader.Attach(file_, {.tally = &tally});
+  std::vector<Missing> missing;
+  for (auto row = rows_.FirstIn(within.first, within.end); row;
+       row = rows_.FirstIn(uint64_t{*row} + 1, within.end)) {
+    STELE_RETURN_IF_ERROR(walker.LocateRow(*row));
+    if (walker.IsCached()) continue;
+    const Extent extent = walker.index_entry().extent;
+    if (missing.empty() || missing.back().extent.offset != extent.offset) {
+      missing.push_back({*row, extent});
+    }
+  }
+  for (auto first = missing.begin(), end = first; first != missing.end();) {
+    for (++end; end != missing.end() && end->extent.offset - end[-1].extent.end() <= kMaxGapBytes &&
+                end->extent.end() - first->extent.offset <= kMaxReadBytes;) {
+      ++end;
+    }
+    const auto ahead = static_cast<uint32_t>(end[-1].extent.end() - first->extent.end());
+    loader.Attach(file_, {.cache = policy_, .expected_bytes = ahead, .tally = &tally});
+    for (; first != end; ++first) {
+      STELE_RETURN_IF_ERROR(walker.LocateRow(first->row));
+      STELE_RETURN_IF_ERROR(walker.Load());
+    }
+  }
+  return {};
+}
+
+}  // namespace stele

@@ -1,0 +1,1 @@
+stele_layer(geometry stele_base PkgConfig::geos PkgConfig::geographiclib simdjson::simdjson)

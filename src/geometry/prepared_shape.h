@@ -1,0 +1,23 @@
+// Tests between any two shapes in the plane, by GEOS.
+#pragma once
+
+#include <memory>
+
+#include "geometry/shape.h"
+
+namespace stele::geometry {
+
+// A shape that is indexed, to be compared with many values. For one thread at a time.
+// REQUIRES: it and the values have 2 dimensions, and are not empty.
+class PreparedShape {
+ public:
+  // Does not refer to `shape`.
+  static std::unique_ptr<PreparedShape> Make(const Shape& shape);
+  virtual ~PreparedShape() = default;
+
+  virtual bool Intersects(const Shape& value) = 0;
+  virtual bool Contains(const Shape& value) = 0;
+  virtual double DistanceTo(const Shape& value) = 0;
+};
+
+}  // namespace stele::geometry

@@ -1,0 +1,1 @@
+stele_layer(index stele_model stele_store stele_geometry)

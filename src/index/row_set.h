@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "index/entries.h"
+
+namespace stele::index {
+
+// Row numbers below some limit: a sorted list if they are few, and otherwise a bit for each row.
+class RowSet {
+ public:
+  RowSet(uint64_t limit, uint64_t expected);
+
+  // Returns false for a number that is not below the limit.
+  bool Add(uint64_t row) {
+    if (row >= limit_) return false;
+    if (words_.empty()) {
+      list_.push_back(static_cast<RowNumber>(row));
+    } else {
+      words_[row / 64] |= uint64_t{1} << row % 64;
+    }
+    return true;
+  }
+  // Call it after the last Add, and before the rest.
+  void Sort();
+
+  // The least and the greatest of those from `first` up to but not including `end`.
+  std::optional<RowNumber> FirstIn(uint64_t first, uint64_t end) const;
+  std::optional<RowNumber> LastIn(uint64_t first, uint64_t end) const;
+
+ private:
+  uint64_t limit_;
+  std::vector<RowNumber> list_;
+  std::vector<uint64_t> words_;
+};
+
+}  // namespace stele::index

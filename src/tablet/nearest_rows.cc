@@ -1,0 +1,159 @@
+#include "tablet/nearest_rows.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_set>
+
+#include "base/errors.h"
+#include "index/nearest_first.h"
+#include "tablet/candidate_merger.h"
+
+namespace stele {
+
+// The scan's rows that have an entry in the index, each once.
+class NearestRows::IndexWalk {
+ public:
+  IndexWalk(const ScanScope& scope, const geometry::Ruler& ruler)
+      : scope_(scope), entries_(ruler) {}
+
+  Status Start(const index::Name& name) {
+    STELE_RETURN_IF_ERROR(OpenTrees(scope_, name, trees_));
+    for (const TabletTree& tree : trees_) {
+      STELE_RETURN_IF_ERROR(entries_.Add(*tree.tree, tree.rows));
+      RowNumbers& wanted = wanted_.emplace_back(RowNumbers{0, tree.rows});
+      if (tree.file == nullptr) continue;
+      cursor_.Attach(*tree.file->cells, scope_.OptionsFor(*tree.file));
+      STELE_ASSIGN_OR_RETURN(
+          wanted, cursor_.NumbersAround(scope_.StartIn(*tree.file), scope_.EndIn(*tree.file)));
+    }
+    return {};
+  }
+
+  // Takes one entry, if one lies within `distance`. It may lead to no row, which then has no parts.
+  Result<bool> Next(double distance) {
+    lookup_.Release();
+    STELE_ASSIGN_OR_RETURN(const auto hit, entries_.Next(distance));
+    if (!hit) return false;
+    if (hit->row < wanted_[hit->tree].first || hit->row >= wanted_[hit->tree].end) return true;
+    const TabletTree& tree = trees_[hit->tree];
+    if (tree.file == nullptr) {
+      key_ = tree.memtable->write(hit->row).row->key();
+    } else {
+      cursor_.Attach(*tree.file->cells, scope_.OptionsFor(*tree.file));
+      STELE_RETURN_IF_ERROR(cursor_.GoTo(hit->row));
+      key_ = cursor_.key();
+      if (!tree.file->ref.rows.Contains(key_)) return true;
+    }
+    if (!IsWanted(key_) || !seen_.emplace(key_).second) return true;
+    ++scope_.means.costs.rows_examined;
+    const CursorAtRow known{tree.file, &cursor_};
+    STELE_RETURN_IF_ERROR(
+        GatherRow(scope_, key_, {&known, tree.file == nullptr ? 0U : 1U}, lookup_));
+    return true;
+  }
+
+  std::string_view key() const { return key_; }
+  const RowParts& parts() const { return lookup_.parts(); }
+  uint64_t visited_nodes() const { return entries_.visited_nodes(); }
+
+ private:
+  bool IsWanted(std::string_view row) const {
+    const auto after = std::ranges::upper_bound(scope_.ranges, row, {}, &KeyRange::start);
+    return after != scope_.ranges.begin() && after[-1].Contains(row) && scope_.within.Contains(row);
+  }
+
+  const ScanScope& scope_;
+  std::vector<TabletTree> trees_;
+  std::vector<RowNumbers> wanted_;  // Of each of those.
+  index::NearestFirst entries_;
+  std::unordered_set<std::string> seen_;
+  FileCursor cursor_;
+  std::string_view key_;
+  RowLookup lookup_;
+};
+
+NearestRows::NearestRows(RowSource& rows, ReadPlan& plan, const Judgement& judgement)
+    : rows_(rows),
+      plan_(plan),
+      judgement_(judgement),
+      count_(plan.spec().nearest.has_value() ? plan.spec().nearest->count : 0) {}
+
+NearestRows::~NearestRows() = default;
+
+Status NearestRows::Choose() {
+  const ReadPlan::Measuring& measuring = *plan_.measuring();
+  const IndexUse use = plan_.spec().index_use;
+  if (use == IndexUse::kNever || !judgement_.layout->HasIndex(measuring.index) ||
+      !IsComplete(rows_.scope(), measuring.index)) {
+    return {};
+  }
+  // If only some of all rows can be chosen, the walk passes all / some for each that it keeps.
+  STELE_ASSIGN_OR_RETURN(const uint64_t some, rows_.Estimate());
+  const uint64_t all = rows_.EstimateAll();
+  if (use == IndexUse::kIfQuicker && some < all &&
+      __uint128_t{some} * some < __uint128_t{count_} * all) {
+    return {};
+  }
+  walk_ = std::make_unique<IndexWalk>(rows_.scope(), *measuring.ruler);
+  return walk_->Start(measuring.index);
+}
+
+Result<bool> NearestRows::Step() {
+  if (!std::exchange(has_chosen_, true)) STELE_RETURN_IF_ERROR(Choose());
+  if (walk_ == nullptr) {
+    STELE_RETURN_IF_ERROR(rows_.Next());
+    if (rows_.valid()) STELE_RETURN_IF_ERROR(Consider(rows_.key(), rows_.parts()));
+    return rows_.valid();
+  }
+  const double farthest =
+      best_.size() < count_ ? std::numeric_limits<double>::infinity() : best_.front().first;
+  STELE_ASSIGN_OR_RETURN(const bool found, walk_->Next(farthest));
+  if (found) STELE_RETURN_IF_ERROR(Consider(walk_->key(), walk_->parts()));
+  return found;
+}
+
+Status NearestRows::Consider(std::string_view row, const RowParts& parts) {
+  if (parts.empty()) return {};
+  STELE_ASSIGN_OR_RETURN(const std::optional<double> distance,
+                         selector_.Measure(row, parts, plan_, judgement_));
+  if (!distance) return {};
+  const bool is_full = best_.size() == count_;
+  using View = std::pair<double, std::string_view>;
+  if (is_full && View(*distance, row) > View(best_.front())) return {};
+  Quota quota(plan_.spec());
+  STELE_ASSIGN_OR_RETURN(const bool is_returned,
+                         selector_.Start(row, parts, plan_, judgement_, quota));
+  if (!is_returned) return {};
+  if (is_full) {
+    std::ranges::pop_heap(best_);
+    best_.pop_back();
+  }
+  best_.emplace_back(*distance, row);
+  std::ranges::push_heap(best_);
+  return {};
+}
+
+std::vector<std::string_view> NearestRows::Finish() {
+  std::ranges::sort(best_, {}, &Ranked::second);
+  std::vector<std::string_view> keys;
+  keys.reserve(best_.size());
+  for (const auto& [distance, key] : best_) keys.push_back(key);
+  return keys;
+}
+
+double NearestRows::Of(std::string_view row) const {
+  return std::ranges::lower_bound(best_, row, {}, &Ranked::second)->first;
+}
+
+void NearestRows::Amend(TabletReport& report) const {
+  if (walk_ == nullptr) {
+    report.plan += "; measure each row";
+    return;
+  }
+  report.used_index = true;
+  report.plan =
+      fmt::format("walk {}, nearest first", Describe(plan_.measuring()->index, *judgement_.layout));
+  report.costs.index_nodes += walk_->visited_nodes();
+}
+
+}  // namespace stele

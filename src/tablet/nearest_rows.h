@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tablet/row_source.h"
+
+namespace stele {
+
+// Finds a tablet's nearest rows for ScanSpec::nearest. It takes rows from a spatial index, nearest
+// box first, until no box is nearer than the last of them. Without one, or if the scan has few rows
+// to choose from, it measures them all. For one thread.
+class NearestRows {
+ public:
+  // All must outlast it. `rows` must not have moved. REQUIRES: plan.measuring().
+  NearestRows(RowSource& rows, ReadPlan& plan, const Judgement& judgement);
+  ~NearestRows();
+
+  // Looks at one more row, or returns false.
+  Result<bool> Step();
+  // Their keys, in order, which last as long as this does. Call it once.
+  std::vector<std::string_view> Finish();
+  // The distance of one of those.
+  double Of(std::string_view row) const;
+  void Amend(TabletReport& report) const;
+
+ private:
+  class IndexWalk;
+  using Ranked = std::pair<double, std::string>;
+
+  Status Choose();
+  Status Consider(std::string_view row, const RowParts& parts);
+
+  RowSource& rows_;
+  ReadPlan& plan_;
+  const Judgement& judgement_;
+  const uint64_t count_;
+  bool has_chosen_ = false;
+  std::unique_ptr<IndexWalk> walk_;  // If it uses the index.
+  RowSelector selector_;
+  std::vector<Ranked> best_;  // A heap with the farthest on top, and after Finish, by key.
+};
+
+}  // namespace stele

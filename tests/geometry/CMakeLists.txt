@@ -1,0 +1,1 @@
+stele_test(geometry stele_geometry)
