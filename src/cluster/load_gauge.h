@@ -12,7 +12,7 @@ namespace stele {
 
 struct LoadReading {
   double rate = 0;
-  std::vector<TabletReport> hottest;  // The busiest first.
+  std::vector<TabletHeat> hottest;  // The busiest first.
 };
 
 // For one thread.

@@ -6,11 +6,11 @@
 namespace stele {
 
 LoadView::LoadView(const ClusterState& state, Instant now) {
-  std::unordered_map<TabletId, const TabletReport*> reports;
+  std::unordered_map<TabletId, const TabletHeat*> reports;
   for (const auto& [id, node] : state.nodes) {
     NodeLoad& load =
         nodes.emplace_back(NodeLoad{id, state.TakesTablets(id, now), node.record.rate});
-    for (const TabletReport& report : node.record.hottest) {
+    for (const TabletHeat& report : node.record.hottest) {
       const TabletEntry* tablet = state.FindTablet(report.table, report.id);
       // The load of one that has just moved away has gone with it.
       if (tablet != nullptr && tablet->owner != id)

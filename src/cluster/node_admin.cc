@@ -35,7 +35,7 @@ NodeInfo InfoOf(const ClusterState& state, const NodeEntry& node, Instant now) {
 
 void AddHotSpots(const ClusterState& state, const NodeRecord& node, double busy_rate,
                  std::vector<HotSpot>& spots) {
-  for (const TabletReport& report : node.hottest) {
+  for (const TabletHeat& report : node.hottest) {
     const TableEntry* table = state.FindLiveTable(report.table);
     const TabletEntry* tablet = state.FindTablet(report.table, report.id);
     if (!report.incurable || report.rate < busy_rate || table == nullptr || tablet == nullptr) {

@@ -64,8 +64,8 @@ std::string EncodeNode(const NodeRecord& node) {
   out.set_ready(node.ready);
   out.set_rate(static_cast<float>(node.rate));
   out.set_unflushed_bytes(node.unflushed_bytes);
-  for (const TabletReport& tablet : node.hottest) {
-    pb::TabletReport& report = *out.add_hottest();
+  for (const TabletHeat& tablet : node.hottest) {
+    pb::TabletHeat& report = *out.add_hottest();
     report.set_table(tablet.table);
     report.set_id(tablet.id);
     report.set_rate(static_cast<float>(tablet.rate));
@@ -95,8 +95,8 @@ Result<NodeRecord> DecodeNode(const CatalogEntry& entry) {
                   .trouble = in.trouble(),
                   .probes_passed = in.probes_passed(),
                   .revision = entry.revision};
-  for (const pb::TabletReport& report : in.hottest()) {
-    TabletReport tablet{report.table(), report.id(), report.rate(), report.median()};
+  for (const pb::TabletHeat& report : in.hottest()) {
+    TabletHeat tablet{report.table(), report.id(), report.rate(), report.median()};
     if (const uint32_t cause = report.incurable() - 1;
         cause <= static_cast<uint32_t>(HotSpot::Cause::kOneRow)) {
       tablet.incurable = static_cast<HotSpot::Cause>(cause);

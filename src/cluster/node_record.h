@@ -37,7 +37,7 @@ struct ClusterRecord {
   Revision revision = 0;
 };
 
-struct TabletReport {
+struct TabletHeat {
   TableId table = 0;
   TabletId id = 0;
   double rate = 0;
@@ -57,7 +57,7 @@ struct NodeRecord {
 
   double rate = 0;  // Requests a second.
   uint64_t unflushed_bytes = 0;
-  std::vector<TabletReport> hottest;
+  std::vector<TabletHeat> hottest;
   TabletId compacting = 0;  // Whole, on the master's order.
 
   std::string trouble;  // With a store.
