@@ -13,8 +13,9 @@ declare -A groups=(
            thrift-compiler uuid-dev zlib1g-dev"
   [demo]="python3 unicode-data"
   [test]="etcd-client etcd-server ieee-data kanjidic-xml libgmock-dev libgtest-dev
-          mariadb-client-core mariadb-server-core maven openjdk-17-jdk-headless python3-pexpect
-          python3-pip python3-pytest zstd"
+          libtimezonemap-data mariadb-client-core mariadb-server-core maven openjdk-17-jdk-headless
+          postgresql-15-postgis-3 postgresql-15-postgis-3-scripts python3-pexpect python3-pip
+          python3-pytest zstd"
   [cluster]="etcd-server"
   [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib valgrind"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
@@ -35,13 +36,21 @@ done
 ((${#missing[@]})) || exit 0
 
 echo "Installing ${missing[*]}" >&2
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+as_root=(env DEBIAN_FRONTEND=noninteractive)
 if ((EUID != 0)); then
   if ! command -v sudo >/dev/null; then
     echo "There is no sudo. Run this as root, then try again: apt-get install ${missing[*]}" >&2
     exit 1
   fi
-  apt=(sudo "${apt[@]}")
+  as_root=(sudo "${as_root[@]}")
 fi
+# The tests start a PostgreSQL of their own, so its package is to make none that runs at every boot.
+if [[ ${missing[*]} == *postgresql* && $states != *"<postgresql-15 installed>"* ]]; then
+  no_cluster=/etc/postgresql-common/createcluster.d/stele-install.conf
+  trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
+  "${as_root[@]}" mkdir -p "${no_cluster%/*}"
+  echo "create_main_cluster = false" | "${as_root[@]}" tee "$no_cluster" >/dev/null
+fi
+apt=("${as_root[@]}" apt-get -qq -o DPkg::Lock::Timeout=300)
 "${apt[@]}" update
 "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
