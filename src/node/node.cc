@@ -39,6 +39,7 @@ Node::Node(const Runtime& runtime, TabletHost& host, MemoryBudget& budget, const
       txn_site_{host, admission_, budget, sweeper_, runtime.failures} {}
 
 void Node::Close() {
+  queries_.Close();
   sweeper_.Close();
   compactor_.Close();
   flusher_.Close();

@@ -73,6 +73,7 @@ class Node final : public DataService {
   Arbiter arbiter_;
   TxnSweeper sweeper_;
   const TxnSite txn_site_;
+  TaskScope queries_;  // What the helpers do for scans. It may outlast those.
 };
 
 // With no node named.
