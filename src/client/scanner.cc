@@ -1,11 +1,12 @@
 #include <utility>
 
+#include "client/nearest_scan.h"
 #include "client/scanner_impl.h"
 
 namespace stele {
 
 Scanner::Impl::Impl(std::shared_ptr<TableHandle> table, ScanSpec spec)
-    : table_(std::move(table)), source_(table_->Scan(std::move(spec), ScanMode::kRows)) {}
+    : table_(std::move(table)), source_(OpenScan(*table_, std::move(spec), ScanMode::kRows)) {}
 
 const Result<Row>* Scanner::Impl::NextBatch() {
   Status status;
@@ -32,5 +33,7 @@ Scanner& Scanner::operator=(Scanner&& other) noexcept = default;
 Scanner::~Scanner() = default;
 
 const Result<Row>* Scanner::Next() { return impl_->Next(); }
+
+double Scanner::distance() const { return impl_->distance(); }
 
 }  // namespace stele

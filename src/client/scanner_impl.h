@@ -26,6 +26,10 @@ class Scanner::Impl {
     return &item_;
   }
 
+  double distance() const {
+    return next_ == 0 || next_ > batch_.distances.size() ? 0 : batch_.distances[next_ - 1];
+  }
+
  private:
   const Result<Row>* NextBatch();
 

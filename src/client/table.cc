@@ -1,9 +1,11 @@
 #include "stele/table.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/errors.h"
+#include "client/nearest_scan.h"
 #include "client/scanner_impl.h"
 #include "client/writer_impl.h"
 #include "rpc/protocol.h"
@@ -47,6 +49,18 @@ void TakePart(std::span<const Mutation> mutations, std::vector<RowWrite>& part) 
   }
 }
 
+Result<Explanation> Tally(TableHandle& table, ScanSpec spec, ScanMode mode) {
+  STELE_ASSIGN_OR_RETURN(const auto source, OpenScan(table, std::move(spec), mode));
+  Explanation found;
+  for (RowBatch batch; !batch.last;) {
+    STELE_RETURN_IF_ERROR(source->Next(batch));
+    found.rows += batch.counted_rows;
+    found.cells += batch.counted_cells;
+    std::ranges::move(batch.reports, std::back_inserter(found.tablets));
+  }
+  return found;
+}
+
 }  // namespace
 
 Table::Table(std::shared_ptr<TableHandle> handle) : handle_(std::move(handle)) {}
@@ -70,14 +84,13 @@ Scanner Table::Scan(ScanSpec spec) const {
 }
 
 Result<Table::Counts> Table::Count(ScanSpec spec) const {
-  STELE_ASSIGN_OR_RETURN(const auto source, handle_->Scan(std::move(spec), ScanMode::kCount));
-  Counts counts;
-  for (RowBatch batch; !batch.last;) {
-    STELE_RETURN_IF_ERROR(source->Next(batch));
-    counts.rows += batch.counted_rows;
-    counts.cells += batch.counted_cells;
-  }
-  return counts;
+  STELE_ASSIGN_OR_RETURN(const Explanation found,
+                         Tally(*handle_, std::move(spec), ScanMode::kCount));
+  return Counts{found.rows, found.cells};
+}
+
+Result<Explanation> Table::Explain(ScanSpec spec) const {
+  return Tally(*handle_, std::move(spec), ScanMode::kExplain);
 }
 
 Result<Row> Table::Apply(const Mutation& mutation, WriteOptions options) const {

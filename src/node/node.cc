@@ -55,7 +55,7 @@ void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
 }
 
 Result<std::unique_ptr<RowStream>> Node::Scan(TableId table, ScanSpec spec, ScanMode mode) {
-  return NewTableScan(host_, arbiter_, table, std::move(spec), mode, query_helpers_);
+  return NewTableScan(host_, arbiter_, table, std::move(spec), mode, query_helpers_, queries_);
 }
 
 Result<WriteReply> Node::Write(const CallContext& context, const WriteRequest& request) {

@@ -8,6 +8,7 @@
 #include "base/per_thread.h"
 #include "cellfile/row_prefetcher.h"
 #include "node/table_view.h"
+#include "service/parallel_scan.h"
 #include "service/request_rules.h"
 #include "tablet/point_read.h"
 #include "tablet/tablet_scan.h"
@@ -169,6 +170,43 @@ class TableScan final : public RowStream {
   std::optional<TabletScan> scan_;
 };
 
+class LocalSite final : public ScanSite {
+ public:
+  LocalSite(TabletHost& host, Arbiter& arbiter, TableId table, ScanMode mode, Executor* helpers,
+            TaskScope& tasks)
+      : host_(host),
+        arbiter_(arbiter),
+        table_(table),
+        mode_(mode),
+        helpers_(helpers),
+        tasks_(tasks) {}
+
+  Result<KeyRange> TabletAt(const CallContext& /*context*/, std::string_view row,
+                            bool before) override {
+    const std::shared_ptr<const TableRoutes> routes = host_.routes().Find(table_);
+    // A scan of the rest will say what has become of the table.
+    if (routes == nullptr) return KeyRange();
+    return (before ? routes->Before(row) : routes->Of(row)).rows;
+  }
+
+  std::unique_ptr<RowStream> Open(ScanSpec spec, const std::atomic<bool>& /*is_dropped*/) override {
+    return std::make_unique<TableScan>(host_, arbiter_, table_, std::move(spec), mode_, helpers_);
+  }
+
+  void Post(Task task) override {
+    if (helpers_ != nullptr) tasks_.Post(*helpers_, std::move(task));
+  }
+  bool is_local() const override { return true; }
+
+ private:
+  TabletHost& host_;
+  Arbiter& arbiter_;
+  const TableId table_;
+  const ScanMode mode_;
+  Executor* const helpers_;
+  TaskScope& tasks_;
+};
+
 // Takes up to kMaxPrefetchRows of the keys, and the files for which `needs` is true.
 template <typename Needs>
 void PrefetchFrom(const TableRoutes& routes, std::span<const std::string_view> keys, Needs needs) {
@@ -236,7 +274,15 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 }
 
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
-                                        ScanSpec&& spec, ScanMode mode, Executor* helpers) {
+                                        ScanSpec&& spec, ScanMode mode, Executor* helpers,
+                                        TaskScope& tasks) {
+  if (const std::optional<ScanExtent> extent = ParallelExtent(spec, mode)) {
+    const std::shared_ptr<const TableRoutes> routes = host.routes().Find(table);
+    if (routes != nullptr && !extent->EndsIn(routes->Of(extent->start).rows)) {
+      return NewParallelScan(
+          std::make_unique<LocalSite>(host, arbiter, table, mode, helpers, tasks), std::move(spec));
+    }
+  }
   return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode, helpers);
 }
 

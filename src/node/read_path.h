@@ -16,7 +16,9 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 
 void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_view> keys);
 
+// What it gives `helpers`, which may be null, it posts through `tasks`.
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
-                                        ScanSpec&& spec, ScanMode mode, Executor* helpers);
+                                        ScanSpec&& spec, ScanMode mode, Executor* helpers,
+                                        TaskScope& tasks);
 
 }  // namespace stele

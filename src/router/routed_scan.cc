@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "router/patience.h"
 #include "router/scan_cursor.h"
+#include "service/parallel_scan.h"
 #include "service/request_rules.h"
 
 namespace stele::router {
@@ -18,8 +19,14 @@ constexpr int kMaxFruitlessStreams = 20;
 
 class RoutedScan final : public RowStream {
  public:
-  RoutedScan(Routing& routing, TableId table, ScanSpec spec, ScanMode mode)
-      : routing_(routing), table_(table), mode_(mode), cursor_(std::move(spec)) {}
+  // `is_dropped` may be null.
+  RoutedScan(Routing& routing, TableId table, ScanSpec spec, ScanMode mode,
+             const std::atomic<bool>* is_dropped)
+      : routing_(routing),
+        table_(table),
+        mode_(mode),
+        is_dropped_(is_dropped),
+        cursor_(std::move(spec)) {}
 
   Status Next(const CallContext& context, RowBatch& batch) override {
     uint64_t dropped_rows = 0;
@@ -31,7 +38,8 @@ class RoutedScan final : public RowStream {
       cursor_.Record(batch);
       stream_ended_ = batch.last;
       batch.last = stream_ended_ && cursor_.done();
-      if (batch.last || !stream_ended_ || !batch.rows.empty() || batch.counted_rows > 0) break;
+      const bool has_news = !batch.rows.empty() || batch.counted_rows > 0 || !batch.reports.empty();
+      if (batch.last || !stream_ended_ || has_news) break;
     }
     return {};
   }
@@ -57,6 +65,7 @@ class RoutedScan final : public RowStream {
       }
       if (was_open && ++fruitless_streams_ > kMaxFruitlessStreams) return status;
       if (!context.may_block) return WouldBlock();
+      if (is_dropped_ != nullptr && *is_dropped_) return status;
       patience.OnFailure(status);
       STELE_RETURN_IF_ERROR(patience.AwaitNextAttempt(table_, {cursor_.next()}));
       context.timeout = patience.left();
@@ -79,6 +88,7 @@ class RoutedScan final : public RowStream {
   Routing& routing_;
   const TableId table_;
   const ScanMode mode_;
+  const std::atomic<bool>* const is_dropped_;
   ScanCursor cursor_;
   std::shared_ptr<Peer> owner_;  // Outlives the stream.
   std::unique_ptr<RowStream> stream_;
@@ -86,11 +96,55 @@ class RoutedScan final : public RowStream {
   int fruitless_streams_ = 0;
 };
 
+class RoutedSite final : public ScanSite {
+ public:
+  RoutedSite(Routing& routing, TableId table, ScanMode mode)
+      : routing_(routing), table_(table), mode_(mode) {}
+
+  Result<KeyRange> TabletAt(const CallContext& context, std::string_view row,
+                            bool before) override {
+    for (Patience patience(routing_, context.timeout);;) {
+      if (std::optional<KeyRange> rows = Cached({row, before})) return *std::move(rows);
+      if (!context.may_block) return WouldBlock();
+      patience.OnFailure(Unserved(row));
+      STELE_RETURN_IF_ERROR(patience.AwaitNextAttempt(table_, {{row, before}}));
+    }
+  }
+
+  std::unique_ptr<RowStream> Open(ScanSpec spec, const std::atomic<bool>& is_dropped) override {
+    return std::make_unique<RoutedScan>(routing_, table_, std::move(spec), mode_, &is_dropped);
+  }
+
+  void Post(Task task) override { routing_.searchers.Post(std::move(task)); }
+  bool is_local() const override { return false; }
+
+ private:
+  std::optional<KeyRange> Cached(Target target) const {
+    const LocationCache::View places = routing_.locator.cache().Of(table_);
+    const Place* place = places.Find(target);
+    return place == nullptr ? std::nullopt : std::optional(place->rows);
+  }
+
+  Routing& routing_;
+  const TableId table_;
+  const ScanMode mode_;
+};
+
+bool IsKnownInOneTablet(Routing& routing, TableId table, const ScanExtent& extent) {
+  const LocationCache::View places = routing.locator.cache().Of(table);
+  const Place* place = places.Find({extent.start});
+  return place != nullptr && extent.EndsIn(place->rows);
+}
+
 }  // namespace
 
 std::unique_ptr<RowStream> NewRoutedScan(Routing& routing, TableId table, ScanSpec spec,
                                          ScanMode mode) {
-  return std::make_unique<RoutedScan>(routing, table, std::move(spec), mode);
+  const std::optional<ScanExtent> extent = ParallelExtent(spec, mode);
+  if (extent && !IsKnownInOneTablet(routing, table, *extent)) {
+    return NewParallelScan(std::make_unique<RoutedSite>(routing, table, mode), std::move(spec));
+  }
+  return std::make_unique<RoutedScan>(routing, table, std::move(spec), mode, nullptr);
 }
 
 }  // namespace stele::router

@@ -18,8 +18,10 @@ struct Routing {
   Clock& clock;
   Locator locator;
   std::atomic<uint64_t> random;  // The state of a SplitMix generator.
-  // Apart, so that reads that hang on a node do not keep writes from being sent again.
+  // Apart, so that reads that hang on a node do not keep writes from being sent again, nor
+  // queries hold up gets.
   ThreadPool readers{"stele-gather", 64};
+  ThreadPool searchers{"stele-search", 64};
   ThreadPool writers{"stele-resend", 16};
 };
 

@@ -38,6 +38,10 @@ ScanSpec ScanCursor::Begin(const KeyRange& rows) {
   has_found_rows_ = has_found_rows_ && rows == within_;
   within_ = rows;
   counted_rows_ = counted_cells_ = 0;
+  // Only a scan for the nearest rows, which goes forward, both reports and keeps its progress.
+  std::erase_if(reports_, [this](const TabletReport& report) {
+    return done() || report.rows.end.empty() || report.rows.end > ranges_.front().start;
+  });
   ScanSpec spec = spec_;
   auto range = std::ranges::partition_point(ranges_, [&rows](const KeyRange& earlier) {
     return !earlier.end.empty() && earlier.end <= rows.start;
@@ -63,8 +67,10 @@ void ScanCursor::Record(RowBatch& batch) {
   has_found_rows_ = has_found_rows_ || !batch.rows.empty() || batch.counted_rows > 0;
   counted_rows_ += std::exchange(batch.counted_rows, 0);
   counted_cells_ += std::exchange(batch.counted_cells, 0);
+  std::ranges::move(std::exchange(batch.reports, {}), std::back_inserter(reports_));
   if (!batch.last) return;
 
+  batch.reports.swap(reports_);
   batch.counted_rows = counted_rows_;
   batch.counted_cells = counted_cells_;
   UseUp(counted_rows_, counted_cells_);

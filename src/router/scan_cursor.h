@@ -5,6 +5,7 @@
 #include <deque>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/row_batch.h"
 #include "router/location_cache.h"
@@ -23,7 +24,7 @@ class ScanCursor {
   Target next() const;
   // Begins a stream over what is left within `rows`, and returns its spec.
   ScanSpec Begin(const KeyRange& rows);
-  // Takes each of that stream's batches, and moves its counts to the last.
+  // Takes each of that stream's batches, and moves its counts and reports to the last.
   void Record(RowBatch& batch);
   // For when the stream has failed with `cause`. Fails if no other can go on from there.
   Status CheckResumable(const Status& cause) const;
@@ -36,6 +37,7 @@ class ScanCursor {
 
   ScanSpec spec_;  // With what is left of its offsets and limits, and no ranges.
   std::deque<KeyRange> ranges_;
+  std::vector<TabletReport> reports_;
 
   // Of the present stream.
   KeyRange within_;

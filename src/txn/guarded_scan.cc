@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "service/allowance.h"
 #include "service/request_rules.h"
-#include "txn/allowance.h"
 
 namespace stele::txn {
 namespace {
@@ -55,6 +55,7 @@ class GuardedScan final : public Cursor {
   Status Begin() {
     // What it keeps of one row can depend on the others, which a tablet sees without these writes.
     if (spec_.sieve) return Invalid("a scan in a transaction takes no sieve");
+    if (spec_.nearest) return Invalid("a scan in a transaction cannot ask for the nearest rows");
     if (!unread_.empty()) {
       work_->client.cleaner.Hasten(table_, {unread_.front().start, unread_.back().end});
       return {};

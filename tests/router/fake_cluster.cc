@@ -73,6 +73,11 @@ class FakeCluster::Stream final : public RowStream {
       if (is_partial) break;
       ++next_;
     }
+    // As a node does, it may report on a tablet and then fail.
+    if (mode_ == ScanMode::kExplain && !spec_.ranges.empty()) {
+      batch.reports.push_back({.rows = {spec_.ranges.front().start, spec_.ranges.back().end},
+                               .costs = {.rows_examined = batch.counted_rows}});
+    }
     batch.row_offset_left = spec_.row_offset;
     batch.cell_offset_left = spec_.cell_offset;
     return {};
@@ -94,7 +99,7 @@ class FakeCluster::Stream final : public RowStream {
     if (partial) kept = kept.first(1);
     spec_.row_limit -= partial ? 0 : 1;
     spec_.cell_limit -= kept.size();
-    if (mode_ == ScanMode::kCount) {
+    if (mode_ != ScanMode::kRows) {
       ++batch.counted_rows;
       batch.counted_cells += kept.size();
     } else {

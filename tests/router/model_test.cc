@@ -56,7 +56,7 @@ class History {
     } else if (choice < 13) {
       routed_.cluster.DeliverLateWrites();
     } else {
-      Scan(choice < 17 ? ScanMode::kRows : ScanMode::kCount);
+      Scan(choice < 17 ? ScanMode::kRows : choice < 19 ? ScanMode::kCount : ScanMode::kExplain);
     }
     ASSERT_EQ(routed_.cluster.Seen().rows, model_);
   }
@@ -133,11 +133,15 @@ class History {
                   .row_limit = Sometimes(30),
                   .cell_limit = Sometimes(50)};
     std::ranges::generate(spec.ranges, [this] { return Range(); });
+    // The nodes take no notice of it, but it makes the scan a query.
+    spec.row_conditions.resize(Below(2));
     const auto stream = routed_.router->Scan(kTable, spec, mode).value();
     Found found;
     std::pair<uint64_t, uint64_t> counts;
+    uint64_t reported_rows = 0;
     for (RowBatch batch; !batch.last;) {
       ASSERT_OK(stream->Next({}, batch));
+      for (const TabletReport& report : batch.reports) reported_rows += report.costs.rows_examined;
       counts = {counts.first + batch.counted_rows, counts.second + batch.counted_cells};
       for (const RowBatch::Item& item : batch.rows) {
         Row row;
@@ -147,6 +151,7 @@ class History {
       }
     }
     const Found expected = Select(model_, spec);
+    ASSERT_EQ(reported_rows, mode == ScanMode::kExplain ? expected.size() : 0);
     if (mode == ScanMode::kRows) {
       ASSERT_EQ(found, expected);
     } else {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "router/routed.h"
+#include "router/scan_cursor.h"
 #include "support/assertions.h"
 
 namespace stele::test {
@@ -218,6 +219,68 @@ TEST_F(Routing, AScanDoesNotResumeInsideARow) {
   ASSERT_TRUE(batch.rows.back().partial);
   Place({{"", 0}});
   EXPECT_ERROR(stream->Next({}, batch), Code::kUnavailable, "in the middle of row 'a'");
+}
+
+// The keys, and then any error.
+std::string Query(Router& router, ScanSpec spec = {}) {
+  spec.row_conditions = {Filter::ValueIs("1")};
+  const auto stream = *router.Scan(kTable, std::move(spec), ScanMode::kRows);
+  std::string keys;
+  for (RowBatch batch; !batch.last;) {
+    if (const Status status = stream->Next({}, batch); !status.ok()) {
+      return keys + std::string(status.message());
+    }
+    for (const RowBatch::Item& row : batch.rows) keys += std::string(row.key) + " ";
+  }
+  return keys;
+}
+
+TEST_F(Routing, AQueryAsksAllOwnersAtOnceThoughNoneIsCached) {
+  ASSERT_OK(Write({{"a", "1"}, {"z", "1"}}));
+  const auto fresh = NewRouter(clock, cluster, {{"node0"}, 2});
+  Pause(1);
+  Pause(2);
+  auto keys = std::async(std::launch::async, [&] { return Query(*fresh); });
+  EXPECT_TRUE(cluster.Await([](const State& state) {
+    return state.nodes[1].waiting >= 1 && state.nodes[2].waiting >= 1;
+  }));
+  Pause(2, false);
+  Pause(1, false);
+  EXPECT_EQ(keys.get(), "a z ");
+}
+
+TEST_F(Routing, AQueryMeetsALaterTabletsFailureOnlyInItsTurn) {
+  ASSERT_OK(Write({{"a", "1"}, {"z", "1"}}));
+  Break(2, Corruption("damaged"));
+  EXPECT_EQ(Query(*router, {.row_limit = 1}), "a ");
+  EXPECT_EQ(Query(*router), "a damaged");
+  EXPECT_EQ(Query(*router, {.reversed = true}), "damaged");
+}
+
+TEST_F(Routing, ADroppedQueryStopsTryingAgain) {
+  Break(2, Fail(Code::kUnavailable, "moving"));
+  const size_t locates = Locates(cluster.Seen());
+  auto stream = *router->Scan(kTable, {}, ScanMode::kCount);
+  RowBatch batch;
+  ASSERT_OK(stream->Next({.timeout = 24h}, batch));
+  ASSERT_TRUE(cluster.Await([&](const State& state) { return Locates(state) > locates; }));
+  stream.reset();
+  router.reset();
+}
+
+TEST(ScanCursor, KeepsTheReportsOfTabletsThatItWillNotRepeat) {
+  router::ScanCursor cursor({.nearest = Nearest()});
+  cursor.Begin({});
+  RowBatch batch{.rows = {{"b", "cells"}, {"h", "cells"}},
+                 .reports = {{1, {"", "g"}}, {2, {"g", "m"}}, {3, {"m", "t"}}}};
+  cursor.Record(batch);
+  EXPECT_TRUE(batch.reports.empty());
+  EXPECT_EQ(cursor.Begin({}).ranges.at(0).start, KeyRange::After("h"));
+  batch = {.last = true, .reports = {{2, {"g", "m"}}, {3, {"m", "t"}}, {4, {"t", ""}}}};
+  cursor.Record(batch);
+  std::vector<uint64_t> tablets;
+  for (const TabletReport& report : batch.reports) tablets.push_back(report.tablet);
+  EXPECT_EQ(tablets, (std::vector<uint64_t>{1, 2, 3, 4}));
 }
 
 TEST_F(Routing, DestroyingItCallsBackTheWritesInProgress) {

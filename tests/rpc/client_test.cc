@@ -110,7 +110,7 @@ TEST_F(Client, EveryFieldOfAScanArrives) {
       .time = {-5, kMaxTimestamp - 1},
       .max_versions = 3,
       .unit = TimeUnit::kMilliseconds,
-      .row_conditions = {Filter::ValueIs("v")},
+      .row_conditions = {Filter::ValueIs("v"), Filter::WithinMetres(1.5, -2, 0.25)},
       .columns = {Columns::Only("f", "q")},
       .filter = Filter::Any({Filter::Not(Filter::RowMatches("^a")),
                              Filter::CellsBetween({"a", "f", "q"}, {"b", "g", "", true})}),
@@ -122,9 +122,14 @@ TEST_F(Client, EveryFieldOfAScanArrives) {
       .cell_limit = 8,
       .keys_only = true,
       .partial_rows = true,
-      .fill_cache = false};
+      .fill_cache = false,
+      .index_use = IndexUse::kAlways};
+  const ScanSpec near{.ranges = {{"x", ""}},
+                      .keys_only = true,
+                      .nearest = Nearest{Columns::Only("f", "q"), "POINT(1 2)", 9, true}};
   ASSERT_OK(OpenTable().Count(spec));
-  EXPECT_TRUE(service_.Seen().scans == std::vector{spec});
+  ASSERT_OK(OpenTable().Count(near));
+  EXPECT_TRUE(service_.Seen().scans == (std::vector{spec, near}));
 }
 
 TEST_F(Client, ARetryHasTheTokenOfItsFirstSending) {
@@ -259,12 +264,12 @@ TEST_F(Client, ACountStartsOverAfterALostConnection) {
   {
     const RawSocket peer = Welcome(listener);
     Answer(peer, "\x01");
-    Answer(peer, "\0\0\x05\x06\0\0\0"sv);  // Not the last batch; 5 rows and 6 cells.
+    Answer(peer, "\0\0\x05\x06\0\0\0\0\0"sv);  // Not the last batch; 5 rows and 6 cells.
   }
   const RawSocket peer = listener.Accept();
   Answer(peer, "\x05stele\x01");
-  Answer(peer, "\0\0\x05\x06\0\0\0"sv);
-  Answer(peer, "\x01\0\x02\x03\0\0\0"sv);
+  Answer(peer, "\0\0\x05\x06\0\0\0\0\0"sv);
+  Answer(peer, "\x01\0\x02\x03\0\0\0\0\0"sv);
   const Table::Counts total = *counts.get();
   EXPECT_EQ(total.rows, 7);
   EXPECT_EQ(total.cells, 9);

@@ -8,7 +8,7 @@
 #include "model/row_batch.h"
 #include "stele/scan_spec.h"
 
-namespace stele::txn {
+namespace stele {
 
 class Allowance {
  public:
@@ -18,6 +18,8 @@ class Allowance {
   bool IsSpent() const { return rows_left_ == 0 || cells_left_ == 0; }
   // No more rows than this are needed to spend it. 0 if there is no limit.
   uint64_t MostRows() const;
+  // Gives `spec` what is left of the limits. REQUIRES: !IsSpent().
+  void Limit(ScanSpec& spec) const;
   // Returns whether any of the item is to be shown, having cut it down to that. What it cuts lasts
   // until the next call. REQUIRES: !IsSpent().
   bool Admit(RowBatch::Item& item);
@@ -34,4 +36,4 @@ class Allowance {
   PieceWriter writer_;
 };
 
-}  // namespace stele::txn
+}  // namespace stele

@@ -1,9 +1,9 @@
-#include "txn/allowance.h"
+#include "service/allowance.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace stele::txn {
+namespace stele {
 namespace {
 
 // No table has this many rows or cells, and a few of these can be added.
@@ -24,6 +24,11 @@ Allowance::Allowance(ScanSpec& spec)
 uint64_t Allowance::MostRows() const {
   const uint64_t rows = rows_to_skip_ + cells_to_skip_ + std::min(rows_left_, cells_left_);
   return rows >= kUnlimited ? 0 : rows;
+}
+
+void Allowance::Limit(ScanSpec& spec) const {
+  spec.row_limit = rows_left_ > kUnlimited / 2 ? 0 : rows_left_;
+  spec.cell_limit = cells_left_ > kUnlimited / 2 ? 0 : cells_left_;
 }
 
 bool Allowance::Admit(RowBatch::Item& item) {
@@ -58,4 +63,4 @@ bool Allowance::AdmitCells(RowBatch::Item& item) {
   return true;
 }
 
-}  // namespace stele::txn
+}  // namespace stele
