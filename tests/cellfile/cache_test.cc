@@ -51,7 +51,7 @@ TEST_F(CacheTest, FillsItsBudgetAndNeverPassesIt) {
   std::mt19937 random(1);
   for (int i = 0; i < 20'000; ++i) {
     const size_t number = random() % (1 + random() % slots_.size());
-    Read(number, static_cast<CachePolicy>(random() % 4));
+    Read(number, static_cast<CachePolicy>(random() % 5));
     ASSERT_LE(cache_.used_bytes(), kCapacityBytes);
   }
   const auto is_held = [](const CacheSlot& slot) { return slot.Peek() != nullptr; };
@@ -67,6 +67,15 @@ TEST_F(CacheTest, AScanPushesOutNothingThatIsHot) {
   ASSERT_EQ(ReadRange(0, 50), 50U);
   ReadRange(50, 2000);
   EXPECT_EQ(ReadRange(0, 50), 50U);
+}
+
+TEST_F(CacheTest, LeavesKeepTheirShareAndTakeWhatDataLeaves) {
+  ReadRange(0, 90, CachePolicy::kLeaf);
+  EXPECT_EQ(ReadRange(0, 90, CachePolicy::kLeaf), 90U);
+  for (int pass = 0; pass < 5; ++pass) ReadRange(100, 300);
+  const auto is_held = [](const CacheSlot& slot) { return slot.Peek() != nullptr; };
+  EXPECT_NEAR(static_cast<double>(std::count_if(slots_.begin(), slots_.begin() + 90, is_held)),
+              kCapacityBlocks * 0.5, 8);
 }
 
 TEST_F(CacheTest, ANewWorkingSetReplacesAnOldOne) {

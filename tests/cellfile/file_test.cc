@@ -165,6 +165,19 @@ INSTANTIATE_TEST_SUITE_P(Each, LayoutTest,
                          testing::Combine(testing::ValuesIn(kCodecs),
                                           testing::Values(64U, 512U, 8192U, 16U << 20)));
 
+TEST_P(LayoutTest, FindsRowsByNumberAndNumbersByRow) {
+  uint64_t number = 0;
+  for (auto row = rows_.begin(); row != rows_.end(); ++row, ++number) {
+    const RowNumbers around =
+        cursor_.NumbersAround(row->first, KeyRange::After(row->first)).value();
+    ASSERT_TRUE(around.first <= number && number < around.end) << number;
+    ASSERT_OK(cursor_.GoTo(number));
+    ASSERT_EQ(Position(), row->first);
+    ASSERT_EQ(PiecesAt(cursor_).value(), row->second);
+  }
+  EXPECT_ERROR(cursor_.GoTo(number), Code::kCorruption, "has no row number");
+}
+
 TEST_P(LayoutTest, GivesBackItsRowsBothWaysWithAnyCache) {
   EXPECT_OK(Verify());
   for (const size_t capacity : {0, 20'000, 64 << 20}) {

@@ -120,7 +120,7 @@ class Script {
 
   void Create(const std::vector<std::string>& splits) {
     const TableSchema schema{
-        .families = {{.name = "a", .retention = Retention::MaxVersions(2)},
+        .families = {{.name = "a", .retention = Retention::MaxVersions(2), .qualifier_index = true},
                      {.name = "b", .retention = Retention::MaxVersions(1), .group = "side"},
                      {.name = "n", .kind = FamilyKind::kCounter}},
         .groups = {{.name = "side", .block_bytes = 256}}};

@@ -1,0 +1,1 @@
+stele_test(index stele_index)
