@@ -15,9 +15,10 @@ namespace {
 using hql::Token;
 
 constexpr std::string_view kFirstWords =
-    "ALTER BEGIN COMMIT COMPACT CREATE DELETE DESCRIBE DROP DUMP EXISTS EXIT GET HELP INSERT LOAD "
-    "PAUSE QUIT REBUILD RENAME ROLLBACK SELECT SHOW SOURCE START USE";
-constexpr std::string_view kBeforeTable = "EXISTS FROM INDICES INTO LIKE TABLE";
+    "ALTER BEGIN COMMIT COMPACT CREATE DELETE DESCRIBE DROP DUMP EXISTS EXIT EXPLAIN GET HELP "
+    "INSERT "
+    "LOAD PAUSE QUIT REBUILD RENAME ROLLBACK SELECT SHOW SOURCE START USE";
+constexpr std::string_view kBeforeTable = "EXISTS FROM INDEXES INDICES INTO JOIN LIKE TABLE";
 constexpr std::string_view kBeforeNamespace = "DATABASE EXISTS NAMESPACE USE";
 // Until a statement names its table, the families of this many tables are offered.
 constexpr size_t kMaxTablesToSearch = 50;
@@ -69,10 +70,11 @@ class Collector {
   }
 
   void AddFamilies(const std::vector<Token>& statement) {
+    bool names_a_table = false;
     for (size_t i = 1; i < statement.size(); ++i) {
-      if (IsAmong(statement[i - 1], kBeforeTable) && AddFamiliesOf(statement[i].text)) return;
+      names_a_table |= IsAmong(statement[i - 1], kBeforeTable) && AddFamiliesOf(statement[i].text);
     }
-    if (!IsAmong(statement[0], "DELETE SELECT")) return;
+    if (names_a_table || !IsAmong(statement[0], "DELETE EXPLAIN SELECT")) return;
     std::vector<std::string> tables = Children(/*namespaces=*/false);
     tables.resize(std::min(tables.size(), kMaxTablesToSearch));
     for (const std::string& table : tables) AddFamiliesOf(table);
@@ -119,7 +121,8 @@ std::optional<Completions> Complete(const hql::Session& session, std::string_vie
                                     std::string_view after) {
   const auto word = std::find_if_not(before.rbegin(), before.rend(), hql::IsWordCharacter);
   const std::string_view typed(word.base(), before.end());
-  const std::string head = LastStatement(before.substr(0, before.size() - typed.size()));
+  std::string head = LastStatement(before.substr(0, before.size() - typed.size()));
+  if (head.ends_with('.')) head.pop_back();  // That of `table.family`.
   hql::TextStore store;
   std::vector<Token> tokens = TokensOf(head, store);
   Collector collector(session, typed);

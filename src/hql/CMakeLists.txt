@@ -1,2 +1,2 @@
 find_library(CCTZ_LIBRARY cctz REQUIRED)
-stele_layer(hql stele_client ${CCTZ_LIBRARY} PkgConfig::re2 ZLIB::ZLIB PkgConfig::zstd)
+stele_layer(hql stele_client stele_geometry ${CCTZ_LIBRARY} PkgConfig::re2 ZLIB::ZLIB PkgConfig::zstd)

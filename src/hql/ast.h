@@ -1,6 +1,7 @@
 // Parsed statements. Each `offset` is a place in the statement's text, for errors.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include "hql/lexer.h"
 #include "hql/options.h"
 #include "hql/result_sink.h"
+#include "stele/scan_spec.h"
 #include "stele/types.h"
 
 namespace stele::hql {
@@ -41,19 +43,22 @@ struct PathCommand {
     kDropTable,
     kShowCreateTable,
     kCompactTable,
-    kRebuildIndices,
   };
   Kind kind = Kind::kUse;
   Text path{"."};
   bool conditional = false;  // IF EXISTS, or IF NOT EXISTS.
 };
 
+enum class IndexKind : uint8_t { kValue, kQualifier, kSpatial };
+
 struct Definition {
-  enum class Kind : uint8_t { kFamily, kGroup, kValueIndex, kQualifierIndex };
+  enum class Kind : uint8_t { kFamily, kGroup, kIndex };
   Kind kind = Kind::kFamily;
   Text name;
   SchemaOptions options;
   std::vector<Text> members;  // Of a group.
+  IndexKind index = IndexKind::kValue;
+  uint32_t dimensions = 2;  // Of a spatial index.
 };
 
 struct CreateTable {
@@ -68,17 +73,11 @@ struct CreateTable {
 };
 
 struct SchemaChange {
-  enum class Kind : uint8_t {
-    kAdd,
-    kModify,
-    kDrop,
-    kRename,
-    kDropValueIndex,
-    kDropQualifierIndex,
-  };
+  enum class Kind : uint8_t { kAdd, kModify, kDrop, kRename, kDropIndex };
   Kind kind = Kind::kAdd;
   std::vector<Definition> definitions;  // For kAdd and kModify.
   std::vector<Text> families;           // For the others; old and new for kRename.
+  IndexKind index = IndexKind::kValue;  // For kDropIndex.
 };
 
 struct AlterTable {
@@ -93,6 +92,11 @@ struct RenameTable {
   Text to;
 };
 
+struct BuildIndexes {
+  Text table;
+  bool spatial = true;  // It also asks for the values that a spatial index would refuse.
+};
+
 // ---- Reads ----
 
 struct ColumnPattern {
@@ -100,6 +104,9 @@ struct ColumnPattern {
   Kind kind = Kind::kFamily;
   Text family;
   std::string_view qualifier;
+  // These two are for the list that a join selects.
+  std::optional<Text> table;
+  bool every_family = false;  // `table.*`
 };
 
 enum class Comparison : uint8_t { kEqual, kLess, kAtMost, kGreater, kAtLeast, kStartsWith };
@@ -108,7 +115,7 @@ enum class Comparison : uint8_t { kEqual, kLess, kAtMost, kGreater, kAtLeast, kS
 template <typename Operand>
 struct Interval {
   struct Bound {
-    Comparison comparison = Comparison::kEqual;  // With ROW, CELL or TIMESTAMP on its left.
+    Comparison comparison = Comparison::kEqual;  // With what is bounded on its left.
     Operand operand;
   };
   std::optional<Bound> lower;
@@ -123,16 +130,34 @@ struct Key {
 };
 
 struct Match {
-  enum class Kind : uint8_t { kEquals, kStartsWith, kRegexp, kExists };
+  enum class Kind : uint8_t {
+    kValues,
+    kRegexp,
+    kExists,
+    kIntersects,
+    kWithin,
+    kWithinMetres,
+    kNotAShape,
+    kNearest,
+  };
   Kind kind = Kind::kExists;
   ColumnPattern column;
-  std::string_view operand;
+  Text operand;  // The regexp or shape. Of a longitude and latitude, only the offset.
+  Interval<Text> values;
+  double longitude = 0;
+  double latitude = 0;
+  double metres = 0;
+  uint64_t count =
+      0;  // Of rows for kNearest. Of dimensions for kNotAShape, where 0 is the family's.
+  bool in_metres = false;  // For kNearest.
+  size_t offset = 0;
 };
 
 // The outer lists are joined by AND, and the inner ones by OR.
 struct Where {
   std::vector<std::vector<Interval<Key>>> keys;
   std::vector<std::vector<Match>> matches;
+  std::optional<Match> nearest;
   std::vector<Interval<TimeLiteral>> times;
   std::optional<Text> row_regexp;
   std::optional<Text> value_regexp;
@@ -154,10 +179,32 @@ struct Select {
   uint64_t cells_per_family = 0;
   bool reversed = false;
   bool sort_rows = false;  // SCAN_AND_FILTER_ROWS
+  bool one_scan = false;   // Intervals act as one sorted set, as they do with a match.
   bool fill_cache = true;
+  IndexUse index_use = IndexUse::kIfQuicker;
 
   CellFormat format;
   std::optional<Text> file;
+};
+
+struct Explain {
+  Select select;
+};
+
+// SELECT ... JOIN
+struct SelectPairs {
+  struct Side {
+    Text table;
+    Text name;  // What its columns start with.
+    ColumnPattern shapes;
+    bool all_columns = false;
+    std::vector<ColumnPattern> columns;
+    Where where;
+  };
+  std::array<Side, 2> sides;  // In the order of FROM.
+  bool within = false;        // Or else INTERSECTS.
+  size_t first = 0;           // The side that ON names first.
+  Select options;             // Its table is the left one, and it has no columns or predicates.
 };
 
 // ---- Writes ----
@@ -224,8 +271,9 @@ struct ShellCommand {
 
 // Points into the text that it was parsed from.
 struct Statement {
-  using Body = std::variant<PathCommand, CreateTable, AlterTable, RenameTable, Select, Insert,
-                            Delete, Load, TransactionCommand, Help, ShellCommand>;
+  using Body = std::variant<PathCommand, CreateTable, AlterTable, RenameTable, BuildIndexes, Select,
+                            SelectPairs, Explain, Insert, Delete, Load, TransactionCommand, Help,
+                            ShellCommand>;
   Body body;
   TextStore store;
 };

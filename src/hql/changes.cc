@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/errors.h"
+#include "geometry/bounds.h"
 #include "hql/options.h"
 #include "hql/text.h"
 #include "stele/limits.h"
@@ -55,24 +56,37 @@ Status CheckRowKey(std::string_view row) {
   return row.size() > kMaxRowKeyBytes ? TooLong("row key", row.size(), kMaxRowKeyBytes) : Status();
 }
 
-Status CheckChange(const Change& change, const TableSchema& schema) {
-  if (change.qualifier.size() > kMaxQualifierBytes) {
-    return TooLong("qualifier", change.qualifier.size(), kMaxQualifierBytes);
-  }
-  if (change.kind != Kind::kPut) return {};
-  if (change.value.size() > kMaxValueBytes) {
-    return TooLong("value", change.value.size(), kMaxValueBytes);
-  }
-  if (change.family->kind != FamilyKind::kPlain && !OperandOf(change.value)) {
+Status CheckQualifier(std::string_view qualifier) {
+  if (qualifier.size() <= kMaxQualifierBytes) return {};
+  return TooLong("qualifier", qualifier.size(), kMaxQualifierBytes);
+}
+
+Status CheckValue(std::string_view value, const Family& family) {
+  if (value.size() > kMaxValueBytes) return TooLong("value", value.size(), kMaxValueBytes);
+  if (family.kind != FamilyKind::kPlain && !OperandOf(value)) {
     return Invalid("counter {} takes N, +N, -N or =N, in decimal and within 64 bits, not {}",
-                   Quoted(change.family->name), Quoted(change.value));
+                   Quoted(family.name), Quoted(value));
   }
+  if (!family.spatial_index) return {};
+  geometry::Bounds bounds;
+  const Status shape = geometry::MeasureAs(family.dimensions, value, bounds);
+  if (shape.ok()) return {};
+  return Invalid("family {} has a spatial index, and cannot take {}: {}", Quoted(family.name),
+                 Quoted(value), shape.message());
+}
+
+Status CheckTimestamp(Timestamp timestamp, const TableSchema& schema) {
   const auto unit = static_cast<size_t>(schema.unit);
-  if (change.timestamp && *change.timestamp % kNanosPerTick[unit] != 0) {
-    return Invalid("timestamp {} (in ns) is not a whole number of {}, the table's unit",
-                   *change.timestamp, kTimeUnitNames[unit]);
-  }
-  return {};
+  if (timestamp % kNanosPerTick[unit] == 0) return {};
+  return Invalid("timestamp {} (in ns) is not a whole number of {}, the table's unit", timestamp,
+                 kTimeUnitNames[unit]);
+}
+
+Status CheckChange(const Change& change, const TableSchema& schema) {
+  STELE_RETURN_IF_ERROR(CheckQualifier(change.qualifier));
+  if (change.kind != Kind::kPut) return {};
+  STELE_RETURN_IF_ERROR(CheckValue(change.value, *change.family));
+  return change.timestamp ? CheckTimestamp(*change.timestamp, schema) : Status();
 }
 
 Mutation NewMutation(const TableSchema& schema) {

@@ -25,8 +25,12 @@ struct Change {
   std::optional<Timestamp> timestamp;
 };
 
-// These two refuse what the table would, so that a statement can fail before it writes anything.
+// These refuse what the table would, so that a statement can fail before it writes anything.
 Status CheckRowKey(std::string_view row);
+Status CheckQualifier(std::string_view qualifier);
+Status CheckValue(std::string_view value, const Family& family);
+Status CheckTimestamp(Timestamp timestamp, const TableSchema& schema);  // Of a put.
+// The three above, as far as they apply.
 Status CheckChange(const Change& change, const TableSchema& schema);
 
 // An empty mutation that takes the timestamps of statements.

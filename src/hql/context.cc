@@ -54,4 +54,8 @@ Result<Timestamp> Context::Time(const Target& target, const TimeLiteral& literal
                       Quoted(literal.text), target.raw() ? "a raw table takes" : "it is not");
 }
 
+void Context::Warn(size_t offset, std::string_view message) const {
+  host.Warn(source.Error(offset, "{}", message).message());
+}
+
 }  // namespace stele::hql

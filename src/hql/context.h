@@ -52,6 +52,8 @@ struct Context {
   Result<Target> Open(const Text& name) const;
   Result<const Family*> FindFamily(const Target& target, const Text& name) const;
   Result<Timestamp> Time(const Target& target, const TimeLiteral& literal) const;
+  // Points at `offset` as an error would.
+  void Warn(size_t offset, std::string_view message) const;
 };
 
 }  // namespace stele::hql

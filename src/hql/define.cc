@@ -19,6 +19,20 @@ using Change = SchemaChange::Kind;
 // How often ALTER TABLE starts again when another client changes the table first.
 constexpr int kAlterAttempts = 10;
 
+struct IndexTraits {
+  std::string_view adjective;
+  bool Family::*flag;
+};
+
+const IndexTraits& TraitsOf(IndexKind kind) {
+  static constexpr std::array<IndexTraits, 3> kTraits = {{
+      {"value", &Family::value_index},
+      {"qualifier", &Family::qualifier_index},
+      {"spatial", &Family::spatial_index},
+  }};
+  return kTraits[static_cast<size_t>(kind)];
+}
+
 // Makes a statement's changes to a copy of a schema. Creating a table is adding to an empty one.
 class SchemaEditor {
  public:
@@ -29,7 +43,7 @@ class SchemaEditor {
     if (change.kind == Change::kAdd) return Add(change.definitions);
     if (change.kind == Change::kModify) return Modify(change.definitions);
     if (change.kind == Change::kRename) return Rename(change.families[0], change.families[1]);
-    for (const Text& name : change.families) STELE_RETURN_IF_ERROR(Drop(change.kind, name));
+    for (const Text& name : change.families) STELE_RETURN_IF_ERROR(Drop(change, name));
     return {};
   }
 
@@ -61,7 +75,7 @@ class SchemaEditor {
       const auto group = group_of.try_emplace(family->name.text, kDefaultGroup).first;
       STELE_RETURN_IF_ERROR(AddFamily(*family, group->second));
     }
-    return AddIndexes(definitions);
+    return SetIndexes(definitions, Change::kAdd);
   }
 
   // New families are numbered in the order returned: group by group.
@@ -74,14 +88,15 @@ class SchemaEditor {
 
  private:
   Status CheckDistinct(const std::vector<Definition>& definitions) const {
-    static constexpr std::array<std::string_view, 4> kParts = {
-        "family", "access group", "the index of", "the qualifier index of"};
-    std::set<std::pair<Part, std::string_view>> defined;
+    // By Part, and then by IndexKind.
+    static constexpr std::array<std::string_view, 5> kParts = {
+        "family", "access group", "the index of", "the qualifier index of", "the spatial index of"};
+    std::set<std::pair<size_t, std::string_view>> defined;
     std::set<std::string_view> grouped;
-    for (const auto& [kind, name, options, members] : definitions) {
-      if (!defined.emplace(kind, name.text).second) {
-        return source_.Error(name.offset, "{} {} is given twice", kParts[static_cast<size_t>(kind)],
-                             Quoted(name.text));
+    for (const auto& [kind, name, options, members, index, dimensions] : definitions) {
+      const size_t part = static_cast<size_t>(kind) + static_cast<size_t>(index);
+      if (!defined.emplace(part, name.text).second) {
+        return source_.Error(name.offset, "{} {} is given twice", kParts[part], Quoted(name.text));
       }
       for (const Text& member : members) {
         if (grouped.insert(member.text).second) continue;
@@ -174,14 +189,22 @@ class SchemaEditor {
     return source_.At(name.offset, SetOptions(schema_.families.back(), definition.options));
   }
 
-  Status AddIndexes(const std::vector<Definition>& definitions) {
+  Status SetIndexes(const std::vector<Definition>& definitions, Change change) {
     for (const Definition& index : definitions) {
-      if (index.kind != Part::kValueIndex && index.kind != Part::kQualifierIndex) continue;
+      if (index.kind != Part::kIndex) continue;
       STELE_ASSIGN_OR_RETURN(Family * family, FindFamily(index.name));
       if (family->kind == FamilyKind::kCounter) {
         return source_.Error(index.name.offset, "COUNTER cannot be combined with an index");
       }
-      (index.kind == Part::kValueIndex ? family->value_index : family->qualifier_index) = true;
+      const bool existed = std::exchange(family->*TraitsOf(index.index).flag, true);
+      if (index.index != IndexKind::kSpatial) continue;
+      if (existed && change == Change::kAdd && family->dimensions != index.dimensions) {
+        return source_.Error(
+            index.name.offset,
+            "family {} has a spatial index with DIMENSIONS {}; use MODIFY to change that",
+            Quoted(family->name), family->dimensions);
+      }
+      family->dimensions = index.dimensions;
     }
     return {};
   }
@@ -198,7 +221,7 @@ class SchemaEditor {
       STELE_RETURN_IF_ERROR(
           source_.At(definition.name.offset, SetOptions(*family, definition.options)));
     }
-    return AddIndexes(definitions);
+    return SetIndexes(definitions, Change::kModify);
   }
 
   Status ModifyGroup(const Definition& definition, const std::vector<Definition>& siblings) {
@@ -240,16 +263,17 @@ class SchemaEditor {
     return {};
   }
 
-  Status Drop(Change what, const Text& name) {
+  Status Drop(const SchemaChange& change, const Text& name) {
     STELE_ASSIGN_OR_RETURN(Family * family, FindFamily(name));
-    if (what == Change::kDrop) {
+    if (change.kind == Change::kDrop) {
       schema_.families.erase(schema_.families.begin() + (family - schema_.families.data()));
       return {};
     }
-    const bool of_values = what == Change::kDropValueIndex;
-    if (std::exchange(of_values ? family->value_index : family->qualifier_index, false)) return {};
+    if (change.index == IndexKind::kSpatial) family->dimensions = Family().dimensions;
+    const IndexTraits& index = TraitsOf(change.index);
+    if (std::exchange(family->*index.flag, false)) return {};
     return source_.Error(name.offset, "family {} has no {} index", Quoted(name.text),
-                         of_values ? "value" : "qualifier");
+                         index.adjective);
   }
 
   const Source& source_;
@@ -270,6 +294,22 @@ Result<TableSchema> SchemaOf(const Context& context, const CreateTable& create) 
   SchemaEditor editor(context.source, std::move(empty));
   STELE_RETURN_IF_ERROR(editor.Add(create.definitions));
   return std::move(editor).Finish();
+}
+
+// Waits for the indexes that the statement has defined, if any.
+Status AwaitIndexes(const Context& context, const AlterTable& alter) {
+  std::set<IndexKind> kinds;
+  for (const SchemaChange& change : alter.changes) {
+    for (const Definition& definition : change.definitions) {
+      if (definition.kind == Part::kIndex) kinds.insert(definition.index);
+    }
+  }
+  if (kinds.empty()) return {};
+  STELE_ASSIGN_OR_RETURN(const Target target, context.Open(alter.table));
+  const Status built = FinishIndexes(context, target, kinds.contains(IndexKind::kSpatial));
+  return context.source.At(
+      alter.table.offset,
+      built.WithContext("the table was altered, but REBUILD INDICES is still to be done"));
 }
 
 }  // namespace
@@ -295,6 +335,7 @@ Status RunAlterTable(const Context& context, const AlterTable& alter) {
     SchemaEditor editor(context.source, std::move(target.schema));
     for (const SchemaChange& change : alter.changes) STELE_RETURN_IF_ERROR(editor.Apply(change));
     const Status status = context.db.AlterTable(target.path, std::move(editor).Finish());
+    if (status.ok()) return AwaitIndexes(context, alter);
     if (status.code() != Code::kConflict || attempt == kAlterAttempts) {
       return context.source.At(alter.table.offset, status);
     }

@@ -25,6 +25,7 @@ column = f | f:* | f:qualifier | f:^prefix | f:/regexp/
 option = MAX_VERSIONS n | OFFSET n | LIMIT n | CELL_OFFSET n | CELL_LIMIT n
        | CELL_LIMIT_PER_FAMILY n | REVERSE | KEYS_ONLY | DISPLAY_TIMESTAMPS | NO_ESCAPE
        | FS = 'c' | SPREADSHEET | INTO FILE 'name' | SCAN_AND_FILTER_ROWS | NO_CACHE
+       | DISPLAY_DISTANCES | NO_INDEX | USE_INDEX
 )",
      R"(
 Prints every version, unless MAX_VERSIONS says otherwise. OFFSET, LIMIT and COUNT(*) count
@@ -38,14 +39,49 @@ predicate = rows | (rows {OR rows}) | cells | (cells {OR cells}) | match {OR mat
 rows      = ['row' op] ROW op 'row'
 cells     = ['row', 'column' op] CELL op 'row', 'column'
 op        = "=" | "<" | "<=" | ">" | ">=" | "=^" (starts with)
-match     = column = 'value' | column =^ 'prefix' | column =~ /regexp/
-          | REGEXP(column, 'regexp') | EXISTS(f:qualifier)
+match     = ['value' op] column op 'value' | column =~ /regexp/
+          | REGEXP(column, 'regexp') | EXISTS(f:qualifier) | shape_test
 )",
      R"(
 Intervals in parentheses run one after another, each with its own offsets and limits.
-A match chooses whole rows; VALUE REGEXP chooses single versions.
+A match chooses whole rows; VALUE REGEXP chooses single versions. Values compare as bytes.
+Matches joined by AND may be met by different cells, and 'a' <= f < 'b' only by one.
+HELP SHAPES explains the tests on shapes.
 
   SELECT name FROM pets WHERE 'p1' <= ROW < 'p5' AND kind = 'cat' OR kind =^ 'rab';
+)"},
+    {"SHAPES", "choose rows by where their shapes lie", R"(
+shape_test = INTERSECTS(column, 'shape') | WITHIN(column, 'shape')
+           | (WITHIN_METRES | WITHIN_METERS)(column, longitude, latitude, metres)
+           | NEAREST(column, 'shape', k [, METRES | METERS])
+           | NOT_A_SHAPE(column [, dimensions])
+)",
+     R"(
+A shape is WKT, WKB, GeoJSON, or a box of 1 to 8 dimensions such as 'BOX(0 0 0, 1 2 3)'.
+NEAREST gives the k nearest of the rows that the other predicates keep, nearest first, and
+DISPLAY_DISTANCES shows how near. These work without a spatial index, which makes them quick.
+
+  SELECT name FROM homes WHERE WITHIN_METRES(place, -0.1276, 51.5072, 5e3);
+  SELECT name FROM homes WHERE NEAREST(place, 'POINT(2.35 48.86)', 3, METRES) DISPLAY_DISTANCES;
+)"},
+    {"JOIN", "pair the rows of two tables by their shapes", R"(
+SELECT (* | (a.* | a.column), ... | COUNT(...)) FROM table [[AS] a] [INNER] JOIN table [[AS] b]
+  ON (INTERSECTS | WITHIN)(a.column, b.column) [WHERE predicate {AND predicate}] {option}
+)",
+     R"(
+Each line is the left row, the right row, a column of either and its value. KEYS_ONLY prints
+each pair once, and OFFSET, LIMIT and COUNT(*) count pairs. Every column, ROW and TIMESTAMP
+starts with its table. The first column of ON is scanned, and the second needs the index.
+
+  SELECT a.name, b.name FROM homes a JOIN homes b ON WITHIN(a.place, b.place) WHERE a.ROW < 'm';
+)"},
+    {"EXPLAIN", "see how a query runs", R"(
+EXPLAIN [ANALYZE] query
+)",
+     R"(
+Runs a SELECT of one table, and in place of its cells prints each plan that its tablets chose,
+with the rows examined, the index nodes visited, and the reads that missed the cache.
+With NO_INDEX a query always scans, and with USE_INDEX it searches any index that applies.
 )"},
     {"INSERT", "write cells", R"(
 INSERT INTO table VALUES ([time,] 'row' | GUID(), 'column', 'value' | GUID()), ...
@@ -102,15 +138,28 @@ The predicates are ROW REGEXP, VALUE REGEXP and bounds on TIMESTAMP.
 
   DUMP TABLE pets INTO FILE 'pets.tsv.gz';
 )"},
+    {"INDEXES", "find rows by value, qualifier or shape", R"(
+definition = INDEX family | QUALIFIER INDEX family | SPATIAL INDEX family [DIMENSIONS n]
+REBUILD [VALUE | QUALIFIER | SPATIAL] INDICES table
+)",
+     R"(
+An index changes speed, never results. A family with a spatial one takes only shapes.
+ALTER TABLE returns once a new index is built, and warns of old values that are not shapes.
+REBUILD does the same for one that was added in another way, or whose ALTER was broken off.
+
+  CREATE TABLE homes (name, place, SPATIAL INDEX place);
+  ALTER TABLE homes ADD (INDEX name);
+)"},
     {"CREATE TABLE", "define a table", R"(
 CREATE TABLE table (definition, ...) {table_option | group_option | family_option}
 CREATE TABLE table LIKE table [SPLITS ('row', ...)]
 
 definition    = family {family_option} | [QUALIFIER] INDEX family
+              | SPATIAL INDEX family [DIMENSIONS n]
               | ACCESS GROUP group ([family, ...]) {group_option | family_option}
 family_option = MAX_VERSIONS n | TTL n [SECONDS | MINUTES | HOURS | DAYS | WEEKS | MONTHS]
               | TIME_ORDER (ASC | DESC) | COUNTER [TRUE | FALSE]
-group_option  = IN_MEMORY [TRUE | FALSE] | BLOCKSIZE n | REPLICATION n
+group_option  = IN_MEMORY [TRUE | FALSE] | BLOCKSIZE n | INDEX_NODE_SIZE n | REPLICATION n
               | COMPRESSOR 'none | lz4 | zstd | zlib' | BLOOMFILTER 'none | rows | rows+cols'
 table_option  = SPLITS ('row', ...) | TIMESTAMP_UNIT (ns | us | ms | raw)
               | FIXED_TABLETS [TRUE | FALSE] | DELETION_PROTECTION [TRUE | FALSE]
@@ -128,7 +177,7 @@ nor a family can be dropped.
 ALTER TABLE table change {change}
 
 change = ADD (definition, ...) | MODIFY (definition, ...) | DROP (family, ...)
-       | RENAME COLUMN FAMILY (old, new) | DROP [VALUE | QUALIFIER] INDEX (family, ...)
+       | RENAME COLUMN FAMILY (old, new) | DROP [VALUE | QUALIFIER | SPATIAL] INDEX (family, ...)
        | FIXED_TABLETS [TRUE | FALSE] | DELETION_PROTECTION [TRUE | FALSE]
 )",
      R"(
@@ -140,7 +189,7 @@ MODIFY replaces all of a family's options. DROP discards its data.
 SHOW TABLES                  EXISTS TABLE table
 SHOW CREATE TABLE table      DESCRIBE TABLE table
 RENAME TABLE table TO table  DROP TABLE [IF EXISTS] table
-COMPACT TABLE table          REBUILD [VALUE | QUALIFIER] INDICES table
+COMPACT TABLE table
 )",
      ""},
     {"NAMESPACES", "arrange tables as in directories", R"(

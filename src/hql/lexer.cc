@@ -52,6 +52,17 @@ std::string Unexpected(std::string_view text) {
 }  // namespace
 
 Token Lexer::Next() {
+  const Token first = NextUnqualified();
+  if (At(next_) != '.' || (first.kind != Kind::kWord && first.kind != Kind::kString)) return first;
+  const char c = At(next_ + 1);
+  if (!IsLetter(c) && !IsQuote(c) && c != '*') return first;
+  const size_t dot = next_++;
+  const Token name = NextUnqualified();
+  return name.kind == Kind::kError ? name
+                                   : Token{name.kind, name.text, first.offset, first.text, dot};
+}
+
+Token Lexer::NextUnqualified() {
   const size_t previous_end = next_;
   SkipBlanksAndComments();
   if (next_ == text_.size()) return {Kind::kEnd, {}, previous_end};
@@ -60,7 +71,7 @@ Token Lexer::Next() {
   if (std::exchange(regexp_may_follow_, false) && c == '/') return Regexp();
   if (IsQuote(c)) return Delimited(Kind::kString);
   if (IsLetter(c)) return Word();
-  if (IsDigit(c) || (c == '-' && IsDigit(second))) return Number();
+  if (AtNumber()) return Number();
   if (std::string_view("(),*:^+=<>|").find(c) != std::string_view::npos) {
     const bool pair =
         (c == '=' && (second == '^' || second == '~')) || ((c == '<' || c == '>') && second == '=');
@@ -117,13 +128,23 @@ Token Lexer::Word() {
   return Take(Kind::kWord, end);
 }
 
+bool Lexer::AtNumber() const {
+  const size_t first = next_ + (At(next_) == '-' ? 1 : 0);
+  if (At(first) != '.') return IsDigit(At(first));
+  // The dot of v1.2 is not that of .2
+  return IsDigit(At(first + 1)) && (first == 0 || !IsWordCharacter(At(first - 1)));
+}
+
 Token Lexer::Number() {
-  size_t end = next_ + 1;
-  while (IsDigit(At(end))) ++end;
-  if (At(end) == '.' && IsDigit(At(end + 1))) {
-    ++end;
-    while (IsDigit(At(end))) ++end;
-  }
+  size_t end = next_ + (At(next_) == '-' ? 1 : 0);
+  const auto take_digits_from = [&](size_t first) {
+    for (; IsDigit(At(first)); end = ++first) {
+    }
+  };
+  take_digits_from(end);
+  if (At(end) == '.') take_digits_from(end + 1);
+  if (ToUpper(At(end)) == 'E')
+    take_digits_from(end + (At(end + 1) == '-' || At(end + 1) == '+' ? 2 : 1));
   return Take(Kind::kNumber, end);
 }
 

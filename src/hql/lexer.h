@@ -18,7 +18,15 @@ struct Token {
   Kind kind = Kind::kEnd;
   std::string_view text;  // A literal's value, an error's message, or else the spelling.
   size_t offset = 0;
+  // `table.name` is one token. Then `text` is the name, and `dot`, otherwise 0, is the dot's
+  // offset.
+  std::string_view table;
+  size_t dot = 0;
 };
+
+// For a dot anywhere but in the columns of a join.
+inline constexpr std::string_view kStrayDot =
+    "unexpected '.'; a name or path that contains it needs quotes";
 
 class Lexer {
  public:
@@ -29,11 +37,13 @@ class Lexer {
   Token Next();
 
  private:
+  Token NextUnqualified();
   void SkipBlanksAndComments();
   char At(size_t offset) const { return offset < text_.size() ? text_[offset] : '\0'; }
   Token Take(Token::Kind kind, size_t end);
   Token Delimited(Token::Kind kind);
   Token Word();
+  bool AtNumber() const;
   Token Number();
   Token Regexp();
   Token DecodeHex(const Token& literal);

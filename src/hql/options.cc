@@ -94,18 +94,6 @@ SchemaOptions Remembered(const Attributes& attributes, OptionScope scope) {
   return options.ok() ? *options : SchemaOptions();
 }
 
-// The tightest limit of that kind that `retention` is sure to enforce, or 0.
-int64_t LimitOf(const Retention& retention, Retention::Kind kind) {
-  if (retention.kind == kind) return retention.limit;
-  int64_t tightest = 0;
-  if (retention.kind != Retention::Kind::kUnion) return tightest;
-  for (const Retention& rule : retention.rules) {
-    const int64_t limit = LimitOf(rule, kind);
-    if (limit != 0 && (tightest == 0 || limit < tightest)) tightest = limit;
-  }
-  return tightest;
-}
-
 }  // namespace
 
 SchemaOptions Inherit(SchemaOptions own, const SchemaOptions& defaults, OptionScope scope) {
@@ -115,6 +103,7 @@ SchemaOptions Inherit(SchemaOptions own, const SchemaOptions& defaults, OptionSc
   if (scope == OptionScope::kGroup) {
     fill(&SchemaOptions::replication);
     fill(&SchemaOptions::block_size);
+    fill(&SchemaOptions::index_node_size);
     fill(&SchemaOptions::compressor);
     fill(&SchemaOptions::bloom_filter);
     fill(&SchemaOptions::in_memory);
@@ -145,6 +134,7 @@ std::string FormatOptions(const SchemaOptions& options) {
   add("GROUP_COMMIT_INTERVAL", options.group_commit_interval, plain);
   add("REPLICATION", options.replication, plain);
   add("BLOCKSIZE", options.block_size, plain);
+  add("INDEX_NODE_SIZE", options.index_node_size, plain);
   add("COMPRESSOR", options.compressor, quoted);
   add("BLOOMFILTER", options.bloom_filter, quoted);
   add("IN_MEMORY", options.in_memory, plain);
@@ -183,6 +173,7 @@ Status ApplyGroupOptions(const SchemaOptions& options, AccessGroup& group) {
   if (const int64_t bytes = options.block_size.value_or(0); bytes > 0) {
     group.block_bytes = static_cast<uint32_t>(std::clamp(bytes, kMinBlockBytes, kMaxBlockBytes));
   }
+  group.index_node_bytes = static_cast<uint32_t>(options.index_node_size.value_or(0));
   if (options.compressor) {
     STELE_ASSIGN_OR_RETURN(group.codec, ParseCompressor(*options.compressor));
   }
@@ -208,6 +199,8 @@ SchemaOptions OwnOptions(const AccessGroup& group, const SchemaOptions& table) {
   // ParseOptions has accepted every option here.
   STELE_CHECK(ApplyGroupOptions(Inherit(own, table, OptionScope::kGroup), implied).ok());
   if (implied.block_bytes != group.block_bytes) own.block_size = group.block_bytes;
+  if (implied.index_node_bytes != group.index_node_bytes)
+    own.index_node_size = group.index_node_bytes;
   if (implied.codec != group.codec) own.compressor = kCodecNames[static_cast<size_t>(group.codec)];
   if (implied.in_memory != group.in_memory) own.in_memory = group.in_memory;
   if (implied.bloom != group.bloom || implied.bloom_bits_per_key != group.bloom_bits_per_key) {
@@ -232,6 +225,17 @@ SchemaOptions OwnOptions(const Family& family, const SchemaOptions& group) {
   correct(&SchemaOptions::ttl_micros, LimitOf(family.retention, Retention::Kind::kMaxAge));
   correct(&SchemaOptions::oldest_first, family.order == VersionOrder::kOldestFirst);
   return own;
+}
+
+int64_t LimitOf(const Retention& retention, Retention::Kind kind) {
+  if (retention.kind == kind) return retention.limit;
+  int64_t tightest = 0;
+  if (retention.kind != Retention::Kind::kUnion) return tightest;
+  for (const Retention& rule : retention.rules) {
+    const int64_t limit = LimitOf(rule, kind);
+    if (limit != 0 && (tightest == 0 || limit < tightest)) tightest = limit;
+  }
+  return tightest;
 }
 
 bool IsExpressible(const Retention& retention) {

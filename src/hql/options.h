@@ -16,12 +16,13 @@ inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 // In the order of TimeUnit.
 inline constexpr std::array<std::string_view, 4> kTimeUnitNames = {"ns", "us", "ms", "raw"};
 
-// A family has the last four, a group also the five before them, and a table all.
+// A family has the last four, a group also the six before them, and a table all.
 struct SchemaOptions {
   std::optional<int64_t> group_commit_interval;
 
   std::optional<int64_t> replication;
   std::optional<int64_t> block_size;
+  std::optional<int64_t> index_node_size;
   std::optional<std::string> compressor;
   std::optional<std::string> bloom_filter;
   std::optional<bool> in_memory;
@@ -62,6 +63,8 @@ inline SchemaOptions EffectiveOptions(const AccessGroup& group, const SchemaOpti
   return Inherit(OwnOptions(group, table), table, OptionScope::kGroup);
 }
 
+// The tightest limit of that kind that `retention` is sure to enforce, or 0.
+int64_t LimitOf(const Retention& retention, Retention::Kind kind);
 // Whether MAX_VERSIONS and TTL can say exactly this.
 bool IsExpressible(const Retention& retention);
 

@@ -53,16 +53,26 @@ bool ParseLimit(TokenReader& in, Select& select) {
 
 bool ParseSelectOption(TokenReader& in, Select& select) {
   in.RefuseUnsupported({"RETURN_DELETES", "DISPLAY_REVISIONS"});
+  const size_t offset = in.offset();
   if (in.AcceptOption("KEYS_ONLY")) {
     select.format.keys_only = true;
   } else if (in.AcceptOption("DISPLAY_TIMESTAMPS")) {
     select.format.timestamps = CellFormat::Timestamps::kCalendar;
   } else if (in.AcceptOption("REVERSE", "REVERSED")) {
+    if (select.where.nearest) in.Fail(offset, "NEAREST cannot be combined with REVERSE");
     select.reversed = true;
   } else if (in.AcceptOption("SCAN_AND_FILTER_ROWS")) {
     select.sort_rows = true;
   } else if (in.AcceptOption("NO_CACHE")) {
     select.fill_cache = false;
+  } else if (in.AcceptOption("DISPLAY_DISTANCES")) {
+    if (!select.where.nearest) in.Fail(offset, "DISPLAY_DISTANCES needs NEAREST");
+    select.format.lead = CellFormat::Lead::kDistance;
+  } else if (in.AcceptOption("NO_INDEX") || in.AcceptOption("USE_INDEX")) {
+    if (select.index_use != IndexUse::kIfQuicker) {
+      in.Fail(offset, "NO_INDEX and USE_INDEX cannot be combined");
+    }
+    select.index_use = in.HasOption("NO_INDEX") ? IndexUse::kNever : IndexUse::kAlways;
   } else {
     return ParseLimit(in, select) || ParseReadOption(in, select);
   }
@@ -82,6 +92,28 @@ bool ParseDumpOption(TokenReader& in, Select& dump) {
 
 void ExpectEndOfOptions(TokenReader& in) {
   if (!in.AtEnd()) in.FailExpecting("an option or the end of the statement");
+}
+
+void EndSelect(TokenReader& in, const Select& select) {
+  ExpectEndOfOptions(in);
+  if (select.file && select.output != Select::Output::kCells) {
+    in.Fail(select.file->offset, "COUNT cannot be combined with INTO FILE");
+  }
+}
+
+SelectPairs ParseRestOfJoin(TokenReader& in, Select select) {
+  SelectPairs pairs = ParseJoin(in, std::move(select));
+  if (in.Accept("WHERE")) ParseWhere(in, pairs);
+  for (size_t offset = in.offset(); ParseSelectOption(in, pairs.options); offset = in.offset()) {
+    for (const std::string_view option : {"REVERSE", "CELL_OFFSET", "CELL_LIMIT"}) {
+      if (in.HasOption(option)) in.Fail(offset, fmt::format("a join cannot have {}", option));
+    }
+    if (in.HasOption("KEYS_ONLY") && in.HasOption("DISPLAY_TIMESTAMPS")) {
+      in.Fail(offset, "with KEYS_ONLY a join prints each pair once, which has no timestamp");
+    }
+  }
+  EndSelect(in, pairs.options);
+  return pairs;
 }
 
 Insert::Tuple ParseTuple(TokenReader& in) {
@@ -189,28 +221,45 @@ bool ParseLoadOption(TokenReader& in, Load& load) {
 
 }  // namespace
 
-Select ParseSelect(TokenReader& in) {
+Statement::Body ParseSelect(TokenReader& in) {
   Select select;
   in.Accept("CELLS");
   if (in.Is("(", 1) && in.Accept("COUNT")) {
     in.Expect("(");
     const bool cells = in.Accept("CELLS");
     select.output = cells ? Select::Output::kCellCount : Select::Output::kRowCount;
-    if (!cells || !in.Is(")")) select.columns = ParseColumns(in);
+    if (!cells || !in.Is(")")) select.columns = ParseColumns(in, /*of_tables=*/true);
     in.Expect(")");
   } else {
-    select.columns = ParseColumns(in);
+    select.columns = ParseColumns(in, /*of_tables=*/true);
   }
   in.Expect("FROM");
   select.table = in.Name("a table name");
+  if (IsAtJoin(in)) return ParseRestOfJoin(in, std::move(select));
+  for (const ColumnPattern& column : select.columns) {
+    if (column.table) in.Fail(column.family.offset - 1, std::string(kStrayDot));
+  }
   if (in.Accept("WHERE")) select.where = ParseWhere(in, WhereOf::kSelect);
   while (ParseSelectOption(in, select)) {
   }
-  ExpectEndOfOptions(in);
-  if (select.file && select.output != Select::Output::kCells) {
-    in.Fail(select.file->offset, "COUNT cannot be combined with INTO FILE");
-  }
+  EndSelect(in, select);
   return select;
+}
+
+Explain ParseExplain(TokenReader& in) {
+  in.Accept("ANALYZE");
+  in.Expect("SELECT");
+  Statement::Body body = ParseSelect(in);
+  if (const auto* pairs = std::get_if<SelectPairs>(&body)) {
+    in.Fail(pairs->sides[1].table.offset,
+            "EXPLAIN cannot take a join, which runs many searches; explain a SELECT of each table");
+    return {};
+  }
+  Explain explain{std::get<Select>(std::move(body))};
+  if (explain.select.file) {
+    in.Fail(explain.select.file->offset, "EXPLAIN cannot be combined with INTO FILE");
+  }
+  return explain;
 }
 
 Select ParseDump(TokenReader& in) {

@@ -5,6 +5,8 @@
 #include "hql/grammar.h"
 #include "hql/parser.h"
 #include "hql/text.h"
+#include "model/schema_rules.h"
+#include "stele/limits.h"
 
 namespace stele::hql {
 namespace {
@@ -55,6 +57,18 @@ bool ParseFamilyOption(TokenReader& in, SchemaOptions& options) {
   return true;
 }
 
+int64_t ParseIndexNodeSize(TokenReader& in) {
+  in.Accept("=");
+  if (in.Peek().kind != Token::Kind::kNumber) in.FailExpecting("a number after INDEX_NODE_SIZE");
+  const Token number = in.Take();
+  const int64_t bytes = ParseInteger(number.text).value_or(-1);
+  if (bytes == 0 || (bytes >= kMinIndexNodeBytes && bytes <= kMaxIndexNodeBytes)) return bytes;
+  in.Fail(number.offset,
+          fmt::format("INDEX_NODE_SIZE takes from {} to {} bytes, or 0 for the default",
+                      kMinIndexNodeBytes, kMaxIndexNodeBytes));
+  return 0;
+}
+
 bool ParseGroupOption(TokenReader& in, SchemaOptions& options) {
   const auto parse_text = [&](std::optional<std::string>& option, std::string_view what) {
     in.Accept("=");
@@ -67,6 +81,8 @@ bool ParseGroupOption(TokenReader& in, SchemaOptions& options) {
     options.in_memory = ParseFlag(in);
   } else if (in.AcceptOption("BLOCKSIZE")) {
     options.block_size = in.Number("BLOCKSIZE", INT32_MAX);
+  } else if (in.AcceptOption("INDEX_NODE_SIZE")) {
+    options.index_node_size = ParseIndexNodeSize(in);
   } else if (in.AcceptOption("REPLICATION")) {
     options.replication = in.Number("REPLICATION", INT32_MAX);
   } else if (in.AcceptOption("COMPRESSOR")) {
@@ -107,6 +123,20 @@ std::vector<Text> ParseFamilyNames(TokenReader& in, bool may_be_empty = false) {
   return names;
 }
 
+Definition ParseIndex(TokenReader& in) {
+  Definition index{.kind = Definition::Kind::kIndex,
+                   .index = ParseIndexKind(in).value_or(IndexKind::kValue)};
+  in.Expect("INDEX");
+  index.name = in.Name("a family name");
+  if (index.index != IndexKind::kSpatial && in.Is("DIMENSIONS")) {
+    in.Fail(in.offset(), "only a SPATIAL INDEX has DIMENSIONS");
+  }
+  if (in.Accept("DIMENSIONS")) {
+    index.dimensions = static_cast<uint32_t>(in.Count("DIMENSIONS", kMaxDimensions));
+  }
+  return index;
+}
+
 Definition ParseDefinition(TokenReader& in) {
   using Kind = Definition::Kind;
   if (in.Accept("ACCESS")) {
@@ -116,11 +146,11 @@ Definition ParseDefinition(TokenReader& in) {
     group.options = ParseOptionList(in, OptionScope::kGroup);
     return group;
   }
-  if (in.Accept("QUALIFIER")) {
-    in.Expect("INDEX");
-    return {Kind::kQualifierIndex, in.Name("a family name")};
+  // SPATIAL alone is the name of a family.
+  if (in.Is("INDEX") || in.Is("QUALIFIER") ||
+      ((in.Is("SPATIAL") || in.Is("VALUE")) && in.Is("INDEX", 1))) {
+    return ParseIndex(in);
   }
-  if (in.Accept("INDEX")) return {Kind::kValueIndex, in.Name("a family name")};
   return {Kind::kFamily, in.Name("a family name"), ParseOptionList(in, OptionScope::kFamily)};
 }
 
@@ -185,13 +215,10 @@ SchemaChange ParseChange(TokenReader& in) {
     in.FailExpecting(
         "ADD, MODIFY, DROP, RENAME COLUMN FAMILY, FIXED_TABLETS or DELETION_PROTECTION");
   }
-  Kind kind = Kind::kDrop;
-  if (!in.Is("(")) {
-    const bool of_qualifiers = !in.Accept("VALUE") && in.Accept("QUALIFIER");
-    kind = of_qualifiers ? Kind::kDropQualifierIndex : Kind::kDropValueIndex;
-    if (!in.Accept("INDEX")) in.FailExpecting("'(' or INDEX");
-  }
-  return {kind, {}, ParseFamilyNames(in)};
+  if (in.Is("(")) return {Kind::kDrop, {}, ParseFamilyNames(in)};
+  const IndexKind index = ParseIndexKind(in).value_or(IndexKind::kValue);
+  if (!in.Accept("INDEX")) in.FailExpecting("'(' or INDEX");
+  return {Kind::kDropIndex, {}, ParseFamilyNames(in), index};
 }
 
 Text ParseTableToDefine(TokenReader& in) {
@@ -201,6 +228,13 @@ Text ParseTableToDefine(TokenReader& in) {
 }
 
 }  // namespace
+
+std::optional<IndexKind> ParseIndexKind(TokenReader& in) {
+  if (in.Accept("VALUE")) return IndexKind::kValue;
+  if (in.Accept("QUALIFIER")) return IndexKind::kQualifier;
+  if (in.Accept("SPATIAL")) return IndexKind::kSpatial;
+  return std::nullopt;
+}
 
 CreateTable ParseCreateTable(TokenReader& in) {
   if (in.Is("IF") && in.Is("NOT", 1)) in.FailUnsupported(in.offset(), "CREATE TABLE IF NOT EXISTS");

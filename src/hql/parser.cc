@@ -19,6 +19,9 @@ bool AcceptNamespace(TokenReader& in) { return in.Accept("NAMESPACE") || in.Acce
 Statement::Body ParseCreate(TokenReader& in) {
   if (in.Is("SCANNER")) in.FailUnsupported(in.offset(), "CREATE SCANNER");
   if (in.Accept("TABLE")) return ParseCreateTable(in);
+  if (in.Is("INDEX") || (!in.Is("NAMESPACE") && !in.Is("DATABASE") && in.Is("INDEX", 1))) {
+    in.Fail(in.offset(), "write ALTER TABLE table ADD ([QUALIFIER | SPATIAL] INDEX family)");
+  }
   if (!AcceptNamespace(in)) in.FailExpecting("TABLE or NAMESPACE");
   if (in.Is("IF") && in.Is("NOT", 1)) in.Fail(in.offset(), "IF NOT EXISTS goes after the name");
   PathCommand command{Command::kCreateNamespace, in.Name("a namespace name")};
@@ -71,10 +74,10 @@ PathCommand ParseCompact(TokenReader& in) {
   return command;
 }
 
-PathCommand ParseRebuild(TokenReader& in) {
-  if (!in.Accept("VALUE")) in.Accept("QUALIFIER");
-  in.Expect("INDICES");
-  return OnTable(in, Command::kRebuildIndices);
+BuildIndexes ParseRebuild(TokenReader& in) {
+  const IndexKind kind = ParseIndexKind(in).value_or(IndexKind::kSpatial);
+  if (!in.Accept("INDEXES")) in.Expect("INDICES");
+  return {in.Name("a table name"), kind == IndexKind::kSpatial};
 }
 
 RenameTable ParseRename(TokenReader& in) {
@@ -109,6 +112,7 @@ ShellCommand ParsePause(TokenReader& in) {
 Statement::Body ParseBody(TokenReader& in) {
   if (in.Accept("INSERT")) return ParseInsert(in);
   if (in.Accept("SELECT")) return ParseSelect(in);
+  if (in.Accept("EXPLAIN")) return ParseExplain(in);
   if (in.Accept("DELETE")) return ParseDelete(in);
   if (in.Accept("LOAD")) return ParseLoad(in);
   if (in.Accept("DUMP")) return ParseDump(in);

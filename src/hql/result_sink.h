@@ -14,8 +14,11 @@ namespace stele::hql {
 // How a statement asked for its cells to be shown.
 struct CellFormat {
   enum class Timestamps : uint8_t { kHidden, kCalendar, kInteger };
+  // What a field before the row holds: its distance, or the left row of a pair.
+  enum class Lead : uint8_t { kNone, kDistance, kLeftRow };
 
   Timestamps timestamps = Timestamps::kHidden;  // If shown, nanoseconds or a raw table's numbers.
+  Lead lead = Lead::kNone;
   bool keys_only = false;
   bool escaped = true;
   bool spreadsheet = false;  // Fields are quoted and kept as text, in place of escapes.
@@ -30,7 +33,7 @@ class ResultSink {
 
   virtual Status BeginCells(const CellFormat& format) = 0;
   // A counter's value arrives in decimal.
-  virtual Status AddCell(std::string_view row, const Cell& cell) = 0;
+  virtual Status AddCell(std::string_view row, const Cell& cell, std::string_view lead) = 0;
 
   virtual Status Listing(std::span<const ListingEntry> entries) = 0;
   virtual Status Boolean(bool answer) = 0;

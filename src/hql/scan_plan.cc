@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "hql/column_filters.h"
+#include "hql/match_plan.h"
+
 namespace stele::hql {
 namespace {
 
@@ -10,53 +13,11 @@ using Pattern = ColumnPattern::Kind;
 
 constexpr size_t kMaxSharedRanges = 1024;
 
-// A tree without needless levels lets the engine see what it can skip.
-Filter Join(Filter::Kind kind, std::vector<Filter> filters) {
-  if (kind == Filter::Kind::kAll) {
-    std::erase_if(filters, [](const Filter& filter) { return filter.PassesEverything(); });
-  }
-  if (filters.size() == 1) return std::move(filters[0]);
-  return {.kind = kind, .children = std::move(filters)};
-}
-Filter All(std::vector<Filter> filters) { return Join(Filter::Kind::kAll, std::move(filters)); }
-Filter Any(std::vector<Filter> filters) { return Join(Filter::Kind::kAny, std::move(filters)); }
-
-// For a regexp, all of them.
-KeyRange QualifiersOf(const ColumnPattern& column) {
-  if (column.kind == Pattern::kExact) return KeyRange::Only(column.qualifier);
-  return column.kind == Pattern::kPrefix ? KeyRange::Prefix(column.qualifier) : KeyRange();
-}
-
-// Passes the cells of `column` that pass `test`.
-Filter InColumn(const ColumnPattern& column, Filter test = {}) {
-  Filter qualifier;
-  if (column.kind == Pattern::kRegexp) {
-    qualifier = Filter::QualifierMatches(column.qualifier);
-  } else if (column.kind != Pattern::kFamily) {
-    qualifier = Filter::QualifierIn(QualifiersOf(column));
-  }
-  return All({Filter::FamilyIs(column.family.text), std::move(qualifier), std::move(test)});
-}
-
-Filter ValueTest(const Match& match) {
-  switch (match.kind) {
-    case Match::Kind::kEquals:
-      return Filter::ValueIs(match.operand);
-    case Match::Kind::kStartsWith:
-      return Filter::ValueIn(KeyRange::Prefix(match.operand));
-    case Match::Kind::kRegexp:
-      return Filter::ValueMatches(match.operand);
-    case Match::Kind::kExists:
-      break;
-  }
-  return {};
-}
-
 Status PlanCells(const Context& context, const Target& target, const Select& select,
                  ScanSpec& spec) {
   for (const ColumnPattern& column : select.columns) {
     STELE_RETURN_IF_ERROR(context.FindFamily(target, column.family).status());
-    spec.columns.push_back({std::string(column.family.text), QualifiersOf(column)});
+    spec.columns.push_back(ColumnsOf(column));
   }
   std::vector<Filter> tests;
   if (select.where.row_regexp) tests.push_back(Filter::RowMatches(select.where.row_regexp->text));
@@ -70,24 +31,6 @@ Status PlanCells(const Context& context, const Target& target, const Select& sel
     tests.push_back(Filter::ValueMatches(select.where.value_regexp->text));
   }
   spec.filter = All(std::move(tests));
-  return {};
-}
-
-Status PlanMatches(const Context& context, const Target& target, const Where& where,
-                   ScanSpec& spec) {
-  for (const std::vector<Match>& alternatives : where.matches) {
-    std::vector<Filter> tests;
-    for (const Match& match : alternatives) {
-      STELE_ASSIGN_OR_RETURN(const Family* family, context.FindFamily(target, match.column.family));
-      if (family->kind != FamilyKind::kPlain) {
-        return context.source.Error(match.column.family.offset,
-                                    "family {} holds counters, which a predicate cannot test",
-                                    Quoted(family->name));
-      }
-      tests.push_back(InColumn(match.column, ValueTest(match)));
-    }
-    spec.row_conditions.push_back(Any(std::move(tests)));
-  }
   return {};
 }
 
@@ -139,13 +82,14 @@ Result<ScanPlan> ScanPlan::Make(const Context& context, const Target& target,
           .cell_limit = select.cell_limit,
           .keys_only = select.format.keys_only,
           .partial_rows = true,
-          .fill_cache = select.fill_cache};
+          .fill_cache = select.fill_cache,
+          .index_use = select.index_use};
   // A table of milliseconds can hold times that nanoseconds cannot, so convert only when asked.
   if (!select.where.times.empty() || select.format.timestamps != CellFormat::Timestamps::kHidden) {
     spec.unit = target.unit();
   }
   STELE_RETURN_IF_ERROR(PlanCells(context, target, select, spec));
-  STELE_RETURN_IF_ERROR(PlanMatches(context, target, select.where, spec));
+  STELE_ASSIGN_OR_RETURN(plan.advice_, PlanMatches(context, target, select.where, spec));
   STELE_ASSIGN_OR_RETURN(spec.time, TimeRangeOf(context, target, select.where));
   STELE_RETURN_IF_ERROR(plan.PlanIntervals(context, target, select));
   return plan;
@@ -157,7 +101,7 @@ Status ScanPlan::PlanIntervals(const Context& context, const Target& target, con
   for (const std::vector<Interval<Key>>& intervals : select.where.keys) {
     STELE_ASSIGN_OR_RETURN(std::vector<Span> spans, SpansOf(context, target, intervals));
     cuts_rows_ = IsOfCells(intervals[0]);
-    const bool merged = !select.where.matches.empty() ||
+    const bool merged = select.one_scan || !select.where.matches.empty() || select.where.nearest ||
                         (select.sort_rows && std::ranges::all_of(intervals, IsOneRow));
     if (steps_.empty() && spans.size() > 1 && !merged) {
       steps_ = std::move(spans);

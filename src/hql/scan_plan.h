@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "hql/ast.h"
@@ -18,6 +19,8 @@ class ScanPlan {
 
   // Calls `scan` for each scan in the order of the result, until one fails.
   Status ForEachScan(const std::function<Status(ScanSpec)>& scan) const;
+  // How the query could be quicker, a sentence to an item.
+  const std::vector<std::string>& advice() const { return advice_; }
 
  private:
   explicit ScanPlan(const TableSchema& schema) : schema_(schema) {}
@@ -31,6 +34,7 @@ class ScanPlan {
   std::vector<Span> steps_;
   SpanSet allowed_;
   bool cuts_rows_ = false;  // The intervals are of cells.
+  std::vector<std::string> advice_;
 };
 
 }  // namespace stele::hql

@@ -30,6 +30,11 @@ std::string FamilyText(const Family& family, const SchemaOptions& group) {
   text += FormatOptions(Inherit(OwnOptions(family, group), group, OptionScope::kFamily));
   if (family.value_index) text += ", INDEX " + name;
   if (family.qualifier_index) text += ", QUALIFIER INDEX " + name;
+  if (family.spatial_index) {
+    text += ", SPATIAL INDEX " + name;
+    if (family.dimensions != Family().dimensions)
+      text += fmt::format(" DIMENSIONS {}", family.dimensions);
+  }
   return text;
 }
 

@@ -2,11 +2,9 @@
 #include <string>
 #include <utility>
 
+#include "hql/cell_printer.h"
 #include "hql/scan_plan.h"
-#include "hql/spreadsheet.h"
 #include "hql/statements.h"
-#include "hql/text.h"
-#include "hql/text_sink.h"
 #include "hql/value_text.h"
 #include "stele/transaction.h"
 
@@ -30,29 +28,22 @@ class Query {
     return total;
   }
 
-  Result<uint64_t> SendTo(ResultSink& sink) {
-    CellFormat format = select_.format;
-    if (target_.raw() && format.timestamps == CellFormat::Timestamps::kCalendar) {
-      format.timestamps = CellFormat::Timestamps::kInteger;
-    }
-    STELE_RETURN_IF_ERROR(sink.BeginCells(format));
-    STELE_RETURN_IF_ERROR(plan_.ForEachScan([&](ScanSpec spec) -> Status {
-      for (const Result<Row>& row : Scan(std::move(spec))) {
+  Status Print(CellPrinter& printer) {
+    const bool with_distances = select_.format.lead == CellFormat::Lead::kDistance;
+    return plan_.ForEachScan([&](ScanSpec spec) -> Status {
+      Scanner scanner = Scan(std::move(spec));
+      for (const Result<Row>& row : scanner) {
         if (context_.host.cancelled()) return Cancelled();
         STELE_RETURN_IF_ERROR(row.status());
-        STELE_RETURN_IF_ERROR(SendRow(*row, sink));
+        // Any more digits would show only how the arithmetic rounded.
+        const std::string lead = with_distances ? fmt::format("{:.12g}", scanner.distance()) : "";
+        for (Cell cell : *row) {
+          cell.value = values_.Of(cell);
+          STELE_RETURN_IF_ERROR(printer.Add(row->key(), cell, lead));
+        }
       }
       return {};
-    }));
-    return cells_;
-  }
-
-  Result<uint64_t> WriteTo(Output& file) {
-    TextSink sink(file, context_.zone, /*header=*/true);
-    STELE_RETURN_IF_ERROR(SendTo(sink).status());
-    STELE_RETURN_IF_ERROR(sink.Flush());
-    STELE_RETURN_IF_ERROR(file.Close());
-    return cells_;
+    });
   }
 
  private:
@@ -75,44 +66,11 @@ class Query {
     return counts;
   }
 
-  Status SendRow(const Row& row, ResultSink& sink) {
-    for (Cell cell : row) {
-      cell.value = values_.Of(cell);
-      if (select_.file && !select_.format.spreadsheet && !warned_) {
-        WarnOfHazard(select_.file->text, row.key(), cell);
-      }
-      STELE_RETURN_IF_ERROR(sink.AddCell(row.key(), cell));
-      ++cells_;
-    }
-    return {};
-  }
-
-  // Of the first cell that a reader of the file would take for something else.
-  void WarnOfHazard(std::string_view file, std::string_view row, const Cell& cell) {
-    const char separator = select_.format.separator;
-    const auto splits = [separator](std::string_view text) {
-      return text.find(separator) != std::string_view::npos;
-    };
-    std::string_view hazard;
-    if (file.ends_with(".csv") && (IsFormula(row) || IsFormula(cell.value))) {
-      hazard = "a spreadsheet would run this text as a formula; add SPREADSHEET to keep it text";
-    } else if (separator != '\t' &&
-               (splits(row) || splits(cell.family) || splits(cell.qualifier))) {
-      hazard = "the key holds the separator, so the file will not load; leave out FS";
-    }
-    warned_ = !hazard.empty();
-    if (warned_) {
-      context_.host.Warn(fmt::format("{}, row {}: {}", Printable(file), Quoted(row), hazard));
-    }
-  }
-
   const Context& context_;
   const Select& select_;
   const Target& target_;
   const ScanPlan& plan_;
   ValueText values_;
-  uint64_t cells_ = 0;
-  bool warned_ = false;
 };
 
 }  // namespace
@@ -121,19 +79,11 @@ Result<uint64_t> RunSelect(const Context& context, const Select& select) {
   STELE_ASSIGN_OR_RETURN(const Target target, context.Open(select.table));
   STELE_ASSIGN_OR_RETURN(const ScanPlan plan, ScanPlan::Make(context, target, select));
   Query query(context, select, target, plan);
-  if (!select.file) {
-    const bool counts = select.output != Select::Output::kCells;
-    return context.source.At(select.table.offset,
-                             counts ? query.Count() : query.SendTo(context.sink));
+  if (select.output != Select::Output::kCells) {
+    return context.source.At(select.table.offset, query.Count());
   }
-  // Opened last, so that a mistake in the statement leaves an old file as it was.
-  const Text& name = *select.file;
-  STELE_ASSIGN_OR_RETURN(const std::unique_ptr<Output> file,
-                         context.source.At(name.offset, context.host.OpenOutput(name.text)));
-  Result<uint64_t> cells = query.WriteTo(*file);
-  if (cells.ok()) return cells;
-  return context.source.At(name.offset, Fail(cells.status().code(), "{}; the file is incomplete",
-                                             cells.status().message()));
+  return CellPrinter::Run(context, select, target.raw(),
+                          [&query](CellPrinter& printer) { return query.Print(printer); });
 }
 
 }  // namespace stele::hql

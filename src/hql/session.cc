@@ -27,6 +27,10 @@ Result<Summary> Summarize(const Result<uint64_t>& cells) {
   return Summary{*cells};
 }
 
+Result<Summary> Summarize(const Select& select, const Result<uint64_t>& cells) {
+  return select.output == Select::Output::kCells ? Summarize(cells) : Summarize(cells.status());
+}
+
 class Dispatcher {
  public:
   Dispatcher(const Context& context, std::string& current_namespace, TransactionBlock& block)
@@ -39,10 +43,13 @@ class Dispatcher {
   Result<Summary> operator()(const Insert& s) { return Summarize(RunInsert(context_, s)); }
   Result<Summary> operator()(const Delete& s) { return Summarize(RunDelete(context_, s)); }
   Result<Summary> operator()(const Load& s) { return Summarize(RunLoad(context_, s)); }
-
-  Result<Summary> operator()(const Select& select) {
-    const Result<uint64_t> cells = RunSelect(context_, select);
-    return select.output == Select::Output::kCells ? Summarize(cells) : Summarize(cells.status());
+  Result<Summary> operator()(const BuildIndexes& s) {
+    return Summarize(RunBuildIndexes(context_, s));
+  }
+  Result<Summary> operator()(const Explain& s) { return Summarize(RunExplain(context_, s)); }
+  Result<Summary> operator()(const Select& s) { return Summarize(s, RunSelect(context_, s)); }
+  Result<Summary> operator()(const SelectPairs& s) {
+    return Summarize(s.options, RunSelectPairs(context_, s));
   }
 
   Result<Summary> operator()(const PathCommand& command) {
@@ -109,9 +116,6 @@ class Dispatcher {
         STELE_ASSIGN_OR_RETURN(const Table table, db_.OpenTable(path));
         return table.Compact();
       }
-      case Command::kRebuildIndices:
-        // Predicates are answered by scanning, so no index can be behind.
-        return db_.OpenTable(path).status();
     }
     return {};
   }

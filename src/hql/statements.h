@@ -12,8 +12,20 @@ namespace stele::hql {
 Status RunCreateTable(const Context& context, const CreateTable& create);
 Status RunAlterTable(const Context& context, const AlterTable& alter);
 
+// build_indexes.cc
+Status RunBuildIndexes(const Context& context, const BuildIndexes& build);
+// Waits until the table's indexes are complete. With `spatial`, it then warns of the values that
+// its spatial indexes would have refused. An error has no place in the statement yet.
+Status FinishIndexes(const Context& context, const Target& target, bool spatial);
+
 // select.cc
 Result<uint64_t> RunSelect(const Context& context, const Select& select);
+
+// select_pairs.cc
+Result<uint64_t> RunSelectPairs(const Context& context, const SelectPairs& pairs);
+
+// explain.cc
+Result<uint64_t> RunExplain(const Context& context, const Explain& explain);
 
 // write.cc
 Result<uint64_t> RunInsert(const Context& context, const Insert& insert);

@@ -25,16 +25,22 @@ Status TextSink::BeginCells(const CellFormat& format) {
   }
   if (!header_) return {};
   std::string line = format.timestamps == CellFormat::Timestamps::kHidden ? "#" : "#timestamp\t";
-  line += format.keys_only ? "row\n" : "row\tcolumn\tvalue\n";
+  if (format.lead == CellFormat::Lead::kDistance) line += "distance\t";
+  line += format.lead == CellFormat::Lead::kLeftRow ? "left_row\tright_row" : "row";
+  line += format.keys_only ? "\n" : "\tcolumn\tvalue\n";
   std::ranges::replace(line, '\t', format.separator);
   // Without the mark, Excel does not read the file as UTF-8.
   if (format.spreadsheet) line.replace(0, 1, kByteOrderMark);
   return Lines(line);
 }
 
-Status TextSink::AddCell(std::string_view row, const Cell& cell) {
+Status TextSink::AddCell(std::string_view row, const Cell& cell, std::string_view lead) {
   if (format_.timestamps != CellFormat::Timestamps::kHidden) AppendTimestamp(cell.timestamp);
   size_t field = buffer_.size();
+  if (format_.lead != CellFormat::Lead::kNone) {
+    AppendEscaped(lead);
+    field = EndField(field, format_.separator);
+  }
   AppendEscaped(row);
   if (!format_.keys_only) {
     field = EndField(field, format_.separator);

@@ -19,7 +19,8 @@ class TextSink final : public ResultSink {
       : output_(output), zone_(zone), header_(header) {}
 
   Status BeginCells(const CellFormat& format) override;
-  Status AddCell(std::string_view row, const Cell& cell) override;
+  Status AddCell(std::string_view row, const Cell& cell, std::string_view lead) override;
+  Status AddCell(std::string_view row, const Cell& cell) { return AddCell(row, cell, {}); }
   Status Listing(std::span<const ListingEntry> entries) override;
   Status Boolean(bool answer) override;
   Status Count(uint64_t count) override;

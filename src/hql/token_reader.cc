@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <charconv>
 #include <utility>
 
 #include "hql/text.h"
@@ -41,6 +42,7 @@ Token TokenReader::Peek(size_t ahead) {
 
 Token TokenReader::Take() {
   const Token token = Peek();
+  if (token.dot != 0) Fail(token.dot, std::string(kStrayDot));
   if (status_.ok()) {
     for (size_t i = 1; i < buffered_; ++i) ahead_[i - 1] = ahead_[i];
     --buffered_;
@@ -48,9 +50,19 @@ Token TokenReader::Take() {
   return token;
 }
 
+std::optional<Text> TokenReader::TakeTable() {
+  const Token token = Peek();
+  if (token.dot == 0) return std::nullopt;
+  ahead_[0] = {token.kind, token.text, token.dot + 1};
+  return Text{token.table, token.offset};
+}
+
 Text TokenReader::TakeRest() {
   const size_t start = offset();
-  while (!AtEnd()) Take();
+  while (!AtEnd()) {
+    TakeTable();
+    Take();
+  }
   return {TrimBlanks(source_.text.substr(start)), start};
 }
 
@@ -64,6 +76,10 @@ bool TokenReader::Accept(std::string_view spelling) {
   if (!Is(spelling)) return false;
   Take();
   return true;
+}
+
+bool TokenReader::AcceptCall(std::string_view name) {
+  return Is("(", 1) && Accept(name) && Accept("(");
 }
 
 void TokenReader::Expect(std::string_view spelling) {
@@ -100,18 +116,40 @@ Text TokenReader::QuotedRegexp() { return CheckedRegexp(String("a regexp in quot
 Text TokenReader::SlashedRegexp() { return CheckedRegexp(TakeOfKind(Kind::kRegexp, "a /regexp/")); }
 
 int64_t TokenReader::Number(std::string_view what, int64_t max) {
+  return NumberBetween(what, 0, max);
+}
+
+uint64_t TokenReader::Count(std::string_view what, uint64_t max) {
+  return static_cast<uint64_t>(NumberBetween(what, 1, static_cast<int64_t>(max)));
+}
+
+int64_t TokenReader::NumberBetween(std::string_view what, int64_t min, int64_t max) {
   Accept("=");
   if (Peek().kind != Kind::kNumber) FailExpecting(fmt::format("a number after {}", what));
   const Token token = Take();
   const std::optional<int64_t> number = ParseInteger(token.text);
-  if (number && *number >= 0 && *number <= max) return *number;
-  Fail(token.offset, fmt::format("{} takes a whole number from 0 to {}", what, max));
-  return 0;
+  if (number && *number >= min && *number <= max) return *number;
+  Fail(token.offset, fmt::format("{} takes a whole number from {} to {}", what, min, max));
+  return min;
 }
 
 Text TokenReader::Decimal(std::string_view what) {
   if (Peek().text.starts_with('-')) FailExpecting(fmt::format("{} that is not negative", what));
-  return TakeOfKind(Kind::kNumber, what);
+  const Text number = TakeOfKind(Kind::kNumber, what);
+  if (number.text.starts_with('.') || number.text.find_first_of("eE") != std::string_view::npos) {
+    Fail(number.offset, fmt::format("write {} in plain digits, such as 0.5 or 1000", what));
+  }
+  return number;
+}
+
+double TokenReader::Real(std::string_view what) {
+  Accept("+");
+  const auto [text, start] = TakeOfKind(Kind::kNumber, what);
+  double number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ec != std::errc()) {
+    Fail(start, "this number is out of range");
+  }
+  return number;
 }
 
 TimeLiteral TokenReader::Time() {
@@ -156,7 +194,11 @@ void TokenReader::FailExpecting(std::string_view what) {
   const Token token = Peek();
   if (token.kind == Kind::kError) return Fail(token.offset, std::string(token.text));
   std::string found = token.kind == Kind::kEnd ? "the end of the statement" : Quoted(token.text);
-  if (token.kind == Kind::kString) found.insert(0, "the string ");
+  if (token.dot != 0) {
+    found = Quoted(fmt::format("{}.{}", token.table, token.text));
+  } else if (token.kind == Kind::kString) {
+    found.insert(0, "the string ");
+  }
   Fail(token.offset, fmt::format("expected {}, found {}", what, found));
 }
 

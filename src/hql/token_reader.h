@@ -20,7 +20,7 @@ namespace stele::hql {
 // functions need not check each step.
 class TokenReader {
  public:
-  static constexpr size_t kLookahead = 3;
+  static constexpr size_t kLookahead = 4;
 
   TokenReader(const Source& source, TextStore& store)
       : source_(source), lexer_(source.text, store) {}
@@ -29,7 +29,10 @@ class TokenReader {
 
   // REQUIRES: ahead < kLookahead.
   Token Peek(size_t ahead = 0);
+  // Fails on a `table.name`, unless TakeTable has been called.
   Token Take();
+  // If the next token is `table.name`, takes the table and leaves the name.
+  std::optional<Text> TakeTable();
   size_t offset() { return Peek().offset; }
   bool AtEnd() { return Peek().kind == Token::Kind::kEnd; }
   // All the text that is left, whether or not it is made of tokens.
@@ -38,6 +41,8 @@ class TokenReader {
   // `spelling` is a symbol, or a keyword in capitals.
   bool Is(std::string_view spelling, size_t ahead = 0);
   bool Accept(std::string_view spelling);
+  // Accepts `name` and the parenthesis after it, or neither. So a family can have such a name.
+  bool AcceptCall(std::string_view name);
   void Expect(std::string_view spelling);
 
   // `what` completes "expected ..." in an error.
@@ -48,8 +53,12 @@ class TokenReader {
   Text SlashedRegexp();
   // A whole number from 0 to `max`, after an optional `=`.
   int64_t Number(std::string_view what, int64_t max = std::numeric_limits<int64_t>::max());
+  // The same, from 1.
+  uint64_t Count(std::string_view what, uint64_t max);
   // A number that may have a fraction.
   Text Decimal(std::string_view what);
+  // One that may also have a sign and an exponent.
+  double Real(std::string_view what);
   TimeLiteral Time();
   // The `= 'c'` after FS.
   char Separator();
@@ -70,6 +79,7 @@ class TokenReader {
 
  private:
   Text TakeOfKind(Token::Kind kind, std::string_view what);
+  int64_t NumberBetween(std::string_view what, int64_t min, int64_t max);
   Text CheckedRegexp(const Text& pattern);
 
   const Source& source_;

@@ -22,19 +22,17 @@ Status AddTuple(const Context& context, const Target& target, const Insert::Tupl
   STELE_RETURN_IF_ERROR(context.source.At(tuple.row.offset, CheckRowKey(row)));
 
   const ColumnName column(tuple.column.text);
-  Change put{.qualifier = column.qualifier.value_or(""), .value = "0"};
+  Change put{.qualifier = column.qualifier.value_or(""),
+             .value = tuple.value_is_guid ? value_guid : tuple.value.text};
   STELE_ASSIGN_OR_RETURN(put.family,
                          context.FindFamily(target, {column.family, tuple.column.offset}));
-  // Checked as each part is added, so that an error points at that part.
-  const auto check = [&](const Text& part) {
-    return context.source.At(part.offset, CheckChange(put, target.schema));
-  };
-  STELE_RETURN_IF_ERROR(check(tuple.column));
-  put.value = tuple.value_is_guid ? value_guid : tuple.value.text;
-  STELE_RETURN_IF_ERROR(check(tuple.value));
+  const Source& source = context.source;
+  STELE_RETURN_IF_ERROR(source.At(tuple.column.offset, CheckQualifier(put.qualifier)));
+  STELE_RETURN_IF_ERROR(source.At(tuple.value.offset, CheckValue(put.value, *put.family)));
   if (tuple.timestamp) {
-    STELE_ASSIGN_OR_RETURN(put.timestamp, context.Time(target, *tuple.timestamp));
-    STELE_RETURN_IF_ERROR(check(*tuple.timestamp));
+    STELE_ASSIGN_OR_RETURN(const Timestamp time, context.Time(target, *tuple.timestamp));
+    STELE_RETURN_IF_ERROR(source.At(tuple.timestamp->offset, CheckTimestamp(time, target.schema)));
+    put.timestamp = time;
   }
   return gatherer.Add(row, put, tuple.row.offset);
 }

@@ -20,6 +20,25 @@ def test_first_steps(data):
     assert again.stderr.startswith("already exists: ")
 
 
+def test_inbox(data):
+    assert output(data, program=EXAMPLES / "inbox").splitlines() == [
+        "friday: 9 6 4",
+        "friday lunch: 6 1",
+        "engine today:",
+        "eng...: engine engineers",
+        "ada last had engine in 6",
+        "grace last had engine in 8",
+        "mailboxes read: 2",
+    ]
+
+
+def test_places(data):
+    first, plan, *nearest = output(data, program=EXAMPLES / "places").splitlines()
+    assert first == "oslo"
+    assert plan.startswith("search the ")
+    assert nearest == ["malmo 29 km", "oslo 483 km"]
+
+
 def test_readings(serve):
     server = serve()
     for _ in range(2):
@@ -48,7 +67,8 @@ def test_bank(data, serve):
 def test_the_code_in_the_manual_comes_from_the_examples():
     programs = "".join(path.read_text() for path in SOURCES.glob("examples/*.cc"))
     manual = "".join(
-        (SOURCES / "docs" / page).read_text() for page in ("api.md", "transactions.md")
+        (SOURCES / "docs" / page).read_text()
+        for page in ("api.md", "indexes.md", "transactions.md")
     )
     blocks = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
     assert blocks

@@ -1,22 +1,31 @@
-"""The examples in docs/hql.md and in HELP do what they say."""
+"""The examples in docs/hql.md, docs/indexes.md and HELP do what they say."""
 
 import re
+import subprocess
 from pathlib import Path
 
-MANUAL = (Path(__file__).resolve().parents[2] / "docs/hql.md").read_text()
+import pytest
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+MANUAL = (DOCS / "hql.md").read_text()
+# These lines of EXPLAIN depend on what has been flushed and cached.
+STORAGE_COSTS = re.compile(r"^(  (?:files searched|index nodes|index reads|data reads)) .*", re.M)
 
 
-def test_examples_in_the_manual(shell):
+@pytest.mark.parametrize(("page", "least"), [("hql.md", 10), ("indexes.md", 8)])
+def test_examples_in_the_manual(shell, page, least):
+    manual = (DOCS / page).read_text()
     shell.zone = "UTC"
-    for name, text in re.findall(r"^```tsv (\S+)\n(.*?)^```", MANUAL, re.M | re.S):
+    for name, text in re.findall(r"^```tsv (\S+)\n(.*?)^```", manual, re.M | re.S):
         (shell.folder / name).write_text(text)
-    examples = re.findall(r"^```hql\n(.*?)^```", MANUAL, re.M | re.S)
-    assert len(examples) >= 10
+    examples = re.findall(r"^```hql\n(.*?)^```", manual, re.M | re.S)
+    assert len(examples) >= least
     prompt = "(?:stele> |    -> )"
     for example in examples:
-        result = shell.run("".join(re.findall(f"^{prompt}(.*\n)", example, re.M)))
+        script = "".join(re.findall(f"^{prompt}(.*\n)", example, re.M))
+        printed = shell.run(script, stderr=subprocess.STDOUT).stdout.decode()
         expected = re.sub(f"^{prompt}.*\n", "", example, flags=re.M)
-        assert (result.stdout + result.stderr).decode() == expected, example
+        assert STORAGE_COSTS.sub(r"\1", printed) == STORAGE_COSTS.sub(r"\1", expected), example
 
 
 def all_help(shell):

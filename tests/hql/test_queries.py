@@ -216,6 +216,7 @@ def test_exactly_the_reserved_words_need_quotes(embedded):
     for word in reserved.split():
         assert "reserved word" in embedded.error(f"CREATE TABLE {word.lower()} (f)")
     free = "ROW CELL TIMESTAMP SELECT WHERE AND OR IF EXISTS LIKE WITH TO COUNT COUNTER TTL VERSION"
+    free += " SPATIAL DIMENSIONS INTERSECTS WITHIN NEAREST JOIN ON AS LEFT EXPLAIN"
     for word in free.split():
         script = f"""CREATE TABLE {word} ({word}); INSERT INTO {word} VALUES ('r', '{word}', 'v');
             SELECT {word} FROM {word} WHERE {word}:* = 'v';

@@ -72,8 +72,17 @@ def test_history_keeps_whole_statements_for_the_next_shell(terminal, start, tmp_
         ({f"SELECT  FROM pets;{LEFT * 11}n": "ame"}, "", TOM),
         ({"EXISTS TABLE my": "-t'"}, ";", "true\n"),
         ({"USE sh": "op"}, "; SHOW TABLES;", "items\n"),
+        (
+            {
+                "SELECT COUNT(*) FROM 'my-t' a JOIN p": "ets",
+                "b ON INTERS": "ECTS",
+                "(a.f, b.k": "ind",
+            },
+            ");",
+            "0\n",
+        ),
     ],
-    ids=["table", "lower case", "family", "before the table", "quoted", "namespace"],
+    ids=["table", "lower case", "family", "before the table", "quoted", "namespace", "join"],
 )
 def test_tab_completes(terminal, steps, rest, result):
     terminal.enter("CREATE TABLE 'my-t' (f); CREATE NAMESPACE shop; CREATE TABLE 'shop/items' (f);")

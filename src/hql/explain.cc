@@ -1,0 +1,141 @@
+// EXPLAIN SELECT.
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hql/plural.h"
+#include "hql/scan_plan.h"
+#include "hql/statements.h"
+#include "hql/text.h"
+
+namespace stele::hql {
+namespace {
+
+constexpr size_t kMaxTabletsNamed = 3;
+
+// Plans that differ only in their numbers are the same plan. Names are in quotes, and come last.
+std::string WithoutNumbers(std::string_view plan) {
+  const size_t names = std::min(plan.find('\''), plan.size());
+  std::string text;
+  for (size_t i = 0; i < names; ++i) {
+    if (!IsDigit(plan[i])) {
+      text += plan[i];
+    } else if (i == 0 || !IsDigit(plan[i - 1])) {
+      text += "some";
+    }
+  }
+  return text.append(plan.substr(names));
+}
+
+std::string Line(std::string_view label, std::string_view text) {
+  return fmt::format("  {:15}{}\n", label, text);
+}
+
+std::string ReadsText(const StoreReads& reads) {
+  if (reads.reads == 0) return "0";
+  return fmt::format("{}, which fetched {} bytes and used {}", reads.reads, reads.bytes,
+                     reads.used_bytes);
+}
+
+std::string CostsText(const ScanCosts& costs) {
+  std::string text = Line("rows examined", std::to_string(costs.rows_examined));
+  if (costs.index_nodes != 0 || costs.files_searched != 0 || costs.index.reads != 0) {
+    text += Line("files searched", std::to_string(costs.files_searched));
+    text += Line("index nodes", std::to_string(costs.index_nodes));
+    text += Line("index reads", ReadsText(costs.index));
+  }
+  return text + Line("data reads", ReadsText(costs.data));
+}
+
+// The tablets that had the same plan. Each of a query's scans may come to a tablet anew.
+class PlanGroup {
+ public:
+  explicit PlanGroup(const TabletReport& first)
+      : pattern_(WithoutNumbers(first.plan)), plan_(first.plan) {}
+
+  const std::string& pattern() const { return pattern_; }
+
+  void Add(const TabletReport& report) {
+    if (report.plan != plan_) plan_ = pattern_;
+    costs_ += report.costs;
+    if (!tablets_.insert(report.tablet).second || tablets_.size() > kMaxTabletsNamed) return;
+    const auto& [start, end] = report.rows;
+    ranges_ += fmt::format(" [{}, {})", start.empty() ? "start" : Quoted(start),
+                           end.empty() ? "end" : Quoted(end));
+  }
+
+  std::string Text() const {
+    const std::string_view more = tablets_.size() > kMaxTabletsNamed ? " ..." : "";
+    return plan_ + '\n' + Line("tablets", fmt::format("{}:{}{}", tablets_.size(), ranges_, more)) +
+           CostsText(costs_);
+  }
+
+ private:
+  std::string pattern_;
+  std::string plan_;
+  std::set<uint64_t> tablets_;
+  std::string ranges_;  // Of the first few.
+  ScanCosts costs_;
+};
+
+class Report {
+ public:
+  void Add(const Explanation& scan) {
+    ++scans_;
+    rows_ += scan.rows;
+    cells_ += scan.cells;
+    total_ += scan.Total();
+    for (const TabletReport& tablet : scan.tablets) {
+      const auto found =
+          std::ranges::find(groups_, WithoutNumbers(tablet.plan), &PlanGroup::pattern);
+      (found != groups_.end() ? *found : groups_.emplace_back(tablet)).Add(tablet);
+    }
+  }
+
+  uint64_t cells() const { return cells_; }
+
+  std::string Text() const {
+    std::string text = groups_.empty() ? "read nothing, since no row is in range\n" : "";
+    for (const PlanGroup& group : groups_) text += group.Text();
+    if (groups_.size() > 1) text += "in all\n" + CostsText(total_);
+    return text + fmt::format("returned {} and {}{}\n", Plural(rows_, "row"),
+                              Plural(cells_, "cell"),
+                              scans_ > 1 ? fmt::format(", from {} scans", scans_) : "");
+  }
+
+ private:
+  std::vector<PlanGroup> groups_;
+  ScanCosts total_;
+  uint64_t scans_ = 0;
+  uint64_t rows_ = 0;
+  uint64_t cells_ = 0;
+};
+
+}  // namespace
+
+Result<uint64_t> RunExplain(const Context& context, const Explain& explain) {
+  // It would neither see the transaction's writes nor guard what it read.
+  if (context.transaction != nullptr) {
+    return context.source.At(
+        0, Fail(Code::kFailedPrecondition, "EXPLAIN cannot be part of a transaction"));
+  }
+  const Select& select = explain.select;
+  STELE_ASSIGN_OR_RETURN(const Target target, context.Open(select.table));
+  STELE_ASSIGN_OR_RETURN(const ScanPlan plan, ScanPlan::Make(context, target, select));
+  Report report;
+  const Status status = plan.ForEachScan([&](ScanSpec spec) -> Status {
+    if (context.host.cancelled()) return Cancelled();
+    STELE_ASSIGN_OR_RETURN(const Explanation scan, target.table.Explain(std::move(spec)));
+    report.Add(scan);
+    return {};
+  });
+  STELE_RETURN_IF_ERROR(context.source.At(select.table.offset, status));
+  std::string text = report.Text();
+  for (const std::string& advice : plan.advice()) text += fmt::format("note: {}\n", advice);
+  STELE_RETURN_IF_ERROR(context.sink.Lines(text));
+  return report.cells();
+}
+
+}  // namespace stele::hql
