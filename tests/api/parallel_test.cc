@@ -195,17 +195,18 @@ TEST_F(Helpers, AQueryEndsThoughNoneOfThemRuns) {
 
 TEST_F(Helpers, TheyRunOnlySoFarAheadOfTheReader) {
   const Table table = Reopen(&idle_);
-  const ScanSpec most{.filter = Filter::ValueMatches("x"), .fill_cache = false};
-  Scanner scan = table.Scan(most);
+  Scanner scan = table.Scan({.filter = Filter::ValueMatches("x")});
   ASSERT_EQ((*scan.Next())->key(), Key(1));
   idle_.RunUntilIdle();
   EXPECT_EQ(store_.Set({}).asked.size(), kTablets);
+  bool had_more_to_do = false;
   for (int i = 2; i < kTablets * kRowsPerTablet; ++i) {
     if (i % 100 == 0) continue;
     ASSERT_EQ((*scan.Next())->key(), Key(i));
+    had_more_to_do |= idle_.RunOne();
   }
   EXPECT_EQ(scan.Next(), nullptr);
-  EXPECT_GT(store_.Set({}).asked.size(), 1);
+  EXPECT_TRUE(had_more_to_do);
 }
 
 TEST_F(Helpers, ACachedQueryNeedsNoneOfThemAndComesInOneBatch) {
