@@ -144,6 +144,10 @@ class Part : public std::enable_shared_from_this<Part> {
   void Help() {
     std::unique_lock lock(common_->mutex);
     if (state_ != State::kOffered || common_->is_dropped) return;
+    if (common_->buffered_bytes >= kBufferBytes) {
+      state_ = State::kIdle;
+      return;
+    }
     Run(common_->context, lock);
     lock.unlock();
     common_->fetched.notify_one();
