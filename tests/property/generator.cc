@@ -2,52 +2,16 @@
 // much it favours each kind of call, some of which it never makes. A few columns under heavy fire
 // find other faults than a wide table does, and a steady mix of everything finds neither.
 #include <algorithm>
-#include <initializer_list>
-#include <random>
 
+#include "property/dice.h"
 #include "property/history.h"
+#include "property/index_vocabulary.h"
 #include "property/model.h"
 
 namespace stele::property {
 namespace {
 
 using namespace std::string_literals;
-
-// Draws are never two arguments of one call, whose order a compiler may choose.
-class Dice {
- public:
-  explicit Dice(uint64_t seed) : bits_(seed) {}
-
-  uint64_t Bits() { return bits_(); }
-  size_t Below(size_t count) { return bits_() % count; }
-  int64_t Between(int64_t min, int64_t max) { return min + Signed(Below(max - min + 1)); }
-  bool OneIn(size_t count) { return Below(count) == 0; }
-  template <typename T>
-  T Pick(std::initializer_list<T> choices) {
-    return choices.begin()[Below(choices.size())];
-  }
-  template <typename List>
-  const auto& From(const List& choices) {
-    return choices[Below(choices.size())];
-  }
-  size_t Weighted(const std::vector<size_t>& weights) {
-    size_t total = 0;
-    for (const size_t weight : weights) total += weight;
-    size_t index = 0;
-    for (size_t left = Below(total); left >= weights[index]; ++index) left -= weights[index];
-    return index;
-  }
-  // Switches off or boosts some of the weights, but never the first.
-  std::vector<size_t> Skew(std::vector<size_t> weights) {
-    for (size_t i = 1; i < weights.size(); ++i) weights[i] *= Pick<size_t>({0, 1, 1, 1, 3});
-    return weights;
-  }
-
- private:
-  static int64_t Signed(uint64_t number) { return static_cast<int64_t>(number); }
-
-  std::mt19937_64 bits_;
-};
 
 // Where a mutation is going, which limits what it may hold.
 struct Setting {
@@ -60,7 +24,8 @@ struct Setting {
 
 class Generator {
  public:
-  Generator(uint64_t seed, bool threaded) : dice_(seed), threaded_(threaded) {}
+  Generator(uint64_t seed, Flavour flavour)
+      : dice_(seed), threaded_(flavour.threaded), indexed_(flavour.indexed) {}
 
   History Run() {
     ChooseTemperament();
@@ -78,7 +43,10 @@ class Generator {
       const bool is_upkeep = std::holds_alternative<Maintain>(action) ||
                              std::holds_alternative<Reopen>(action) ||
                              std::holds_alternative<Alter>(action);
+      const bool may_build = indexed_ && std::holds_alternative<Alter>(action);
       history.steps.push_back({now_, std::move(action)});
+      if (may_build && dice_.OneIn(2))
+        history.steps.push_back({now_, Maintain{Maintain::kBuildIndexes}});
       if (is_upkeep && dice_.OneIn(rows_.size() > 10 ? 8 : 2)) {
         history.steps.push_back({now_, everything});
       }
@@ -102,7 +70,8 @@ class Generator {
     extreme_timestamps_ = dice_.OneIn(4);
     converts_units_ = dice_.OneIn(3);
 
-    const size_t rows = dice_.Pick<size_t>({1, 1, 2, 4, 8, 30, 200});
+    const size_t rows = indexed_ ? dice_.Pick<size_t>({2, 8, 30, 30, 200})
+                                 : dice_.Pick<size_t>({1, 1, 2, 4, 8, 30, 200});
     const size_t columns =
         rows > 8 ? dice_.Pick<size_t>({1, 3, 8}) : dice_.Pick<size_t>({1, 1, 2, 3, 8, 120});
     rows_ = SomeKeys(rows, 1);
@@ -116,6 +85,17 @@ class Generator {
     op_weights_ = dice_.Skew({30, 8, 30, 5, 4, 8, 3, 2});
     upkeep_weights_ = dice_.Skew({12, 10, 1, 3, 1, 5, 1, 2});
     alter_weights_ = dice_.Skew({2, 1, 1, 8, 2});
+    if (indexed_) LeanToIndexes();
+  }
+
+  void LeanToIndexes() {
+    if (dice_.OneIn(6)) {
+      for (std::string& qualifier : qualifiers_) qualifier.insert(0, 95, 'a');
+    }
+    vocabulary_.emplace(dice_, SomeKeys(dice_.Pick<size_t>({4, 30, 200}), 0), qualifiers_);
+    action_weights_.push_back(60);
+    upkeep_weights_.push_back(1);
+    alter_weights_.push_back(dice_.Pick<size_t>({0, 10, 40}));
   }
 
   // Short, close together, and rich in the least and greatest bytes.
@@ -158,7 +138,8 @@ class Generator {
                                  Codec::kZstd, Codec::kZlib}),
             .bloom = dice_.Pick({BloomKind::kNone, BloomKind::kRow, BloomKind::kRowColumn}),
             .bloom_bits_per_key = dice_.Pick<uint32_t>({1, 10, 64}),
-            .in_memory = dice_.OneIn(6)};
+            .in_memory = dice_.OneIn(6),
+            .index_node_bytes = indexed_ && !dice_.OneIn(6) ? 256U : 0U};
   }
 
   std::string AnyName() { return dice_.Pick({"a", "b", "c", "d", "e", "f", "g"}); }
@@ -167,12 +148,13 @@ class Generator {
     Family family{.name = AnyName()};
     if (dice_.OneIn(5)) {
       family.order = VersionOrder::kOldestFirst;
-    } else if (dice_.OneIn(2)) {
+    } else if (dice_.OneIn(indexed_ ? 8 : 2)) {
       family.kind =
           dice_.Pick({FamilyKind::kCounter, FamilyKind::kCounter, FamilyKind::kCounter,
                       FamilyKind::kSum, FamilyKind::kSum, FamilyKind::kMin, FamilyKind::kMax});
     }
     family.retention = AnyRetention(family, 2);
+    if (vocabulary_ && family.kind == FamilyKind::kPlain) vocabulary_->ChooseIndexes(family);
     return family;
   }
 
@@ -196,23 +178,9 @@ class Generator {
   const Family& KnownFamily() { return dice_.From(schema_.families); }
   std::string AnyRow() { return dice_.OneIn(300) ? "" : dice_.From(rows_); }
 
-  std::string Near(const std::vector<std::string>& keys) {
-    std::string key = dice_.From(keys);
-    if (dice_.OneIn(4)) key += dice_.Pick({'\0', '\0', '\xff'});
-    if (dice_.OneIn(8) && key.size() > 1) key.pop_back();
-    return key;
-  }
-
-  KeyRange RangeOver(const std::vector<std::string>& keys) {
-    if (dice_.OneIn(4)) return KeyRange::Only(dice_.From(keys));
-    KeyRange range{Near(keys), Near(keys)};
-    if (range.start > range.end && !dice_.OneIn(10)) std::swap(range.start, range.end);
-    if (dice_.OneIn(4)) range.start.clear();
-    if (dice_.OneIn(4)) range.end.clear();
-    return range;
-  }
-
-  std::string AnyValue(bool small) {
+  std::string AnyValue(const Family& family, bool small) {
+    if (vocabulary_ && (family.spatial_index || !dice_.OneIn(4)))
+      return vocabulary_->AnyValue(family);
     if (dice_.OneIn(3)) return dice_.From(common_values_);
     if (dice_.OneIn(3)) return BigEndian(AnyNumber());
     std::string value = std::to_string(++values_made_);
@@ -270,7 +238,8 @@ class Generator {
     if (family.kind != FamilyKind::kPlain) return Op::kAdd;
     const bool refused = kind == Op::kAdd ||
                          (kind == Op::kPutExpiring && schema_.unit == TimeUnit::kRaw) ||
-                         (kind >= Op::kIncrement && family.order == VersionOrder::kOldestFirst);
+                         (kind >= Op::kIncrement &&
+                          (family.order == VersionOrder::kOldestFirst || family.spatial_index));
     return refused ? Op::kPut : kind;
   }
 
@@ -293,8 +262,8 @@ class Generator {
       op.versions.ends_now = may_use_clock && dice_.OneIn(6);
     } else {
       const bool plain = family.kind == FamilyKind::kPlain;
-      op.value =
-          plain ? AnyValue(setting.small_values || op.ReadsColumn()) : BigEndian(AnyNumber());
+      op.value = plain ? AnyValue(family, setting.small_values || op.ReadsColumn())
+                       : BigEndian(AnyNumber());
       op.number = op.kind == Op::kPutExpiring ? AnyMicros() : AnyNumber();
       if (!op.ReadsColumn() && (!may_use_clock || !dice_.OneIn(3))) {
         op.timestamp = AnyTimestamp(unit);
@@ -350,10 +319,10 @@ class Generator {
         break;
       }
       case 3:
-        write.call = DeleteRows{RangeOver(rows_)};
+        write.call = DeleteRows{dice_.RangeOver(rows_)};
         break;
       default:
-        write.call = ApplyToRows{RangeOver(rows_), AnyChange("", {3, true, true})};
+        write.call = ApplyToRows{dice_.RangeOver(rows_), AnyChange("", {3, true, true})};
     }
     return write;
   }
@@ -364,7 +333,7 @@ class Generator {
 
   CellPosition AnyPosition() {
     return {dice_.OneIn(6) ? "" : dice_.From(rows_), dice_.OneIn(4) ? "" : FamilyName(),
-            Near(qualifiers_), dice_.OneIn(4)};
+            dice_.Near(qualifiers_), dice_.OneIn(4)};
   }
 
   Filter AnyFilter(int depth) {
@@ -377,7 +346,7 @@ class Generator {
     } else if (filter.kind == Kind::kFamilyIs) {
       filter.text = FamilyName();
     } else if (filter.kind == Kind::kQualifierIn || filter.kind == Kind::kValueIn) {
-      filter.range = RangeOver(filter.kind == Kind::kValueIn ? common_values_ : qualifiers_);
+      filter.range = dice_.RangeOver(filter.kind == Kind::kValueIn ? common_values_ : qualifiers_);
     } else if (filter.kind == Kind::kCellsBetween) {
       filter.bounds = {AnyPosition(), AnyPosition()};
       if (filter.bounds[0].row > filter.bounds[1].row) std::ranges::reverse(filter.bounds);
@@ -398,7 +367,8 @@ class Generator {
     if (dice_.OneIn(3)) spec.time = AnyTimeRange(spec.unit);
     while (dice_.OneIn(2 * rarity)) spec.row_conditions.push_back(AnyFilter(2));
     while (dice_.OneIn(3)) {
-      spec.columns.push_back({FamilyName(), dice_.OneIn(3) ? KeyRange() : RangeOver(qualifiers_)});
+      spec.columns.push_back(
+          {FamilyName(), dice_.OneIn(3) ? KeyRange() : dice_.RangeOver(qualifiers_)});
       if (dice_.OneIn(3)) spec.columns.back().qualifiers = KeyRange::Only(dice_.From(qualifiers_));
     }
     if (dice_.OneIn(rarity)) spec.filter = AnyFilter(3);
@@ -423,8 +393,52 @@ class Generator {
   ScanSpec SpecForScan() {
     ScanSpec spec = AnySpec();
     spec.ranges.resize(dice_.Pick({0, 0, 1, 1, 2, 5}));
-    for (KeyRange& range : spec.ranges) range = RangeOver(rows_);
+    for (KeyRange& range : spec.ranges) range = dice_.RangeOver(rows_);
+    if (!vocabulary_) return spec;
+    spec.index_use = dice_.Pick({IndexUse::kIfQuicker, IndexUse::kAlways});
+    if (dice_.OneIn(2)) AskOfIndexes(*vocabulary_, spec);
     return spec;
+  }
+
+  Filter AnyIndexedCondition(IndexVocabulary& vocabulary) {
+    if (dice_.OneIn(6)) {
+      return Filter::Any({AnyIndexedCondition(vocabulary), AnyIndexedCondition(vocabulary)});
+    }
+    const Family& family = KnownFamily();
+    Filter test = vocabulary.AnyTest(family, 2);
+    if (dice_.OneIn(10)) test = Filter::All({AnyFilter(1), std::move(test)});
+    return dice_.OneIn(8) ? test : Filter::InFamily(family.name, std::move(test));
+  }
+
+  void AskOfIndexes(IndexVocabulary& vocabulary, ScanSpec& spec) {
+    if (dice_.OneIn(4)) {
+      const Family& family = KnownFamily();
+      spec.columns = {{family.name, dice_.OneIn(2) ? KeyRange() : dice_.RangeOver(qualifiers_)}};
+      spec.filter = vocabulary.AnyTest(family, 2);
+    } else if (dice_.OneIn(5)) {
+      spec.filter = AnyIndexedCondition(vocabulary);
+    } else {
+      spec.row_conditions.push_back(AnyIndexedCondition(vocabulary));
+    }
+    if (dice_.OneIn(8)) AskOfIndexes(vocabulary, spec);
+  }
+
+  Query AnyQuery(IndexVocabulary& vocabulary) {
+    ScanSpec spec = AnySpec();
+    // Together, the fields of any spec leave little to find.
+    if (dice_.OneIn(2)) spec = {.reversed = spec.reversed, .max_versions = spec.max_versions};
+    spec.ranges.resize(dice_.Pick({0, 0, 0, 1, 2, 5}));
+    for (KeyRange& range : spec.ranges) range = dice_.RangeOver(rows_);
+    spec.index_use = dice_.Pick({IndexUse::kIfQuicker, IndexUse::kAlways});
+    const Family& family = KnownFamily();
+    if (dice_.OneIn(family.spatial_index ? 3 : 30)) {
+      spec.reversed = false;
+      spec.nearest = vocabulary.AnyNearest(family);
+    }
+    const bool is_on_globe = family.spatial_index && family.dimensions == 2 && dice_.OneIn(5);
+    if (is_on_globe) vocabulary.AskOnGlobe(family, spec);
+    if ((!spec.nearest && !is_on_globe) || dice_.OneIn(3)) AskOfIndexes(vocabulary, spec);
+    return {std::move(spec), is_on_globe};
   }
 
   Alter AnyAlter() {
@@ -432,12 +446,13 @@ class Generator {
                 AnyName()};
     if (alter.kind == Alter::kAddFamily) alter.family = AnyFamily();
     if (alter.kind == Alter::kSetRetention) alter.family.retention = AnyRetention(alter.family, 2);
+    if (vocabulary_ && alter.kind == Alter::kSetIndexes) vocabulary_->ChooseIndexes(alter.family);
     alter.Edit(schema_);
     return alter;
   }
 
   Maintain AnyUpkeep() {
-    return {static_cast<Maintain::Kind>(dice_.Weighted(upkeep_weights_)), Near(rows_),
+    return {static_cast<Maintain::Kind>(dice_.Weighted(upkeep_weights_)), dice_.Near(rows_),
             dice_.Bits()};
   }
 
@@ -456,6 +471,7 @@ class Generator {
       if (replaces && !dice_.OneIn(4)) change.ops.insert(change.ops.begin(), {Op::kDeleteRow});
     }
     while (dice_.OneIn(3)) import.upkeep.push_back(AnyUpkeep());
+    import.has_trees = indexed_ && !dice_.OneIn(3);
     if (dice_.OneIn(12)) import.reopen = Reopen{dice_.OneIn(2), AnyOptions()};
     return import;
   }
@@ -467,6 +483,11 @@ class Generator {
       change = AnyChange(dice_.From(rows_), {8, false, true});
     }
     while (dice_.OneIn(3)) transact.upkeep.push_back(AnyUpkeep());
+    if (vocabulary_ && dice_.OneIn(12)) {
+      Alter& alter = transact.alter.emplace(Alter{Alter::kSetIndexes, KnownFamily()});
+      vocabulary_->ChooseIndexes(alter.family);
+      alter.Edit(schema_);
+    }
     if (dice_.OneIn(12)) transact.reopen = Reopen{dice_.OneIn(2), AnyOptions()};
     if (dice_.OneIn(8)) transact.scan = Scan{SpecForScan()};
     return transact;
@@ -480,7 +501,7 @@ class Generator {
         return Get{AnyRow(), SpecForRows(), dice_.OneIn(8)};
       case 2: {
         std::vector<std::string> rows(dice_.Below(8));
-        for (std::string& row : rows) row = Near(rows_);
+        for (std::string& row : rows) row = dice_.Near(rows_);
         return MultiGet{std::move(rows), SpecForRows()};
       }
       case 3:
@@ -502,13 +523,16 @@ class Generator {
         return AnyAlter();
       case 10:
         return AnyImport();
-      default:
+      case 11:
         return AnyTransaction();
+      default:
+        return vocabulary_ ? AnyQuery(*vocabulary_) : Query();
     }
   }
 
   Dice dice_;
   const bool threaded_;
+  const bool indexed_;
   TableSchema schema_;
   int64_t now_ = 0;
   std::vector<int64_t> recent_nanos_;
@@ -523,6 +547,7 @@ class Generator {
   std::vector<std::string> qualifiers_;
   const std::vector<std::string> common_values_{"", "a", "ab", "\0"s, "\xff", "\xc3\xa9", "3"};
   size_t big_value_bytes_ = 1;
+  std::optional<IndexVocabulary> vocabulary_;
   // In the order of Action, Write::call, and the three kinds.
   std::vector<size_t> action_weights_;
   std::vector<size_t> call_weights_;
@@ -533,6 +558,6 @@ class Generator {
 
 }  // namespace
 
-History GenerateHistory(uint64_t seed, bool threaded) { return Generator(seed, threaded).Run(); }
+History GenerateHistory(uint64_t seed, Flavour flavour) { return Generator(seed, flavour).Run(); }
 
 }  // namespace stele::property

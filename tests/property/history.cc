@@ -17,6 +17,7 @@ std::string Text(const Retention& rule);
 std::string Text(const Filter& filter);
 std::string Text(const Change& change);
 std::string Text(const Op& op);
+std::string Text(const Alter& alter);
 std::string Text(const std::string& bytes) { return Show(bytes); }
 std::string Text(TimeUnit unit) { return Name(unit, "ns", "us", "ms", "raw"); }
 std::string Text(const KeyRange& keys) {
@@ -46,17 +47,24 @@ std::string Text(const Retention& rule) {
                      rule.limit != 0 ? std::to_string(rule.limit) : List(rule.rules));
 }
 
+std::string IndexesOf(const Family& family) {
+  return fmt::format(
+      "{}{}{}", family.value_index ? " value-index" : "",
+      family.qualifier_index ? " qualifier-index" : "",
+      family.spatial_index ? fmt::format(" spatial-index/{}", family.dimensions) : "");
+}
+
 std::string Text(const Family& family) {
-  return fmt::format("{} {}{} {}", family.name,
-                     Name(family.kind, "plain", "counter", "sum", "min", "max"),
-                     Name(family.order, "", " oldest-first"), Text(family.retention));
+  return fmt::format(
+      "{} {}{} {}{}", family.name, Name(family.kind, "plain", "counter", "sum", "min", "max"),
+      Name(family.order, "", " oldest-first"), Text(family.retention), IndexesOf(family));
 }
 
 std::string Text(const AccessGroup& group) {
-  return fmt::format("group {} block={} codec={} bloom={}/{}{}", group.name, group.block_bytes,
-                     Name(group.codec, "none", "lz4", "zstd", "zlib"),
+  return fmt::format("group {} block={} codec={} bloom={}/{} node={}{}", group.name,
+                     group.block_bytes, Name(group.codec, "none", "lz4", "zstd", "zlib"),
                      Name(group.bloom, "none", "row", "column"), group.bloom_bits_per_key,
-                     group.in_memory ? " in-memory" : "");
+                     group.index_node_bytes, group.in_memory ? " in-memory" : "");
 }
 
 std::string Text(const Options& options) {
@@ -90,9 +98,12 @@ std::string Text(const Change& change) {
 }
 
 std::string Text(const Filter& filter) {
+  if (filter.kind == Filter::Kind::kWithinMetres)
+    return fmt::format("within({} m of {})", filter.number, filter.text);
+  if (filter.kind == Filter::Kind::kNotAShape) return fmt::format("not-a-shape({})", filter.number);
   return fmt::format("{}({}{}{}{})",
                      Name(filter.kind, "all", "any", "not", "row~", "family", "qualifier~",
-                          "qualifier", "value~", "value", "between"),
+                          "qualifier", "value~", "value", "between", "intersects", "within"),
                      filter.text.empty() ? "" : Show(filter.text),
                      filter.range.IsAll() ? "" : Text(filter.range), List(filter.bounds),
                      List(filter.children));
@@ -122,6 +133,12 @@ std::string Text(const ScanSpec& spec) {
   add(spec.keys_only, "keys-only");
   add(spec.partial_rows, "partial-rows");
   add(!spec.fill_cache, "no-fill");
+  text += Name(spec.index_use, "", " no-index", " use-index");
+  if (spec.nearest) {
+    text +=
+        fmt::format(" nearest={} in {} to {}{}", spec.nearest->count, Text(spec.nearest->columns),
+                    spec.nearest->shape, spec.nearest->in_metres ? " in metres" : "");
+  }
   return text;
 }
 
@@ -149,6 +166,7 @@ std::string Text(const MultiGet& call) {
 }
 std::string Text(const Scan& call) { return "scan " + Text(call.spec); }
 std::string Text(const Count& call) { return "count " + Text(call.spec); }
+std::string Text(const Query& call) { return "query " + Text(call.spec); }
 std::string Text(const HoldScan& call) { return "hold-scan " + Text(call.spec); }
 std::string Text(const ResumeScans& call) { return fmt::format("resume-scans {}", call.rows); }
 std::string Text(const Reopen& call) {
@@ -157,7 +175,7 @@ std::string Text(const Reopen& call) {
 
 std::string Text(const Maintain& call) {
   std::string text = Name(call.kind, "flush", "compact-some", "compact", "split", "collect",
-                          "run-task", "settle", "merge");
+                          "run-task", "settle", "merge", "build-indexes");
   if (call.kind == Maintain::kCompactSome || call.kind == Maintain::kMerge) {
     text += fmt::format(" choice={}", call.choice);
   }
@@ -168,7 +186,8 @@ std::string Text(const Maintain& call) {
 }
 
 std::string Text(const Import& call) {
-  std::string text = fmt::format("import {} by {}", List(call.changes), call.rows_per_file);
+  std::string text = fmt::format("import {} by {}{}", List(call.changes), call.rows_per_file,
+                                 call.has_trees ? " with trees" : "");
   for (const Maintain& upkeep : call.upkeep) text += ", " + Text(upkeep);
   return call.reopen ? text + ", " + Text(*call.reopen) : text;
 }
@@ -177,6 +196,7 @@ std::string Text(const Transact& call) {
   std::string text =
       fmt::format("prewrite {}{}", List(call.changes), call.is_primary_apart ? " apart" : "");
   for (const Maintain& upkeep : call.upkeep) text += ", " + Text(upkeep);
+  if (call.alter) text += ", " + Text(*call.alter);
   if (call.reopen) text += ", " + Text(*call.reopen);
   if (call.scan) text += ", " + Text(*call.scan);
   return call.commits ? text + ", commit" : text;
@@ -192,6 +212,8 @@ std::string Text(const Alter& alter) {
       return "rename-family " + alter.family.name + " to " + alter.new_name;
     case Alter::kSetRetention:
       return "set-retention " + alter.family.name + " " + Text(alter.family.retention);
+    case Alter::kSetIndexes:
+      return "set-indexes " + alter.family.name + IndexesOf(alter.family);
     case Alter::kSetGroup:
       break;
   }
@@ -226,6 +248,13 @@ bool Alter::Edit(TableSchema& schema) const {
       if (!has_family || target->kind != family.kind || target->order != family.order) return false;
       target->retention = family.retention;
       return true;
+    case kSetIndexes:
+      if (!has_family || target->kind != FamilyKind::kPlain) return false;
+      target->value_index = family.value_index;
+      target->qualifier_index = family.qualifier_index;
+      target->spatial_index = family.spatial_index;
+      target->dimensions = family.dimensions;
+      return true;
     case kSetGroup:
       break;
   }
@@ -237,13 +266,17 @@ bool Alter::Edit(TableSchema& schema) const {
 }
 
 std::string Show(std::string_view bytes) {
-  constexpr size_t kShownBytes = 40;
+  constexpr size_t kShownBytes = 60;
+  if (bytes.size() > kShownBytes) {
+    return fmt::format("{}...{}({})", Show(bytes.substr(0, 30)),
+                       Show(bytes.substr(bytes.size() - 10)), bytes.size());
+  }
   std::string text = "'";
-  for (const char byte : bytes.substr(0, kShownBytes)) {
+  for (const char byte : bytes) {
     const bool prints = byte >= ' ' && byte <= '~';
     text += prints ? std::string(1, byte) : fmt::format("\\x{:02x}", static_cast<uint8_t>(byte));
   }
-  return text + (bytes.size() > kShownBytes ? fmt::format("'...({})", bytes.size()) : "'");
+  return text + "'";
 }
 
 std::string Describe(const History& history) {

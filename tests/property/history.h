@@ -88,6 +88,13 @@ struct Scan {
 struct Count {
   ScanSpec spec;
 };
+// A scan that an index may serve. It is run under each IndexUse, and counted and explained under
+// its own.
+struct Query {
+  ScanSpec spec;
+  // The model knows no metres, so the scan without an index stands in for it.
+  bool is_on_globe = false;
+};
 // Reads a scan's first row, and keeps it open. REQUIRES: no offset, row limit or cell limit.
 struct HoldScan {
   ScanSpec spec;
@@ -107,7 +114,8 @@ struct Maintain {
     kCollect,
     kRunTask,
     kSettle,
-    kMerge
+    kMerge,
+    kBuildIndexes
   };
 
   Kind kind = kFlush;
@@ -119,10 +127,31 @@ struct Reopen {
   Options options;
 };
 
+// An edit of the schema. One that does not fit the schema as it then is does nothing.
+struct Alter {
+  enum Kind : uint8_t {
+    kAddFamily,
+    kDropFamily,
+    kRenameFamily,
+    kSetRetention,
+    kSetGroup,
+    kSetIndexes
+  };
+
+  Kind kind = kAddFamily;
+  Family family;      // All of a new one. Otherwise its name, and any new retention or indexes.
+  AccessGroup group;  // New settings, or those of a new family's group if that is new too.
+  std::string new_name;
+
+  // Returns whether it fitted.
+  bool Edit(TableSchema& schema) const;
+};
+
 // Rows that go past the log. What an import cannot hold of the changes is left out.
 struct Import {
   std::vector<Change> changes;  // A delete of the row comes first in its change, if at all.
   size_t rows_per_file = 1;
+  bool has_trees = false;  // Whether its files come with their indexes.
   // These come between the commit and the wait.
   std::vector<Maintain> upkeep;
   std::optional<Reopen> reopen;
@@ -135,25 +164,13 @@ struct Transact {
   bool commits = true;
   // These come between the prewrite and the commit. The scan ends it, if it meets an intent.
   std::vector<Maintain> upkeep;
+  std::optional<Alter> alter;  // Of indexes.
   std::optional<Reopen> reopen;
   std::optional<Scan> scan;
 };
 
-// An edit of the schema. One that does not fit the schema as it then is does nothing.
-struct Alter {
-  enum Kind : uint8_t { kAddFamily, kDropFamily, kRenameFamily, kSetRetention, kSetGroup };
-
-  Kind kind = kAddFamily;
-  Family family;      // All of a new one. Otherwise its name, and any new retention.
-  AccessGroup group;  // New settings, or those of a new family's group if that is new too.
-  std::string new_name;
-
-  // Returns whether it fitted.
-  bool Edit(TableSchema& schema) const;
-};
-
 using Action = std::variant<Write, Get, MultiGet, Scan, Count, HoldScan, ResumeScans, Maintain,
-                            Reopen, Alter, Import, Transact>;
+                            Reopen, Alter, Import, Transact, Query>;
 
 struct Step {
   // Never falls. In nanosecond and raw tables, it rises by 2 or more at each Write.
@@ -173,8 +190,13 @@ struct History {
   bool threaded = false;
 };
 
+struct Flavour {
+  bool threaded = false;
+  bool indexed = false;
+};
+
 // The same on every platform.
-History GenerateHistory(uint64_t seed, bool threaded);
+History GenerateHistory(uint64_t seed, Flavour flavour);
 
 // One line for each step.
 std::string Describe(const History& history);

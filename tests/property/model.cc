@@ -158,6 +158,9 @@ Code Model::CheckKind(const Op& op) const {
   if (op.new_version && op.new_version->ttl) {
     fits = fits && plain && schema_.unit != TimeUnit::kRaw && op.new_version->ttl->count() > 0;
   }
+  if (family->spatial_index && !op.IsDelete()) {
+    fits = fits && !op.ReadsColumn() && IsShape(op.value, family->dimensions);
+  }
   return fits ? Code::kOk : Code::kInvalidArgument;
 }
 

@@ -32,8 +32,9 @@ struct RowCopy {
 // The outcome of any call.
 struct Answer {
   Code code = Code::kOk;
-  std::vector<RowCopy> rows;     // Only those with cells, but for a MultiGet.
-  std::vector<int64_t> numbers;  // Counts, whether a condition held, or a batch's codes.
+  std::vector<RowCopy> rows;  // Only those with cells, but for a MultiGet.
+  // Counts, whether a condition held, a batch's codes, or the squares of the rows' distances.
+  std::vector<int64_t> numbers;
 
   bool operator==(const Answer&) const = default;
 };
@@ -48,6 +49,7 @@ std::span<const Pattern> KnownPatterns();
 
 std::string BigEndian(int64_t number);
 int64_t TickNanos(TimeUnit unit);
+bool IsShape(std::string_view value, size_t dimensions);
 
 class Model {
  public:
@@ -112,6 +114,7 @@ class Model {
   std::vector<CellCopy> ChosenVersions(const Cells& cells, const ScanSpec& spec) const;
   std::vector<CellCopy> ChosenCells(std::string_view row, const Cells& cells,
                                     const ScanSpec& spec) const;
+  Answer NearestOf(std::vector<RowCopy> rows, const ScanSpec& spec, const Nearest& nearest) const;
 
   TableSchema schema_;
   int64_t now_nanos_ = 0;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "property/figure.h"
 #include "property/model.h"
 
 namespace stele::property {
@@ -10,7 +11,7 @@ namespace {
 using Kind = Filter::Kind;
 using Text = std::string_view;
 
-constexpr std::array<Pattern, 9> kPatterns{{
+constexpr std::array<Pattern, 16> kPatterns{{
     {"^a", [](Text text) { return text.starts_with('a'); }},
     {"b$", [](Text text) { return text.ends_with('b'); }},
     {"^$", [](Text text) { return text.empty(); }},
@@ -18,6 +19,14 @@ constexpr std::array<Pattern, 9> kPatterns{{
     {"[1-4]", [](Text text) { return text.find_first_of("1234") != Text::npos; }},
     {"\\x00", [](Text text) { return text.find('\0') != Text::npos; }},
     {"^\\C\\C$", [](Text text) { return text.size() == 2; }},
+    // An index can serve those that start with fixed bytes, but not all that seem to.
+    {"^aa", [](Text text) { return text.starts_with("aa"); }},
+    {"^ab?", [](Text text) { return text.starts_with('a'); }},
+    {"^b{0,2}", [](Text /*text*/) { return true; }},
+    {"^a1$", [](Text text) { return text == "a1"; }},
+    {"^a[b1]", [](Text text) { return text.starts_with("ab") || text.starts_with("a1"); }},
+    {"^ab|1$", [](Text text) { return text.starts_with("ab") || text.ends_with('1'); }},
+    {"^BOX\\(", [](Text text) { return text.starts_with("BOX("); }},
     // The first is valid UTF-8, so `?` takes both bytes. The second is not.
     {"^\xc3\xa9?$", [](Text text) { return text.empty() || text == "\xc3\xa9"; }},
     {"\xff", [](Text text) { return text.find('\xff') != Text::npos; }},
@@ -27,6 +36,9 @@ const Pattern* FindPattern(Text text) {
   const auto* found = std::ranges::find(kPatterns, text, &Pattern::text);
   return found == kPatterns.end() ? nullptr : found;
 }
+
+// What is not a shape has no point, as far as any test goes.
+Figure FigureOf(Text text) { return Figure::Parse(text).value_or(Figure()); }
 
 // Steps 6 and 7.
 std::vector<RowCopy> Page(std::vector<RowCopy> rows, const ScanSpec& spec) {
@@ -51,6 +63,11 @@ std::vector<RowCopy> Page(std::vector<RowCopy> rows, const ScanSpec& spec) {
 
 std::span<const Pattern> KnownPatterns() { return kPatterns; }
 
+bool IsShape(Text value, size_t dimensions) {
+  const std::optional<Figure> figure = Figure::Parse(value);
+  return figure && figure->dimensions == dimensions;
+}
+
 Code Model::CheckFilter(const Filter& filter) const {
   if (filter.kind == Kind::kRowMatches || filter.kind == Kind::kQualifierMatches ||
       filter.kind == Kind::kValueMatches) {
@@ -67,6 +84,7 @@ Code Model::CheckFilter(const Filter& filter) const {
 }
 
 Code Model::CheckSpec(const ScanSpec& spec) const {
+  if (spec.nearest && FamilyNamed(spec.nearest->columns.family) == nullptr) return Code::kNotFound;
   for (const Columns& columns : spec.columns) {
     if (FamilyNamed(columns.family) == nullptr) return Code::kNotFound;
   }
@@ -111,6 +129,14 @@ bool Model::Passes(const Filter& filter, Text row, const CellCopy& cell) const {
     case Kind::kCellsBetween:
       return IsAtOrAfter(row, cell, filter.bounds[0]) &&
              (filter.bounds[1].row.empty() || !IsAtOrAfter(row, cell, filter.bounds[1]));
+    case Kind::kIntersects:
+      return FigureOf(cell.value).Intersects(FigureOf(filter.text));
+    case Kind::kWithin:
+      return FigureOf(cell.value).IsWithin(FigureOf(filter.text));
+    case Kind::kNotAShape:
+      return !IsShape(cell.value, static_cast<size_t>(filter.number));
+    case Kind::kWithinMetres:  // See Query::is_on_globe.
+      break;
   }
   return false;
 }
@@ -155,6 +181,29 @@ std::vector<CellCopy> Model::ChosenCells(Text row, const Cells& cells, const Sca
   return chosen;
 }
 
+Answer Model::NearestOf(std::vector<RowCopy> rows, const ScanSpec& spec,
+                        const Nearest& nearest) const {
+  const Figure origin = FigureOf(nearest.shape);
+  std::map<std::string, int64_t> squares;
+  for (const RowCopy& row : rows) {
+    for (const CellCopy& cell : ChosenVersions(rows_.at(row.key), spec)) {
+      if (cell.family != nearest.columns.family ||
+          !nearest.columns.qualifiers.Contains(cell.qualifier))
+        continue;
+      if (const std::optional<int64_t> square = FigureOf(cell.value).SquaredDistanceTo(origin)) {
+        int64_t& least = squares.emplace(row.key, *square).first->second;
+        least = std::min(least, *square);
+      }
+    }
+  }
+  std::erase_if(rows, [&squares](const RowCopy& row) { return !squares.contains(row.key); });
+  std::ranges::stable_sort(rows, {}, [&squares](const RowCopy& row) { return squares[row.key]; });
+  if (rows.size() > nearest.count) rows.resize(nearest.count);
+  Answer answer{.rows = Page(std::move(rows), spec)};
+  for (const RowCopy& row : answer.rows) answer.numbers.push_back(squares[row.key]);
+  return answer;
+}
+
 Answer Model::Do(const Scan& call) const {
   const ScanSpec& spec = call.spec;
   if (const Code code = CheckSpec(spec); code != Code::kOk) return {code};
@@ -165,6 +214,7 @@ Answer Model::Do(const Scan& call) const {
     std::vector<CellCopy> cells = ChosenCells(row.first, row.second, spec);
     if (!cells.empty()) rows.push_back({row.first, std::move(cells)});
   }
+  if (spec.nearest) return NearestOf(std::move(rows), spec, *spec.nearest);
   if (spec.reversed) std::ranges::reverse(rows);
   return {.rows = Page(std::move(rows), spec)};
 }

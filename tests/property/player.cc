@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <list>
 #include <mutex>
 #include <set>
+#include <span>
 #include <stdexcept>
 
 #include "catalog/memory_catalog.h"
@@ -35,12 +37,15 @@ class Process {
   Process(ManualClock& clock, test::SimFileSystem& disk, Catalog& catalog, const Options& options,
           bool threaded)
       : background_(clock),
-        runtime_{clock, log_threads_,
-                 threaded ? static_cast<Executor&>(background_threads_) : background_, failures_,
+        runtime_{clock,
+                 log_threads_,
+                 threaded ? static_cast<Executor&>(background_threads_) : background_,
+                 failures_,
                  [this](std::string_view message) {
                    const std::lock_guard lock(mutex_);
                    warnings_ += message;
-                 }},
+                 },
+                 threaded ? &query_threads_ : nullptr},
         store_(OpenLocalStore(disk, "/db", options.direct_io, failures_).value()),
         logs_(NewLocalLogStore(disk, "/db/log", runtime_,
                                {.segment_bytes = 32 << 10, .zero_fill_bytes = 2 << 10})),
@@ -62,6 +67,7 @@ class Process {
   // Asynchronous writes wait for it. When it runs decides nothing but the log's framing.
   ThreadPool log_threads_{"log", 1};
   ThreadPool background_threads_{"background", 2};
+  ThreadPool query_threads_{"query", 2};
   ManualExecutor background_;
   const Runtime runtime_;
   std::unique_ptr<Store> store_;
@@ -110,6 +116,7 @@ Mutation MutationOf(const Change& change) {
 std::optional<test::CellToImport> CellOf(const Op& op, const TableSchema& schema) {
   const Family* family = schema.FindFamily(op.family);
   if (family == nullptr || !op.timestamp) return std::nullopt;
+  if (family->spatial_index && !IsShape(op.value, family->dimensions)) return std::nullopt;
   test::CellToImport cell{op.family, op.qualifier, *op.timestamp, op.value};
   const bool plain = family->kind == FamilyKind::kPlain;
   const bool sets_counter = family->kind == FamilyKind::kCounter && op.value.size() == 8;
@@ -166,7 +173,8 @@ struct Reply : Answer {
 // A scan in progress, with the parts of its rows joined.
 class Reading {
  public:
-  explicit Reading(Scanner scanner) : scanner_(std::move(scanner)) {}
+  Reading(const Table& table, const ScanSpec& spec)
+      : scanner_(table.Scan(spec)), measures_(spec.nearest.has_value()) {}
 
   // Returns false if the scan has ended.
   bool Read(size_t items) {
@@ -182,6 +190,7 @@ class Reading {
         CopyCells(**row, reply_.rows.back());
       } else {
         reply_.Add(**row);
+        if (measures_) reply_.numbers.push_back(std::llround(std::pow(scanner_.distance(), 2)));
       }
       continues_ = (*row)->partial();
     }
@@ -191,15 +200,17 @@ class Reading {
 
  private:
   Scanner scanner_;
+  const bool measures_;
   Reply reply_;
   bool continues_ = false;
 };
 
 // A scan that other steps come between. It must show each tablet as that was at one of the
-// moments when it was read from, and those moments in order.
+// moments when it was read from, and those moments in order. One that tests cells may read several
+// tablets at once, and so in any order.
 class HeldScan {
  public:
-  HeldScan(const Table& table, const ScanSpec& spec) : scan_{spec}, reading_(table.Scan(spec)) {}
+  HeldScan(const Table& table, const ScanSpec& spec) : scan_{spec}, reading_(table, spec) {}
 
   // Returns false if the scan has ended.
   bool Read(const Table& table, const Model& model, size_t items) {
@@ -209,13 +220,19 @@ class HeldScan {
 
   bool IsExplained() {
     // A family that it names may have gone by the time that it reaches another tablet.
-    if (reply().code != Code::kOk) return reply().code == moments_.back().answer.code;
+    const bool reads_ahead =
+        !scan_.spec.row_conditions.empty() || !scan_.spec.filter.PassesEverything();
+    if (reply().code != Code::kOk) {
+      return std::ranges::any_of(
+          std::span(moments_).last(reads_ahead ? moments_.size() : 1),
+          [this](const Moment& moment) { return moment.answer.code == reply().code; });
+    }
     const bool reversed = scan_.spec.reversed;
     const auto out_of_order = [reversed](const RowCopy& a, const RowCopy& b) {
       return reversed ? a.key <= b.key : a.key >= b.key;
     };
     return std::ranges::adjacent_find(reply().rows, out_of_order) == reply().rows.end() &&
-           Explains({}, 0);
+           (reads_ahead ? ExplainsInAnyOrder() : Explains({}, 0));
   }
   const Reply& reply() const { return reading_.reply(); }
   const Answer& first_expected() const { return moments_.front().answer; }
@@ -253,6 +270,22 @@ class HeldScan {
       }
     }
     return Explains(unread, moment + 1);
+  }
+
+  // Whether each stretch of rows that no tablet's edge has ever cut is as it was at some moment.
+  bool ExplainsInAnyOrder() const {
+    std::set<std::string> edges;
+    for (const Moment& moment : moments_) {
+      for (const TabletInfo& tablet : moment.tablets) edges.insert(tablet.rows.start);
+    }
+    return std::ranges::all_of(edges, [&](const std::string& start) {
+      const auto next = edges.upper_bound(start);
+      const KeyRange stretch{start, next == edges.end() ? "" : *next};
+      return std::ranges::any_of(moments_, [&](const Moment& moment) {
+        return moment.answer.code == Code::kOk &&
+               Within(stretch, moment.answer) == Within(stretch, reply());
+      });
+    });
   }
 
   Scan scan_;
@@ -310,6 +343,7 @@ class Player {
       Expect({Code::kInvalidArgument}, Reply(table_->Apply(Mutation(kUnusedRow))));
     }
     SetClock(step.now_nanos);
+    is_amid_step_ = !std::holds_alternative<Maintain>(step.action);
     std::visit([this](const auto& action) { Do(action); }, step.action);
     if (const std::string warnings = process_->warnings(); !warnings.empty()) {
       throw std::runtime_error("the engine warns: " + warnings);
@@ -381,7 +415,7 @@ class Player {
     return reply;
   }
   Reply Ask(const Scan& call) {
-    Reading reading(table_->Scan(call.spec));
+    Reading reading(*table_, call.spec);
     reading.Read(SIZE_MAX);
     return reading.reply();
   }
@@ -402,6 +436,37 @@ class Player {
     write_options_.durability = write.durability;
     may_lose_writes_ |= write.durability == Durability::kAsync;
     std::visit([this](const auto& call) { Compare(call); }, write.call);
+  }
+
+  void Do(const Query& query) {
+    Scan scan{query.spec};
+    scan.spec.index_use = IndexUse::kNever;
+    const Answer expected =
+        query.is_on_globe ? static_cast<const Answer&>(Ask(scan)) : model_.Do(scan);
+    // Whichever goes first finds the cache cold, and the memtable's latest writes not yet indexed.
+    for (const uint64_t turn : {0, 1, 2}) {
+      scan.spec.index_use =
+          static_cast<IndexUse>((static_cast<uint64_t>(query.spec.index_use) + turn) % 3);
+      Expect(expected, Ask(scan));
+    }
+    if (!query.is_on_globe) Compare(Count{query.spec});
+    ++tally_.queries;
+    if (expected.code == Code::kOk) NoteSearches(table_->Explain(query.spec).value());
+  }
+
+  void NoteSearches(const Explanation& explanation) {
+    tally_.searches += std::ranges::any_of(explanation.tablets, &TabletReport::used_index) ? 1 : 0;
+    if (explanation.rows == 0) return;
+    std::set<uint64_t*> ways;
+    for (const TabletReport& tablet : explanation.tablets) {
+      const uint64_t files = tablet.costs.files_searched;
+      if (!tablet.used_index || tablet.costs.index_nodes == 0) continue;
+      ways.insert(files > 0 ? &tally_.searches_of_files : &tally_.searches_of_memtables_alone);
+      if (tablet.costs.index_nodes > 4 * (files + 2)) ways.insert(&tally_.searches_of_many_leaves);
+      if (tablet.plan.starts_with("scan")) ways.insert(&tally_.searches_after_scanning);
+      if (tablet.plan.starts_with("walk")) ways.insert(&tally_.nearest_walks);
+    }
+    for (uint64_t* count : ways) ++*count;
   }
 
   void Do(const HoldScan& hold) {
@@ -439,8 +504,29 @@ class Player {
         return engine.CollectGarbage().status().OrThrow();
       case Maintain::kSettle:
         return engine.Settle().OrThrow();
+      case Maintain::kBuildIndexes:
+        return BuildIndexes();
       case Maintain::kRunTask:
         process_->background().RunOne();
+    }
+  }
+
+  void BuildIndexes() {
+    table_->BuildIndexes().OrThrow();
+    if (is_amid_step_) return;
+    for (const Family& family : model_.schema().families) {
+      if (family.value_index) ExpectIndexToServe(family, Filter::ValueIs("a"));
+      if (family.qualifier_index) ExpectIndexToServe(family, {});
+      if (family.spatial_index) ExpectIndexToServe(family, Filter::NotAShape(family.dimensions));
+    }
+  }
+
+  void ExpectIndexToServe(const Family& family, Filter test) {
+    const ScanSpec spec{.row_conditions = {Filter::InFamily(family.name, std::move(test))},
+                        .index_use = IndexUse::kAlways};
+    const Explanation explanation = table_->Explain(spec).value();
+    for (const TabletReport& tablet : explanation.tablets) {
+      if (!tablet.used_index) throw std::runtime_error("after a build, a plan is: " + tablet.plan);
     }
   }
 
@@ -477,7 +563,8 @@ class Player {
     }
     if (import.reopen) EndScans();
     const test::Uploaded uploaded =
-        test::UploadRows(process_->engine(), kTable, rows, import.rows_per_file).value();
+        test::UploadRows(process_->engine(), kTable, rows, import.rows_per_file, import.has_trees)
+            .value();
     process_->engine().imports()->Commit(uploaded.id, uploaded.manifest).OrThrow();
     for (const Maintain& upkeep : import.upkeep) Do(upkeep);
     if (import.reopen) Do(*import.reopen);
@@ -509,6 +596,10 @@ class Player {
     if (Lock(prewrite) != is_valid) throw std::runtime_error("the prewrite is misjudged");
 
     for (const Maintain& upkeep : transact.upkeep) Do(upkeep);
+    if (transact.alter) {
+      Do(*transact.alter);
+      after.SetSchema(model_.schema());
+    }
     if (transact.reopen) Do(*transact.reopen);
     if (transact.scan) Do(*transact.scan);
     if (!is_valid || !transact.commits) return;
@@ -551,6 +642,7 @@ class Player {
   std::list<HeldScan> scans_;
   WriteOptions write_options_;
   bool may_lose_writes_ = false;
+  bool is_amid_step_ = false;  // An import or a transaction, which a read would disturb.
   uint64_t transactions_ = 0;
 };
 

@@ -23,6 +23,15 @@ struct Tally {
   uint64_t cells = 0;
   uint64_t imported_rows = 0;
   uint64_t committed_changes = 0;
+
+  uint64_t queries = 0;
+  uint64_t searches = 0;  // Those for which some tablet used an index.
+  // Those that also found rows, and for which some tablet went through an index in this way.
+  uint64_t searches_of_files = 0;
+  uint64_t searches_of_memtables_alone = 0;
+  uint64_t searches_of_many_leaves = 0;
+  uint64_t searches_after_scanning = 0;
+  uint64_t nearest_walks = 0;
 };
 
 // The engine runs on a simulated disk and clock. Unless the history is threaded, it does background

@@ -3,11 +3,13 @@
 //   STELE_TEST_SEED=N    starts at that seed, and plays only it
 //   STELE_TEST_SEEDS=N   plays that many
 //   STELE_TEST_FULL=1    plays many more than usual
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <iostream>
 
+#include "property/dice.h"
 #include "property/player.h"
 #include "property/shrinker.h"
 
@@ -30,7 +32,20 @@ std::string Report(History history, const Divergence& found) {
   return again ? Describe(shrunk) + again->what : Describe(history) + found.what;
 }
 
-void PlaySeeds(uint64_t usual_seeds, bool threaded) {
+void ExpectIndexesToHaveServed(const Tally& tally) {
+  fmt::print(
+      "{} of {} queries used an index. It found rows for {} in files, {} in memtables alone, {} in "
+      "many leaves and {} nearest first\n",
+      tally.searches, tally.queries, tally.searches_of_files, tally.searches_of_memtables_alone,
+      tally.searches_of_many_leaves, tally.nearest_walks);
+  EXPECT_GT(tally.searches, tally.queries / 2);
+  EXPECT_GT(tally.searches_of_files, tally.queries / 6);
+  EXPECT_GT(tally.searches_of_memtables_alone, tally.queries / 100);
+  EXPECT_GT(tally.searches_of_many_leaves, tally.queries / 200);
+  EXPECT_GT(tally.nearest_walks, tally.queries / 40);
+}
+
+void PlaySeeds(uint64_t usual_seeds, Flavour flavour) {
   const std::optional<uint64_t> chosen = Setting("STELE_TEST_SEED");
   const uint64_t usual = usual_seeds * (Setting("STELE_TEST_FULL") == 1 ? kFullFactor : 1);
   const uint64_t first = chosen.value_or(1);
@@ -38,7 +53,7 @@ void PlaySeeds(uint64_t usual_seeds, bool threaded) {
   Tally tally;
   for (uint64_t seed = first; seed - first < count; ++seed) {
     std::cout << "\rseed " << seed << std::flush;  // In case of a crash.
-    const History history = GenerateHistory(seed, threaded);
+    const History history = GenerateHistory(seed, flavour);
     if (const std::optional<Divergence> found = Play(history, tally)) {
       FAIL() << "STELE_TEST_SEED=" << seed << " diverges at step " << found->steps << ". Shrunk:\n"
              << Report(history, *found);
@@ -52,11 +67,58 @@ void PlaySeeds(uint64_t usual_seeds, bool threaded) {
   EXPECT_GT(tally.merges, count / 2);
   EXPECT_GT(tally.imported_rows, count);
   EXPECT_GT(tally.committed_changes, count);
+  if (flavour.indexed) ExpectIndexesToHaveServed(tally);
 }
 
-TEST(Property, EngineAgreesWithModel) { PlaySeeds(800, /*threaded=*/false); }
+TEST(Property, EngineAgreesWithModel) { PlaySeeds(650, {}); }
 
-TEST(Property, EngineAgreesWithModelDuringBackgroundWork) { PlaySeeds(200, /*threaded=*/true); }
+TEST(Property, EngineAgreesWithModelDuringBackgroundWork) { PlaySeeds(150, {.threaded = true}); }
+
+TEST(Property, AnIndexChangesNoAnswer) { PlaySeeds(150, {.indexed = true}); }
+
+TEST(Property, AnIndexChangesNoAnswerDuringBackgroundWork) {
+  PlaySeeds(50, {.threaded = true, .indexed = true});
+}
+
+// A scan that may end soon begins without the index, and turns to it midway. That takes thousands
+// of entries, which no random history has.
+TEST(Property, AScanThatTurnsToAnIndexMidwayMissesNothing) {
+  constexpr size_t kRows = 12'000;
+  Dice dice(1);
+  const auto row = [](size_t number) { return fmt::format("{:05}", number); };
+  const auto put = [&](size_t number) {
+    return Change{
+        row(number),
+        {{.family = "f", .value = dice.OneIn(5) || dice.OneIn(4) ? "x" : "y", .timestamp = 1}}};
+  };
+  History history;
+  history.schema.unit = TimeUnit::kMicroseconds;
+  history.schema.families = {{.name = "f", .value_index = true}};
+  history.schema.groups = {{.name = "default", .index_node_bytes = 256}};
+  Import import{.rows_per_file = kRows / 2, .has_trees = true};
+  for (size_t number = 0; number < kRows; ++number) import.changes.push_back(put(number));
+  history.steps.push_back({0, std::move(import)});
+  for (int round = 0; round < 24; ++round) {
+    ApplyBatch batch;
+    while (batch.changes.size() < 50) batch.changes.push_back(put(dice.Below(kRows)));
+    history.steps.push_back({0, Write{std::move(batch)}});
+    ScanSpec spec{.reversed = round % 2 == 1,
+                  .row_conditions = {Filter::ValueIs("x")},
+                  .row_offset = dice.Below(200),
+                  .row_limit = 300};
+    // With short ranges, it turns near the end of one.
+    const auto width = dice.Pick<size_t>({3, 100, 2000});
+    for (size_t start = dice.Below(100); start < kRows && spec.ranges.size() < 300;
+         start += 2 * width) {
+      spec.ranges.push_back({row(start), row(start + width)});
+    }
+    history.steps.push_back({0, Query{std::move(spec)}});
+  }
+  Tally tally;
+  const std::optional<Divergence> found = Play(history, tally);
+  ASSERT_FALSE(found) << found.value_or(Divergence()).what;
+  EXPECT_GT(tally.searches_after_scanning, tally.queries / 2);
+}
 
 // The memtable merges some number of writes, dropping all versions but one. The replay flushes
 // after each write instead.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "router/router.h"
 #include "simulation/network.h"
@@ -20,6 +21,43 @@ std::vector<size_t> RowsBetween(size_t first, size_t end, bool reversed) {
   for (size_t row = first; row < end; ++row) rows.push_back(row);
   if (reversed) std::ranges::reverse(rows);
   return rows;
+}
+
+constexpr MarkSet kEveryMark = (MarkSet{1} << kMarks) - 1;
+
+// Gives the spec a condition that one of the indexes can serve. Returns the marks that meet it.
+MarkSet AskForMarks(ScanSpec& spec) {
+  Random& dice = Dice();
+  const uint64_t low = dice.Below(kMarks);
+  const uint64_t high = dice.Between(low, kMarks - 1);
+  MarkSet marks = 0;
+  Filter test;
+  if (dice.OneIn(5)) {
+    test = Filter::QualifierIn(KeyRange::Only("point"));
+    marks = kEveryMark;
+  } else if (dice.OneIn(2)) {
+    test = Filter::ValueIn({PointOf(low), KeyRange::After(PointOf(high))});
+    for (uint64_t mark = low; mark <= high; ++mark) marks |= MarkSet{1} << mark;
+  } else {
+    const uint64_t bottom = std::min(low % kGridSide, high % kGridSide);
+    const uint64_t top = std::max(low % kGridSide, high % kGridSide);
+    test = Filter::Intersects(
+        fmt::format("BOX({} {}, {} {})", low / kGridSide, bottom, high / kGridSide, top));
+    for (uint64_t x = low / kGridSide; x <= high / kGridSide; ++x) {
+      for (uint64_t y = bottom; y <= top; ++y) marks |= MarkSet{1} << (x * kGridSide + y);
+    }
+  }
+  spec.row_conditions = {Filter::InFamily("mark", std::move(test))};
+  spec.index_use = dice.Of({IndexUse::kIfQuicker, IndexUse::kAlways});
+  return marks;
+}
+
+bool FixedRowHas(size_t row, MarkSet marks) { return (marks >> Ledger::FixedMarkOf(row) & 1) != 0; }
+
+int64_t SquaredDistance(uint64_t mark, uint64_t other) {
+  const auto across = static_cast<int64_t>(mark / kGridSide - other / kGridSide);
+  const auto along = static_cast<int64_t>(mark % kGridSide - other % kGridSide);
+  return across * across + along * along;
 }
 
 }  // namespace
@@ -51,14 +89,19 @@ void Client::Send(Request request) {
       Get(rows);
       break;
     }
-    case Request::kScan: {
+    case Request::kScan:
+    case Request::kQuery: {
       const size_t first = dice.OneIn(2) ? 0 : dice.Below(ledger_.changing_rows());
-      Scan(first, dice.Between(first + 1, ledger_.all_rows()),
-           {.reversed = dice.OneIn(3), .row_limit = dice.Of<uint64_t>({0, 0, 3})});
+      const size_t end = dice.Between(first + 1, ledger_.all_rows());
+      const ScanSpec spec{.reversed = dice.OneIn(3), .row_limit = dice.Of<uint64_t>({0, 0, 3})};
+      request == Request::kScan ? Scan(first, end, spec) : Query(first, end, spec, dice.OneIn(16));
       break;
     }
     case Request::kScanFixedRows:
-      ScanFixedRows();
+      ScanFixedRows({}, kEveryMark);
+      break;
+    case Request::kQueryFixedRows:
+      QueryFixedRows();
       break;
     case Request::kPut:
       Write(ChooseRowsToWrite(1), {Kind::kPut});
@@ -100,7 +143,8 @@ bool Client::Write(const std::vector<size_t>& rows, const std::vector<Kind>& kin
   std::vector<RowWrite> writes;
   std::optional<Condition> condition;
   for (const size_t row : rows) {
-    RowStep& step = steps.emplace_back(ledger_.Begin(endpoint_.name, Dice().Among(kinds)));
+    RowStep& step =
+        steps.emplace_back(ledger_.BeginWrite(endpoint_.name, Dice().Among(kinds), row));
     step.expected = last_seen_[row];
     step.swapped = true;
     if (step.kind == Kind::kSwap) condition = ledger_.ConditionOf(step);
@@ -159,8 +203,7 @@ bool Client::Get(const std::vector<size_t>& rows) {
   return true;
 }
 
-// A row that a scan passes over counts as read, and found missing.
-bool Client::Scan(size_t first, size_t end, ScanSpec spec) {
+bool Client::Scan(size_t first, size_t end, ScanSpec spec, std::optional<MarkSet> marks) {
   spec.ranges = {{first == 0 ? "" : RowKey(first), end == ledger_.all_rows() ? "" : RowKey(end)}};
   const std::vector<size_t> rows = RowsBetween(first, end, spec.reversed);
   auto next = rows.begin();
@@ -168,35 +211,63 @@ bool Client::Scan(size_t first, size_t end, ScanSpec spec) {
   const RowStep step = ledger_.Begin(endpoint_.name + "'s scan", Kind::kRead);
   const bool ended = Drain(spec, ScanMode::kRows, [&](const RowBatch& batch) {
     for (const RowBatch::Item& item : batch.rows) {
-      for (; next != rows.end() && RowKey(*next) != item.key; ++next) NoteRead(*next, step, {});
+      for (; next != rows.end() && RowKey(*next) != item.key; ++next)
+        NoteAbsence(*next, step, marks);
       if (next == rows.end() || (++returned > spec.row_limit && spec.row_limit != 0)) {
         FailRun(fmt::format("a scan repeats {}, or has it out of order or bounds", item.key));
       }
       Row row;
       RowAccess::SetNames(row, batch.names);
       RowAccess::Borrow(row, item.key, item.cells, item.partial);
-      NoteRead(*next++, step, ledger_.StateOf(row));
+      const RowState state = ledger_.StateOf(row);
+      if (marks && !HasMark(state, *marks)) {
+        FailRun(fmt::format("a query returns {}, which does not meet its condition", item.key));
+      }
+      NoteRead(*next++, step, state);
     }
   });
   if (ended && (spec.row_limit == 0 || returned < spec.row_limit)) {
-    for (; next != rows.end(); ++next) NoteRead(*next, step, {});
+    for (; next != rows.end(); ++next) NoteAbsence(*next, step, marks);
   }
   return ended;
 }
 
+bool Client::Query(size_t first, size_t end, ScanSpec spec, bool explains) {
+  const MarkSet marks = AskForMarks(spec);
+  if (!Scan(first, end, spec, marks)) return false;
+  Count(world_.calm ? "queries after the faults" : "queries amid faults");
+  if (explains) CountSearches(spec);
+  return true;
+}
+
+void Client::CountSearches(const ScanSpec& spec) {
+  Drain(spec, ScanMode::kExplain, [](const RowBatch& batch) {
+    for (const TabletReport& tablet : batch.reports) {
+      if (!tablet.used_index) {
+        const bool is_unbuilt = tablet.plan.find("not yet built") != std::string::npos;
+        Count(is_unbuilt ? "plans that await an index" : "plans without an index");
+      } else if (tablet.costs.index_nodes > 0) {
+        Count(tablet.costs.files_searched > 0 ? "plans that search files"
+                                              : "plans that search only memtables");
+      }
+    }
+  });
+}
+
 // The answer is known, so offsets, limits and counts can be checked too.
-void Client::ScanFixedRows() {
+void Client::ScanFixedRows(ScanSpec spec, MarkSet marks) {
   Random& dice = Dice();
-  const ScanSpec spec{.ranges = {{RowKey(ledger_.changing_rows()), ""}},
-                      .reversed = dice.OneIn(2),
-                      .row_offset = dice.Below(kFixedRows / 2),
-                      .row_limit = dice.Below(kFixedRows)};
+  spec.ranges = {{RowKey(ledger_.changing_rows()), ""}};
+  spec.reversed = dice.OneIn(2);
+  spec.row_offset = dice.Below(kFixedRows / 2);
+  spec.row_limit = dice.Below(kFixedRows);
   const ScanMode mode = dice.Of({ScanMode::kRows, ScanMode::kCount});
   std::vector<std::string> expected;
   for (const size_t row : RowsBetween(ledger_.changing_rows(), ledger_.all_rows(), spec.reversed)) {
-    expected.push_back(RowKey(row));
+    if (FixedRowHas(row, marks)) expected.push_back(RowKey(row));
   }
-  expected.erase(expected.begin(), expected.begin() + static_cast<ptrdiff_t>(spec.row_offset));
+  const auto skipped = static_cast<ptrdiff_t>(std::min(expected.size(), spec.row_offset));
+  expected.erase(expected.begin(), expected.begin() + skipped);
   if (spec.row_limit != 0) expected.resize(std::min(expected.size(), spec.row_limit));
 
   std::vector<std::string> keys;
@@ -208,6 +279,46 @@ void Client::ScanFixedRows() {
   if (!ended || (mode == ScanMode::kCount ? counted == expected.size() : keys == expected)) return;
   FailRun(fmt::format("a scan that should find [{}] counts {} rows and returns [{}]",
                       fmt::join(expected, " "), counted, fmt::join(keys, " ")));
+}
+
+void Client::QueryFixedRows() {
+  ScanSpec spec;
+  const MarkSet marks = Dice().OneIn(3) ? kEveryMark : AskForMarks(spec);
+  Dice().OneIn(2) && !spec.row_conditions.empty() ? ScanFixedRows(spec, marks)
+                                                  : FindNearestFixedRows(spec, marks);
+}
+
+// Each tablet gives its own nearest rows, and the nearest of all must be among those.
+void Client::FindNearestFixedRows(ScanSpec spec, MarkSet marks) {
+  const uint64_t origin = Dice().Below(kMarks);
+  const uint64_t count = Dice().Between(1, kFixedRows / 2);
+  spec.ranges = {{RowKey(ledger_.changing_rows()), ""}};
+  spec.nearest = {Columns::Of("mark"), PointOf(origin), count};
+  using Ranking = std::vector<std::pair<int64_t, std::string>>;
+  Ranking expected;
+  for (size_t row = ledger_.changing_rows(); row < ledger_.all_rows(); ++row) {
+    if (!FixedRowHas(row, marks)) continue;
+    expected.emplace_back(SquaredDistance(origin, Ledger::FixedMarkOf(row)), RowKey(row));
+  }
+  Ranking found;
+  const bool ended = Drain(spec, ScanMode::kRows, [&found](const RowBatch& batch) {
+    for (size_t i = 0; i < batch.rows.size(); ++i) {
+      found.emplace_back(std::llround(std::pow(batch.distances.at(i), 2)), batch.rows[i].key);
+    }
+  });
+  if (!ended) return;
+  const auto describe = [count](Ranking& ranking) {
+    std::ranges::sort(ranking);
+    ranking.resize(std::min(ranking.size(), count));
+    std::string text;
+    for (const auto& [square, key] : ranking) text += fmt::format(" {}:{}", key, square);
+    return text;
+  };
+  if (describe(found) != describe(expected)) {
+    FailRun(fmt::format("the nearest rows, and the squares of their distances, are{} and not{}",
+                        describe(expected), describe(found)));
+  }
+  Count("queries for the nearest rows");
 }
 
 bool Client::Drain(const ScanSpec& spec, ScanMode mode,
@@ -228,6 +339,14 @@ bool Client::Drain(const ScanSpec& spec, ScanMode mode,
 void Client::NoteRead(size_t row, RowStep step, const RowState& seen) {
   last_seen_[row] = seen.value;
   step.seen = seen;
+  if (world_.leases_hold) ledger_.End(row, std::move(step));
+}
+
+// A row that a scan passes over counts as read, and found missing or without the marks.
+void Client::NoteAbsence(size_t row, RowStep step, std::optional<MarkSet> marks) {
+  if (!marks) return NoteRead(row, std::move(step), {});
+  step.kind = Kind::kMiss;
+  step.argument = *marks;
   if (world_.leases_hold) ledger_.End(row, std::move(step));
 }
 

@@ -17,7 +17,8 @@ constexpr size_t kStepsShown = 12;
 uint64_t Mix(uint64_t number) { return Random(number).Next(); }
 
 std::string Describe(const RowState& state) {
-  return fmt::format("value {}, count {}, sum {}", state.value, state.count, state.sum);
+  return fmt::format("value {} with mark {}, count {}, sum {}", state.value, state.value % kMarks,
+                     state.count, state.sum);
 }
 
 // Nothing if it would have got another answer.
@@ -27,6 +28,9 @@ std::optional<RowState> Apply(const RowStep& step, RowState state) {
   switch (step.kind) {
     case Kind::kRead:
       agrees = state == step.seen;
+      break;
+    case Kind::kMiss:
+      agrees = !HasMark(state, step.argument);
       break;
     case Kind::kPut:
       state.value = step.argument;
@@ -74,7 +78,7 @@ class Search {
       Toggle(next);
       if (Extend(due, *after)) return true;
       Toggle(next);
-      if (step.kind == Kind::kRead) break;  // Taking it later could not have helped.
+      if (step.only_looks()) break;  // Taking it later could not have helped.
     }
     return false;
   }
@@ -108,6 +112,8 @@ std::string DescribeAction(const RowStep& step) {
   switch (step.kind) {
     case Kind::kRead:
       return fmt::format("reads {}", Describe(step.seen));
+    case Kind::kMiss:
+      return fmt::format("misses it in a query for marks {:016b}", step.argument);
     case Kind::kPut:
       return fmt::format("puts {}", step.argument);
     case Kind::kSwap:

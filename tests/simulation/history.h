@@ -19,15 +19,24 @@ struct RowState {
   bool operator==(const RowState&) const = default;
 };
 
+// Each value has one of these marks, and queries ask for rows by them.
+inline constexpr uint64_t kMarks = 16;
+using MarkSet = uint64_t;  // A bit for each.
+inline bool HasMark(const RowState& state, MarkSet marks) {
+  return state.value != 0 && (marks >> state.value % kMarks & 1) != 0;
+}
+
 struct RowStep {
-  enum class Kind : uint8_t { kRead, kPut, kSwap, kIncrement, kAdd, kDelete };
+  // A miss is a query's passing over the row, which shows only that it has none of some marks.
+  enum class Kind : uint8_t { kRead, kPut, kSwap, kIncrement, kAdd, kDelete, kMiss };
   static constexpr uint64_t kUnanswered = std::numeric_limits<uint64_t>::max();
 
   bool answered() const { return ended != kUnanswered; }
+  bool only_looks() const { return kind == Kind::kRead || kind == Kind::kMiss; }
   std::string Describe() const;
 
   Kind kind = Kind::kRead;
-  uint64_t argument = 0;  // A value or an amount.
+  uint64_t argument = 0;  // A value, an amount or a MarkSet.
   uint64_t expected = 0;  // By a swap.
   // These two count only if it was answered. An increment sees only the count.
   RowState seen;

@@ -46,6 +46,13 @@ TEST(History, AnUnansweredWriteAppliesLateOrNeverButNotEarlyOrTwice) {
   EXPECT_FALSE(Explains({add, Read({.sum = 5}, 4, 5), Read({}, 6, 7)}));
 }
 
+TEST(History, AQueryMissesARowOnlyWhileItHasNoneOfTheMarks) {
+  const RowStep put = Write(Kind::kPut, kMarks + 2, 2, 4);
+  EXPECT_TRUE(Explains({put, Write(Kind::kMiss, 0b1011, 5, 6)}));
+  EXPECT_FALSE(Explains({put, Write(Kind::kMiss, 0b0100, 5, 6)}));
+  EXPECT_TRUE(Explains({put, Write(Kind::kMiss, 0b0101, 3, 6)}));
+}
+
 TEST(History, OneOfTwoSwapsWinsAndAnIncrementSeesThoseBeforeIt) {
   EXPECT_TRUE(Explains({Swap(0, 1, false, 1, 3), Swap(0, 2, true, 2, 4)}));
   EXPECT_FALSE(Explains({Swap(0, 1, true, 1, 3), Swap(0, 2, true, 2, 4)}));

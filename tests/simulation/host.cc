@@ -33,8 +33,13 @@ void Server::Run() {
   const NodeThreads threads(options.engine);
   ThreadPool log_threads("log", 2);
   ThreadPool background_threads("work", threads.flushes + threads.compactions + 1);
-  const Runtime runtime{clock, log_threads, background_threads, failures,
-                        [](std::string_view message) { SIM_TRACE("warns: {}", message); }};
+  ThreadPool query_threads("query", 3);
+  const Runtime runtime{clock,
+                        log_threads,
+                        background_threads,
+                        failures,
+                        [](std::string_view message) { SIM_TRACE("warns: {}", message); },
+                        &query_threads};
   const MemberParts parts{*catalog, *files, *files, logs ? *logs : *files, *network};
   const std::unique_ptr<Member> member = Member::Create(runtime, parts, options).value();
   member_ = member.get();

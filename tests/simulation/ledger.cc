@@ -1,5 +1,7 @@
 #include "simulation/ledger.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "simulation/report.h"
 
@@ -20,21 +22,39 @@ int64_t NumberIn(const Row& row, std::string_view family, std::string_view quali
 TableSchema LedgerSchema() {
   return {.families = {{.name = "main", .retention = Retention::MaxVersions(1)},
                        {.name = "copy", .retention = Retention::MaxVersions(2), .group = "apart"},
-                       {.name = "sums", .kind = FamilyKind::kCounter}},
-          .groups = {{.name = "apart", .block_bytes = 64}}};
+                       {.name = "sums", .kind = FamilyKind::kCounter},
+                       {.name = "mark", .retention = Retention::MaxVersions(2), .group = "apart"}},
+          .groups = {{.name = "apart", .block_bytes = 64, .index_node_bytes = 256}}};
+}
+
+void SetIndexes(TableSchema& schema, IndexSet indexes) {
+  Family& family = *std::ranges::find(schema.families, "mark", &Family::name);
+  family.value_index = (indexes & 1) != 0;
+  family.qualifier_index = (indexes & 2) != 0;
+  family.spatial_index = (indexes & 4) != 0;
 }
 
 std::string RowKey(size_t row) { return fmt::format("r{:02}", row); }
 
+std::string PointOf(uint64_t mark) {
+  return fmt::format("POINT({} {})", mark / kGridSide, mark % kGridSide);
+}
+
 bool Ledger::IsMurky(size_t row) const { return unanswered_[row] >= kMostUnanswered; }
 
 RowStep Ledger::Begin(const std::string& client, Kind kind) {
-  const uint64_t tick = ++ticks_;
-  return {.kind = kind, .argument = tick, .began = tick, .client = client, .began_at = Now()};
+  return {.kind = kind, .began = ++ticks_, .client = client, .began_at = Now()};
+}
+
+RowStep Ledger::BeginWrite(const std::string& client, Kind kind, size_t row) {
+  RowStep step = Begin(client, kind);
+  step.argument =
+      step.began * kMarks + (row < changing_rows() ? Dice().Below(kMarks) : FixedMarkOf(row));
+  return step;
 }
 
 void Ledger::End(size_t row, RowStep step, const Status& outcome) {
-  const bool reads = step.kind == Kind::kRead;
+  const bool reads = step.only_looks();
   if (outcome.ok()) {
     step.ended = ++ticks_;
     step.ended_at = Now();
@@ -63,7 +83,8 @@ Mutation Ledger::MutationOf(size_t row, const RowStep& write) const {
   if (write.kind == Kind::kIncrement) return mutation.Increment("main", "count", amount);
   if (write.kind == Kind::kAdd) return mutation.Add("sums", "sum", amount);
   return mutation.Put("main", "value", ValueOf(write.argument))
-      .Put("copy", "value", EncodeInt64(amount));
+      .Put("copy", "value", EncodeInt64(amount))
+      .Put("mark", "point", PointOf(write.argument % kMarks));
 }
 
 Condition Ledger::ConditionOf(const RowStep& swap) const {
@@ -75,9 +96,11 @@ RowState Ledger::StateOf(const Row& row) const {
   const RowState state{static_cast<uint64_t>(NumberIn(row, "copy", "value")),
                        NumberIn(row, "main", "count"), NumberIn(row, "sums", "sum")};
   const std::string_view value = row.Find("main", "value").value_or(Cell()).value;
-  if (value != (state.value == 0 ? "" : ValueOf(state.value))) {
-    FailRun(
-        fmt::format("row {} is torn: it has {} beside {}", row.key(), Quoted(value), state.value));
+  const std::string_view point = row.Find("mark", "point").value_or(Cell()).value;
+  if (value != (state.value == 0 ? "" : ValueOf(state.value)) ||
+      point != (state.value == 0 ? "" : PointOf(state.value % kMarks))) {
+    FailRun(fmt::format("row {} is torn: it has {} and {} beside {}", row.key(), Quoted(value),
+                        Quoted(point), state.value));
   }
   return state;
 }

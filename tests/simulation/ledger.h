@@ -16,9 +16,16 @@ inline constexpr std::string_view kTablePath = "/ledger";
 // After the rows that change come these, which are written once.
 inline constexpr size_t kFixedRows = 8;
 
-// A put writes the same to two access groups, which shows whether rows stay whole.
+// Marks are stored as the points of a square grid.
+inline constexpr uint64_t kGridSide = 4;
+static_assert(kGridSide * kGridSide == kMarks);
+
+// A put writes the same to two access groups, which shows whether rows stay whole. It also writes
+// its value's mark, to the last family, which has no index yet.
 TableSchema LedgerSchema();
+void SetIndexes(TableSchema& schema, IndexSet indexes);
 std::string RowKey(size_t row);
+std::string PointOf(uint64_t mark);
 
 class Ledger {
  public:
@@ -29,8 +36,10 @@ class Ledger {
   // No more of its writes should be left without an answer, or judging it would take too long.
   bool IsMurky(size_t row) const;
 
-  // Gives a write an argument of its own.
   RowStep Begin(const std::string& client, RowStep::Kind kind);
+  // Gives it an argument of its own. A fixed row's mark is known, however often it is put.
+  RowStep BeginWrite(const std::string& client, RowStep::Kind kind, size_t row);
+  static uint64_t FixedMarkOf(size_t row) { return row * 7 % kMarks; }
   // With a failure, it drops the step or leaves it unanswered, as the code promises.
   void End(size_t row, RowStep step, const Status& outcome = {});
 

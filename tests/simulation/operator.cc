@@ -72,6 +72,8 @@ void Operator::DoRandomChore() {
       return Drain();
     case Chore::kAlter:
       return Alter();
+    case Chore::kIndex:
+      return Index();
     case Chore::kScratchTable:
       return UseScratchTable();
     case Chore::kInspect:
@@ -109,6 +111,26 @@ void Operator::Alter() {
   const Status written = WriteCell(table, RowKey(dice.Below(ledger_.all_rows())), added);
   Require(written.ok() || written.code() >= Code::kUnavailable || !world_.leases_hold,
           "a new family is not in force", written);
+}
+
+// A new index is built whether or not anybody asks for that.
+void Operator::Index() {
+  const TableId table = ledger_.table;
+  if (!alters_) {
+    static_cast<void>(
+        Ask("build-indexes", [=](Member& member) { return member.BuildIndexes(table); }));
+    return;
+  }
+  Result<TableSchema> schema =
+      Ask("describe", [=](Member& member) { return member.GetSchema(table); });
+  if (!schema.ok()) return;
+  const IndexSet indexes = Dice().OneIn(2) ? kAllIndexes : Dice().Between(0, kAllIndexes);
+  SetIndexes(*schema, indexes);
+  const auto alter = [changed = *schema](Member& member) {
+    return member.AlterTable(kTablePath, changed);
+  };
+  // Some files may still lack what it has added.
+  if (Ask(fmt::format("set-indexes {:03b}", indexes), alter).ok()) client_.QueryAll();
 }
 
 void Operator::UseScratchTable() {

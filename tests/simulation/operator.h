@@ -25,6 +25,7 @@ class Operator {
 
   void Drain();
   void Alter();
+  void Index();
   void UseScratchTable();
   Status Drop(const std::string& path);
   void Inspect();

@@ -90,11 +90,12 @@ Plan::Plan(uint64_t run_seed) : seed(run_seed), aim(Aims()[seed % Aims().size()]
   chore_gap = random.Of<Duration>({80ms, 300ms, 1s});
 
   clients = random.Between(2, 5);
-  requests = Menu(random, Request::kDeleteRange, {Request::kGet, Request::kPut});
+  requests = Menu(random, Request::kDeleteRange, {Request::kGet, Request::kQuery, Request::kPut});
   request_gap = random.Of<Duration>({40ms, 100ms, 250ms});
   call_timeout = random.Of<Duration>({1s, 8s, 30s});
   rows = random.Of({4, 12, 30});
   value_bytes = random.Of({0, 0, 300, 12'000});
+  first_indexes = random.OneIn(2) ? kAllIndexes : random.Between(0, kAllIndexes);
 
   const bool aims_at_them = TrapName(aim.point, "").find("txn-") != std::string::npos;
   tellers = aims_at_them || random.OneIn(3) ? random.Between(2, 5) : 0;

@@ -32,6 +32,7 @@ enum class Chore : uint8_t {
   kMove,
   kDrain,
   kAlter,
+  kIndex,
   kScratchTable,
   kCollect,
   kInspect,
@@ -41,6 +42,8 @@ enum class Request : uint8_t {
   kGet,
   kScan,
   kScanFixedRows,
+  kQuery,
+  kQueryFixedRows,
   kPut,
   kSwap,
   kIncrement,
@@ -49,6 +52,10 @@ enum class Request : uint8_t {
   kDeleteRow,
   kDeleteRange,
 };
+
+// A bit each for the value, qualifier and spatial index of the ledger's marks.
+using IndexSet = uint64_t;
+inline constexpr IndexSet kAllIndexes = 7;
 
 // What a client of transactions does.
 enum class Errand : uint8_t { kBank, kLists, kQuestion };
@@ -64,6 +71,8 @@ enum class Sabotage : uint8_t {
   kLease,
   kReceipts,
   kValidation,
+  kIndexOfNewestWrites,
+  kWaitForIndex,
 };
 
 // Seeds take turns at these, each of which is set as a trap from the start.
@@ -112,6 +121,7 @@ struct Plan {
   Duration call_timeout;
   size_t rows;
   size_t value_bytes;
+  IndexSet first_indexes;
 
   size_t tellers;  // Clients of transactions. Most histories have none.
   std::vector<Errand> errands;

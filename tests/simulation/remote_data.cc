@@ -162,8 +162,14 @@ class RemoteScan final : public RowStream {
     const std::span<const RowBatch::Item> left = std::span(held_->batch.rows).subspan(given_);
     const size_t count =
         left.empty() || Dice().OneIn(2) ? left.size() : Dice().Between(1, left.size());
-    given_ += count;
     batch = held_->batch;
+    if (!batch.distances.empty()) {
+      batch.distances.erase(batch.distances.begin(),
+                            batch.distances.begin() + static_cast<ptrdiff_t>(given_));
+      batch.distances.resize(count);
+    }
+    if (count < left.size()) batch.reports.clear();
+    given_ += count;
     batch.rows.assign(left.begin(), left.begin() + static_cast<ptrdiff_t>(count));
     batch.last = batch.last && count == left.size();
     return {};

@@ -4,6 +4,7 @@
 #include "cluster/lease.h"
 #include "master/collector.h"
 #include "simulation/wraps.h"
+#include "tablet/index_search.h"
 #include "tablet/receipts.h"
 
 namespace stele::sim {
@@ -11,6 +12,7 @@ namespace {
 
 using Names = std::set<std::string>;
 using Strings = Result<std::vector<std::string>>;
+using Trees = Result<std::vector<std::shared_ptr<index::Tree>>>;
 
 const World* sabotaged = nullptr;
 
@@ -65,6 +67,21 @@ WRAPS("_ZN5stele10HasChangedERKNS_8SnapshotERKNS_7TxnItemERKNS_5StampEb", Result
       const Snapshot& snapshot, const TxnItem& item, const Stamp& stamp, bool may_block) {
   if (sabotaged->plan.sabotage == Sabotage::kValidation) return false;
   return RealValidate(snapshot, item, stamp, may_block);
+}
+
+WRAPS("_ZN5stele15MemtableIndexes7TreesOfERKNS_5index4NameEb", Trees, TreesOf,
+      MemtableIndexes* indexes, const index::Name& name, bool may_block) {
+  Trees trees = RealTreesOf(indexes, name, may_block);
+  if (sabotaged->plan.sabotage == Sabotage::kIndexOfNewestWrites && trees.ok() &&
+      trees->size() > 1) {
+    trees->pop_back();
+  }
+  return trees;
+}
+
+WRAPS("_ZN5stele10IsCompleteERKNS_9ScanScopeERKNS_5index4NameE", bool, IsComplete,
+      const ScanScope& scope, const index::Name& name) {
+  return sabotaged->plan.sabotage == Sabotage::kWaitForIndex || RealIsComplete(scope, name);
 }
 
 void ApplySabotage(World& world) {

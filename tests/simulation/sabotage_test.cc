@@ -82,6 +82,20 @@ TEST(WithoutListingFirst, ANewFileIsCollected) {
   ExpectToMiss(Sabotage::kListingFirst, "missing", CollectEagerly);
 }
 
+TEST(WithoutIndexingTheNewestWrites, AQueryMissesARow) {
+  ExpectToMiss(Sabotage::kIndexOfNewestWrites, "is not linearizable", [](Plan& plan) {
+    plan.requests = {Request::kPut, Request::kQuery};
+  });
+}
+
+TEST(WithoutWaitingForANewIndex, AQueryMissesARow) {
+  ExpectToMiss(Sabotage::kWaitForIndex, "is not linearizable", [](Plan& plan) {
+    plan.first_indexes = 0;
+    plan.requests = {Request::kPut, Request::kQuery};
+    plan.chores = {Chore::kFlush, Chore::kIndex};
+  });
+}
+
 TEST(WithoutValidation, TheBankHasAWrongTotal) {
   ExpectToMiss(Sabotage::kValidation,
                "wrong total:", [](Plan& plan) { plan.Crowd(Errand::kBank); });

@@ -95,7 +95,9 @@ class Scenario {
     for (size_t row = 1; row < ledger_.all_rows(); ++row) {
       if (Dice().OneIn(ledger_.all_rows() / 3)) splits.push_back(RowKey(row));
     }
-    ledger_.table = CreateTable(kTablePath, LedgerSchema(), splits);
+    TableSchema schema = LedgerSchema();
+    SetIndexes(schema, plan_.first_indexes);
+    ledger_.table = CreateTable(kTablePath, schema, splits);
     Await("the fixed rows are written", [&] {
       return examiner_.Write(RowsFrom(ledger_.changing_rows()), {RowStep::Kind::kPut}) ? "" : "no";
     });
@@ -189,6 +191,7 @@ class Scenario {
     });
     world_.leases_hold = true;
     Await("every row is read", [&] { return examiner_.ScanAll() ? "" : "no"; });
+    Await("a query is answered", [&] { return examiner_.QueryAll() ? "" : "no"; });
   }
 
   // Adds hide no earlier write, so a lost one still shows afterwards.
@@ -251,6 +254,7 @@ class Scenario {
       host.Crash();
     }
     Await("every row is read after a restart", [&] { return examiner_.ScanAll() ? "" : "no"; });
+    Await("a query is answered after it", [&] { return examiner_.QueryAll() ? "" : "no"; });
   }
 
   void StopAll() {

@@ -69,6 +69,7 @@ TEST_F(Simulation, Histories) {
   }
   for (const Aim& aim : Aims()) EXPECT_TRUE(is_reached(aim)) << TrapName(aim.point, aim.kind);
   for (const char* what : {"chores: alter",
+                           "chores: build-indexes",
                            "chores: check",
                            "chores: collect",
                            "chores: compact",
@@ -77,6 +78,7 @@ TEST_F(Simulation, Histories) {
                            "chores: drop",
                            "chores: merge",
                            "chores: move",
+                           "chores: set-indexes",
                            "chores: split",
                            "clients paused in a commit",
                            "doubts that had committed",
@@ -87,6 +89,11 @@ TEST_F(Simulation, Histories) {
                            "commits of unknown outcome",
                            "feeds that lost their place",
                            "graceful leaves",
+                           "plans that await an index",
+                           "plans that search files",
+                           "plans that search only memtables",
+                           "queries amid faults",
+                           "queries for the nearest rows",
                            "writes of unknown outcome",
                            "writes that met a seal"}) {
     EXPECT_TRUE(counts_.contains(what)) << "no " << what;

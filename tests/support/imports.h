@@ -52,7 +52,7 @@ inline std::vector<Entry> EntriesOf(const RowToImport& row, const TableSchema& s
 
 // The bytes of a cell file with the group's share of the rows. Empty if it has none.
 inline std::string CellFileOf(const RowsToImport& rows, const TableSchema& schema,
-                              const AccessGroup& group) {
+                              const AccessGroup& group, bool with_trees = false) {
   struct ToString final : ObjectWriter {
     explicit ToString(std::string& bytes) : out(bytes) {}
     Status Append(std::string_view bytes) override {
@@ -63,7 +63,9 @@ inline std::string CellFileOf(const RowsToImport& rows, const TableSchema& schem
     std::string& out;
   };
   std::string bytes;
-  CellFileWriter file(std::make_unique<ToString>(bytes), group);
+  index::BuildTerms indexes;
+  if (with_trees) indexes.names = index::NamesIn(schema, group);
+  CellFileWriter file(std::make_unique<ToString>(bytes), group, nullptr, std::move(indexes));
   bool any = false;
   for (const auto& [key, row] : rows) {
     Buffer pieces;
@@ -90,7 +92,8 @@ struct Uploaded {
 
 // Each file goes in two parts.
 inline Result<Uploaded> UploadRows(AdminService& admin, std::string_view table,
-                                   const RowsToImport& rows, size_t rows_per_file = SIZE_MAX) {
+                                   const RowsToImport& rows, size_t rows_per_file = SIZE_MAX,
+                                   bool with_trees = false) {
   Uploaded import;
   ImportManifest& manifest = import.manifest;
   STELE_ASSIGN_OR_RETURN(manifest.table, admin.FindTable(table));
@@ -100,7 +103,7 @@ inline Result<Uploaded> UploadRows(AdminService& admin, std::string_view table,
     RowsToImport some;
     while (next != rows.end() && some.size() < rows_per_file) some.insert(*next++);
     for (const AccessGroup& group : manifest.schema.groups) {
-      const std::string bytes = CellFileOf(some, manifest.schema, group);
+      const std::string bytes = CellFileOf(some, manifest.schema, group, with_trees);
       if (bytes.empty()) continue;
       const uint64_t file = manifest.files.size() + 1;
       const std::string_view all = bytes;
