@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/parallel.h"
 #include "bulk/cuts.h"
+#include "bulk/tree_shares.h"
 #include "bulk/upload.h"
 #include "cellfile/writer.h"
 
@@ -17,6 +18,11 @@ namespace {
 constexpr size_t kGroupsAtOnce = 3;
 constexpr int kAttemptsAtFile = 5;
 constexpr uint64_t kMinBytesForThread = uint64_t{4} << 20;
+// A file with indexes costs each later query something, so it must save more time now.
+constexpr uint64_t kMinIndexedBytesForThread = uint64_t{32} << 20;
+constexpr size_t kIndexedFilesPerTablet = 4;
+constexpr uint64_t kBigFileBytes = uint64_t{256} << 20;
+constexpr size_t kMinIndexSortBytes = size_t{256} << 10;
 // All slices take about this much memory. Each takes its key and kSliceBytes.
 constexpr uint64_t kAllSlicesBytes = uint64_t{2} << 20;
 constexpr uint64_t kSliceBytes = 48;
@@ -28,11 +34,19 @@ class Discard final : public ObjectWriter {
   Status Finish() override { return {}; }
 };
 
+std::vector<index::Name> IndexesOf(const FileOrder& order, size_t group) {
+  return index::NamesIn(order.terms.schema, order.terms.schema.groups[group]);
+}
+
 // One group's file, made when its first piece arrives. It charges what it stores to the slices.
 class GroupFile {
  public:
-  GroupFile(const FileOrder& order, size_t group, WrittenFiles& out)
-      : order_(order), group_(group), out_(out) {}
+  GroupFile(const FileOrder& order, size_t group, index::BuildTerms room, WrittenFiles& out)
+      : order_(order),
+        group_(group),
+        out_(out),
+        indexes_{IndexesOf(order, group), room.memory_bytes, std::move(room.new_scratch)},
+        tree_shares_(indexes_.names) {}
 
   Status Add(std::string_view row, RowEncoder& encoder) {
     row_ = row;
@@ -46,7 +60,7 @@ class GroupFile {
   Status Finish(const KeyRange& rows) {
     if (!writer_) return {};
     STELE_RETURN_IF_ERROR(writer_->Finish());
-    out_.slices.back().weight += writer_->bytes() - charged_bytes_;
+    tree_shares_.Charge(writer_->bytes() - charged_bytes_, out_.slices);
     out_.files.push_back({id_, order_.terms.schema.groups[group_].id, writer_->bytes(), rows});
     return {};
   }
@@ -62,6 +76,7 @@ class GroupFile {
     const size_t slice = out_.slices.size() - 1;
     if (debts_.empty() || debts_.back().slice != slice) debts_.push_back({slice, 0});
     debts_.back().piece_bytes += piece.size();
+    tree_shares_.Add(slice, piece);
     return writer_->Add(row_, piece);
   }
 
@@ -72,8 +87,8 @@ class GroupFile {
       id_ = std::uniform_int_distribution<uint64_t>(1)(random);
       object = std::make_unique<FileUpload>(*order_.service, order_.import, id_);
     }
-    writer_ =
-        std::make_unique<CellFileWriter>(std::move(object), order_.terms.schema.groups[group_]);
+    writer_ = std::make_unique<CellFileWriter>(
+        std::move(object), order_.terms.schema.groups[group_], nullptr, indexes_);
     writer_->ObserveBlocks(
         [this](uint64_t piece_bytes, uint64_t end) { Charge(piece_bytes, end); });
   }
@@ -95,6 +110,8 @@ class GroupFile {
   const FileOrder& order_;
   const size_t group_;
   WrittenFiles& out_;
+  const index::BuildTerms indexes_;
+  TreeShares tree_shares_;
   std::string_view row_;
   uint64_t id_ = 0;
   std::unique_ptr<CellFileWriter> writer_;
@@ -105,8 +122,10 @@ class GroupFile {
 // Writes the files of one range of rows. For one thread.
 class RangeWriter {
  public:
-  RangeWriter(const Sorted& sorted, const FileOrder& order, const std::atomic<bool>& stopped)
-      : sorted_(sorted), order_(order), stopped_(stopped) {}
+  // `room` is for the indexes of each file.
+  RangeWriter(const Sorted& sorted, const FileOrder& order, const index::BuildTerms& room,
+              const std::atomic<bool>& stopped)
+      : sorted_(sorted), order_(order), room_(room), stopped_(stopped) {}
 
   Result<WrittenFiles> Write(const KeyRange& rows, std::span<const size_t> groups) {
     passes_ = (groups.size() + kGroupsAtOnce - 1) / kGroupsAtOnce;
@@ -142,7 +161,7 @@ class RangeWriter {
     WrittenFiles out;
     RowEncoder encoder(order_.terms);
     std::deque<GroupFile> files;
-    for (const size_t group : groups) files.emplace_back(order_, group, out);
+    for (const size_t group : groups) files.emplace_back(order_, group, room_, out);
     std::string previous;  // The last row of a slice that has ended.
     uint64_t slice_end = 0;
     while (true) {
@@ -176,6 +195,7 @@ class RangeWriter {
 
   const Sorted& sorted_;
   const FileOrder& order_;
+  const index::BuildTerms& room_;
   const std::atomic<bool>& stopped_;
   size_t passes_ = 0;
   uint64_t read_bytes_ = 0;  // In all passes.
@@ -196,11 +216,18 @@ std::vector<size_t> GroupsToWrite(const FileOrder& order) {
   return groups;
 }
 
+// How many threads it is worth cutting files for, beyond the `tablets`.
+size_t ThreadsToFeed(const Sorted& sorted, size_t tablets, bool has_indexes) {
+  if (!has_indexes) return sorted.bytes() / kMinBytesForThread;
+  // Each thread but one may add a file.
+  return std::min(sorted.bytes() / kMinIndexedBytesForThread,
+                  MostIndexedFiles(tablets, sorted.stored_bytes()) - tablets + 1);
+}
+
 // Adds the cuts that would give each thread the same share, but for those that are nearly there.
 std::vector<KeyRange> FileRanges(const Sorted& sorted, std::span<const std::string> asked,
                                  size_t threads, size_t groups) {
   const std::span<const KeySample::Key> keys = sorted.sample().keys;
-  threads = std::clamp<size_t>(sorted.bytes() / kMinBytesForThread, 1, threads);
   const size_t max_files = kMaxImportFiles / std::max<size_t>(groups, 1);
   threads = std::min(threads, max_files / 2);
   const size_t step = asked.size() / (max_files - threads) + 1;
@@ -229,11 +256,31 @@ void WrittenFiles::Append(WrittenFiles later) {
   cells += later.cells;
 }
 
+bool HasIndexes(const TableSchema& schema) {
+  return std::ranges::any_of(schema.families, [](const Family& family) {
+    return family.value_index || family.qualifier_index || family.spatial_index;
+  });
+}
+
+size_t MostIndexedFiles(size_t tablets, uint64_t stored_bytes) {
+  return std::max(tablets * kIndexedFilesPerTablet, stored_bytes / kBigFileBytes);
+}
+
 Result<WrittenFiles> WriteFiles(const Sorted& sorted, std::span<const std::string> cuts,
                                 const FileOrder& order) {
   const std::vector<size_t> groups = GroupsToWrite(order);
   const size_t threads = std::clamp(order.threads, 1U, sorted.threads());
-  const std::vector<KeyRange> ranges = FileRanges(sorted, cuts, threads, groups.size());
+  const auto indexed = static_cast<size_t>(std::ranges::count_if(
+      groups, [&order](size_t group) { return !IndexesOf(order, group).empty(); }));
+  const size_t fed = ThreadsToFeed(sorted, cuts.size() + 1, indexed > 0);
+  const std::vector<KeyRange> ranges =
+      FileRanges(sorted, cuts, std::clamp<size_t>(fed, 1, threads), groups.size());
+  // A builder's arrays take twice their size while they grow.
+  index::BuildTerms room = sorted.RoomForIndexes();
+  const size_t builders =
+      std::min(threads, ranges.size()) * std::clamp<size_t>(indexed, 1, kGroupsAtOnce);
+  room.memory_bytes = std::max(room.memory_bytes / builders / 2, kMinIndexSortBytes);
+
   // The biggest go first, so that the threads end together.
   std::vector<std::pair<uint64_t, size_t>> queue;
   queue.reserve(ranges.size());
@@ -247,7 +294,8 @@ Result<WrittenFiles> WriteFiles(const Sorted& sorted, std::span<const std::strin
   STELE_RETURN_IF_ERROR(TryInParallel(queue.size(), threads, [&](size_t turn) {
     if (stopped) return Status();
     const size_t index = queue[turn].second;
-    Result<WrittenFiles> part = RangeWriter(sorted, order, stopped).Write(ranges[index], groups);
+    Result<WrittenFiles> part =
+        RangeWriter(sorted, order, room, stopped).Write(ranges[index], groups);
     if (!part.ok()) return stopped.exchange(true) ? Status() : part.status();
     parts[index] = std::move(*part);
     return Status();

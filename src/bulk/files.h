@@ -36,8 +36,14 @@ struct WrittenFiles {
   void Append(WrittenFiles later);
 };
 
-// Makes a file for each access group and each range between the rising `cuts` that has rows. It
-// cuts further where threads would be idle, and less if an import could not take so many files.
+bool HasIndexes(const TableSchema& schema);
+// A query searches the index of each of a tablet's files. So this is the most that an access group
+// with indexes is to have, in `tablets` that take `stored_bytes` together.
+size_t MostIndexedFiles(size_t tablets, uint64_t stored_bytes);
+
+// Makes a file, with its indexes, for each access group and each range between the rising `cuts`
+// that has rows. It cuts further where threads would be idle, and less if an import could not take
+// so many files.
 Result<WrittenFiles> WriteFiles(const Sorted& sorted, std::span<const std::string> cuts,
                                 const FileOrder& order);
 

@@ -18,9 +18,6 @@ namespace stele::bulk {
 // How many tablets `stored_bytes` of records get, if the user does not say.
 size_t TabletsFor(uint64_t stored_bytes, size_t nodes, uint64_t split_bytes);
 
-// What a missing table is made with.
-TableSchema SchemaFor(const std::set<std::string>& families, Codec codec);
-
 struct FileOrder;
 struct WrittenFiles;
 
@@ -28,6 +25,8 @@ struct LoadOptions {
   std::string table;  // Its path. It is made if it is missing, with its namespaces.
   // The table gets those that it lacks.
   std::set<std::string> families;
+  // The settings of those that are to have indexes, should the table lack them.
+  std::vector<Family> indexed_families;
   // As the records were made for, if the table existed then.
   std::optional<TableSchema> schema;
   Codec codec = Codec::kLz4;  // For a new table.

@@ -21,14 +21,16 @@ struct SortBudget {
             std::clamp<uint64_t>(options.memory_bytes / (2 * options.thread_bytes + 1), 1,
                                  std::max(options.threads, 1U)))),
         sample_bytes(std::clamp<uint64_t>(options.memory_bytes / 32, 1 << 20, 8 << 20)),
-        record_bytes(options.memory_bytes -
+        shared_bytes(options.memory_bytes -
                      std::min(threads * options.thread_bytes + 2 * sample_bytes,
                               options.memory_bytes / 4 * 3)),
+        record_bytes(shared_bytes - (options.builds_indexes ? shared_bytes / 3 : 0)),
         // LZ4 is faster on what is under 64 KiB.
         block_bytes(std::clamp<uint64_t>(record_bytes / threads / 512, 256, 60 << 10)) {}
 
   uint32_t threads;
   uint64_t sample_bytes;  // For this phase's sample, and as much for the next one's.
+  uint64_t shared_bytes;  // For records, and what they leave for the entries of indexes.
   uint64_t record_bytes;  // For slabs, and once they are spilled, for the runs' cursors.
   size_t block_bytes;
 };
@@ -124,6 +126,9 @@ class SortedRuns final : public Sorted {
     const bool fits = spill_.written_bytes() == 0;
     std::vector<std::vector<Slab>> rest = pool_->TakeRest(budget_.threads);
     held_.resize(fits ? rest.size() : 0);
+    for (size_t i = 0; i < held_.size(); ++i) {
+      for (const Slab& slab : rest[i]) held_bytes_ += MemoryRun::CostOf(slab);
+    }
     STELE_RETURN_IF_ERROR(TryInParallel(rest.size(), budget_.threads, [&](size_t index) {
       std::unique_ptr<MemoryRun> run = SortAndSample(rest[index]);
       if (!fits) return spill_.Add(*run);
@@ -153,6 +158,12 @@ class SortedRuns final : public Sorted {
     return reader;
   }
 
+  index::BuildTerms RoomForIndexes() const override {
+    const uint64_t used = held_bytes_ + budget_.threads * spill_.cursor_bytes();
+    return {.memory_bytes = budget_.shared_bytes - std::min(used, budget_.record_bytes),
+            .new_scratch = [this] { return spill_.place().NewScratch(); }};
+  }
+
  private:
   Status Gather(records::Feed& feed) {
     std::deque<SlabFiller> fillers;
@@ -175,6 +186,7 @@ class SortedRuns final : public Sorted {
   Spill spill_;
   std::unique_ptr<SlabPool> pool_;
   std::vector<std::unique_ptr<MemoryRun>> held_;
+  uint64_t held_bytes_ = 0;
   std::vector<const SortedRun*> runs_;
   KeySample sample_;
   uint64_t digest_ = 0;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bulk/key_sample.h"
+#include "index/builder.h"
 #include "records/record.h"
 #include "stele/limits.h"
 #include "stele/schema.h"
@@ -31,6 +32,7 @@ struct SortOptions {
   // For runs, which have no names there, so that none outlives the process.
   std::string temp_directory;
   bool compresses_runs = true;
+  bool builds_indexes = false;  // Some of the memory is then kept for that.
   Codec codec = Codec::kLz4;    // The table's, by which stored bytes are estimated.
   FileSystem* files = nullptr;  // If not the machine's own.
 };
@@ -61,6 +63,9 @@ class Sorted {
   // How many readers at once the memory allows for.
   virtual uint32_t threads() const = 0;
   virtual Result<std::unique_ptr<SortedReader>> Read(const KeyRange& rows) const = 0;
+  // For building indexes, with no names: the memory that the records and all their readers leave,
+  // and their temporary directory.
+  virtual index::BuildTerms RoomForIndexes() const { return {}; }
 };
 
 Result<std::unique_ptr<Sorted>> Sort(records::Feed& feed, const SortOptions& options);

@@ -87,6 +87,12 @@ std::vector<const SortedRun*> Spill::runs() const {
   return all;
 }
 
+uint64_t Spill::cursor_bytes() const {
+  uint64_t bytes = 0;
+  for (const Runs& level : levels_) bytes += CursorBytes(level);
+  return bytes;
+}
+
 Spill::Runs Spill::TakeToMerge(Runs& runs, uint64_t wanted_bytes) const {
   Runs taken;
   const auto wants_next = [&] {

@@ -20,12 +20,15 @@ class Spill {
   Spill& operator=(const Spill&) = delete;
   ~Spill();
 
+  const SpillPlace& place() const { return place_; }
   // Thread-safe.
   Status Add(const MemoryRun& sorted);
 
   // These are for after the last Add. Merges runs until a reader of them all is small enough.
   Status Reduce(size_t threads);
   std::vector<const SortedRun*> runs() const;
+  // What a reader of them all takes.
+  uint64_t cursor_bytes() const;
   // What was written, in all passes.
   uint64_t written_bytes() const { return written_bytes_; }
 

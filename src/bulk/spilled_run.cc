@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/guid.h"
 
 namespace stele::bulk {
 namespace {
@@ -13,13 +12,6 @@ constexpr size_t kWriteBytes = size_t{256} << 10;
 constexpr uint64_t kWritebackBytes = uint64_t{4} << 20;
 // A merge reads from every run by turns, and would wait for each block. The kernel holds these.
 constexpr uint64_t kReadAheadBytes = uint64_t{512} << 10;
-
-Status WhileSpilling(const Status& status, const SpillPlace& place) {
-  if (status.ok()) return status;
-  return status.WithContext(fmt::format(
-      "the records do not fit in memory, and the temporary directory {} cannot take them",
-      Quoted(place.directory)));
-}
 
 }  // namespace
 
@@ -86,10 +78,8 @@ class SpilledRun::Cursor final : public RunCursor {
 
 Result<std::unique_ptr<SpilledRun>> SpilledRun::Create(const SpillPlace& place,
                                                        uint64_t spilled_bytes) {
-  const std::string path = fmt::format("{}/stele-sort-{}", place.directory, NewGuid());
-  Result<std::unique_ptr<File>> file = place.files.Open(path, OpenMode::kCreate, false);
-  STELE_RETURN_IF_ERROR(WhileSpilling(file.ok() ? place.files.Remove(path) : file.status(), place));
-  return std::make_unique<SpilledRun>(place, std::move(*file), spilled_bytes < place.ample_bytes);
+  STELE_ASSIGN_OR_RETURN(std::unique_ptr<File> file, place.NewFile());
+  return std::make_unique<SpilledRun>(place, std::move(file), spilled_bytes < place.ample_bytes);
 }
 
 Status SpilledRun::Add(const records::Record& record) {
@@ -152,7 +142,7 @@ Status SpilledRun::Flush() {
   }
   packing_.NoteWritten(unwritten_.size(), std::chrono::steady_clock::now() - began);
   unwritten_.Clear();
-  return WhileSpilling(status, place_);
+  return place_.Explained(status);
 }
 
 Status SpilledRun::Read(Extent extent, Buffer& scratch, Buffer& raw) const {

@@ -13,19 +13,10 @@
 
 #include "bulk/packing_choice.h"
 #include "bulk/run.h"
+#include "bulk/spill_place.h"
 #include "cellfile/format.h"
-#include "store/file_system.h"
 
 namespace stele::bulk {
-
-struct SpillPlace {
-  FileSystem& files;
-  std::string directory;
-  Codec codec = Codec::kLz4;
-  size_t block_bytes = 0;
-  // Once so much has been spilled, space counts for more than time, and every block is compressed.
-  uint64_t ample_bytes = 0;
-};
 
 // Written by one thread, and read only after Finish.
 class SpilledRun final : public SortedRun {

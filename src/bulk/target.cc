@@ -11,12 +11,22 @@ namespace {
 
 constexpr int kAlterAttempts = 20;
 
+void AddMissingFamilies(const LoadOptions& options, TableSchema& schema) {
+  for (const std::string& name : options.families) {
+    if (schema.FindFamily(name) != nullptr) continue;
+    const auto indexed = std::ranges::find(options.indexed_families, name, &Family::name);
+    schema.families.push_back(indexed != options.indexed_families.end() ? *indexed
+                                                                        : Family{.name = name});
+  }
+}
+
 Result<Target> MissingTarget(const LoadOptions& options) {
   if (options.schema) {
     return Fail(Code::kConflict, "table {} was dropped or renamed while the input was read",
                 Quoted(options.table));
   }
-  TableSchema schema = SchemaFor(options.families, options.codec);
+  TableSchema schema{.groups = {{.name = std::string(kDefaultGroup), .codec = options.codec}}};
+  AddMissingFamilies(options, schema);
   STELE_RETURN_IF_ERROR(ValidateSchema(schema));
   FamilyId next_id = kFirstUserFamily;
   for (Family& family : schema.families) family.id = next_id++;
@@ -46,12 +56,6 @@ Status CheckMadeFor(const TableSchema& schema, const LoadOptions& options) {
 
 }  // namespace
 
-TableSchema SchemaFor(const std::set<std::string>& families, Codec codec) {
-  TableSchema schema{.groups = {{.name = std::string(kDefaultGroup), .codec = codec}}};
-  for (const std::string& name : families) schema.families.push_back({.name = name});
-  return schema;
-}
-
 Result<Target> PrepareTarget(const Database& db, const LoadOptions& options) {
   for (int attempt = 1;; ++attempt) {
     const Result<Table> table = db.OpenTable(options.table);
@@ -60,9 +64,7 @@ Result<Target> PrepareTarget(const Database& db, const LoadOptions& options) {
     STELE_ASSIGN_OR_RETURN(TableSchema schema, table->Schema());
     STELE_RETURN_IF_ERROR(CheckMadeFor(schema, options));
     const size_t known = schema.families.size();
-    for (const std::string& name : options.families) {
-      if (schema.FindFamily(name) == nullptr) schema.families.push_back({.name = name});
-    }
+    AddMissingFamilies(options, schema);
     if (schema.families.size() == known) return Target{*table, std::move(schema)};
     if (attempt > kAlterAttempts) {
       return Fail(Code::kConflict, "the schema of table {} keeps changing", Quoted(options.table));

@@ -55,7 +55,7 @@ class Lead final : public Sampled {
                      .record_bytes = bytes(),
                      .tablet_cuts = {cuts.begin(), cuts.end()},
                      .partition_cuts = PartitionCuts(sample_.keys, cuts, bytes() / task_bytes_ + 1,
-                                                     order.terms.schema.groups.size())};
+                                                     order.terms.schema)};
     if (order.service != nullptr) write.import = order.import;
     const char* const name = write.import ? "writing" : "measuring";
     const auto partitions = static_cast<uint32_t>(write.partition_cuts.size() + 1);

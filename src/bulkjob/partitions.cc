@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bulk/cuts.h"
+#include "bulk/files.h"
 #include "service/import_service.h"
 
 namespace stele::bulkjob {
@@ -27,7 +28,9 @@ std::vector<Key> Thinned(std::span<const Key> keys, uint64_t bytes, uint64_t see
 
 std::vector<std::string> PartitionCuts(std::span<const Key> keys,
                                        std::span<const std::string> tablet_cuts, uint64_t wanted,
-                                       size_t groups) {
+                                       const TableSchema& schema) {
+  const size_t groups = schema.groups.size();
+  const bool has_indexes = bulk::HasIndexes(schema);
   // These leave room for the tablets' own cuts, and for the files that the tablets have.
   const size_t most = kMaxImportFiles / 4 / groups + 1;
   const size_t most_in_tablet = kMaxImportFilesPerTablet / 4 / groups + 1;
@@ -43,7 +46,8 @@ std::vector<std::string> PartitionCuts(std::span<const Key> keys,
       gathered = 0;
     }
     gathered += weight;
-    const size_t parts = std::min<size_t>((weight + share - 1) / share, most_in_tablet);
+    size_t parts = std::min<size_t>((weight + share - 1) / share, most_in_tablet);
+    if (has_indexes) parts = std::min(parts, bulk::MostIndexedFiles(1, weight));
     std::ranges::move(bulk::EvenCuts(within, parts), std::back_inserter(cuts));
   }
   return cuts;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bulk/key_sample.h"
+#include "stele/schema.h"
 
 namespace stele::bulkjob {
 
@@ -19,7 +20,7 @@ std::vector<bulk::KeySample::Key> Thinned(std::span<const bulk::KeySample::Key> 
 // `groups` access groups. Each is a part of one tablet, or some whole ones.
 std::vector<std::string> PartitionCuts(std::span<const bulk::KeySample::Key> keys,
                                        std::span<const std::string> tablet_cuts, uint64_t wanted,
-                                       size_t groups);
+                                       const TableSchema& schema);
 
 // The bounds of `rows`, and the `cuts` between them.
 std::vector<std::string> CutsAround(const KeyRange& rows, std::span<const std::string> cuts);

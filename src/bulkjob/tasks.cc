@@ -37,6 +37,7 @@ class Worker {
     if (brief_.schema) table_ = {*brief_.schema, {brief_.columns.begin(), brief_.columns.end()}};
     options_.sort.threads = 1;
     options_.sort.codec = static_cast<Codec>(brief_.codec);
+    options_.sort.builds_indexes = brief_.write && bulk::HasIndexes(brief_.write->terms.schema);
     options_.read.named_fields = options_.mapping.NamedFields();
     options_.read.warn = [this](const std::string& text) {
       if (warnings_.size() < kMaxWarnings) warnings_.push_back(text);

@@ -8,11 +8,13 @@
 #include <thread>
 
 #include "base/errors.h"
+#include "bulk/files.h"
 #include "cli/flag_values.h"
 #include "cli/import.h"
 #include "cli/job.h"
 #include "cli/load_report.h"
 #include "cli/progress_bar.h"
+#include "records/index_plan.h"
 #include "stele/limits.h"
 
 namespace stele::cli {
@@ -131,11 +133,7 @@ class Loader {
 
   // Those of the fields that the source declares, whether or not any record has them.
   static std::set<std::string> DeclaredFamilies(const LoadInput& input) {
-    std::set<std::string> families;
-    for (const records::FieldName& field : input.outline().names) {
-      if (const auto column = input.mapping().ColumnOf(field)) families.insert(column->family);
-    }
-    return families;
+    return input.mapping().FamiliesOf(input.outline());
   }
 
   // What another source has put in the rows goes only if the user asks for that.
@@ -170,12 +168,14 @@ class Loader {
     const bool has_codec = table && !table->schema.groups.empty();
     sort_.codec = has_codec ? table->schema.groups.front().codec : settings_.codec;
     sort_.compresses_runs = settings_.codec != Codec::kNone;
+    sort_.builds_indexes = bulk::HasIndexes(input.mapping().schema);
     const std::unique_ptr<bulk::Sorted> sorted =
         job_ ? job_->Sample(input, table, sort_.codec) : Sort(input, feed);
     if (job_) CheckSomeAreLeft(input, *sorted);
 
     bulk::LoadOptions options{.table = report.table,
                               .families = feed.families(),
+                              .indexed_families = input.mapping().NewFamilies(),
                               .codec = settings_.codec,
                               .replace = Replaces(),
                               .splits = splits_,
@@ -186,6 +186,7 @@ class Loader {
     if (job_) job_->Delegate(options);
     if (table) options.schema = table->schema;
     if (!table && options.families.empty()) options.families.emplace(records::kMainFamily);
+    for (const Family& family : options.indexed_families) options.families.insert(family.name);
     bulk::LoadProgress progress;
     const ProgressLine line([this, &progress, total = sorted->bytes()](double seconds) {
       if (progress.attaching) return std::string("attaching");
@@ -198,6 +199,7 @@ class Loader {
     report.records = sorted->records();
     report.bytes = sorted->bytes();
     report.spilled_bytes = sorted->spilled_bytes();
+    report.indexes = records::IndexClauses(input.mapping().schema);
     report.next_since = input.next_since();
   }
 

@@ -9,6 +9,7 @@
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
 #include "hql/text.h"
+#include "records/index_plan.h"
 
 namespace stele::cli {
 namespace {
@@ -49,6 +50,10 @@ std::vector<records::RecordCell> CellsOf(const records::Survey::Example& example
   return cells;
 }
 
+void PrintIndexes(const std::vector<std::string>& clauses) {
+  if (!clauses.empty()) PrintLine(fmt::format("Indexes: {}", fmt::join(clauses, ", ")));
+}
+
 void PrintLoad(const LoadReport& report, const bulk::LoadSummary& load) {
   if (load.resumed) {
     PrintLine(fmt::format("Finished the import of these records into {} that had been cut short",
@@ -66,6 +71,7 @@ void PrintLoad(const LoadReport& report, const bulk::LoadSummary& load) {
     PrintLine(
         fmt::format("... and {} more, which --json lists", load.tablets.size() - kTabletsListed));
   }
+  PrintIndexes(report.indexes);
   PrintLine(fmt::format("Imported {} into {}{}: {} and {}, {} stored, in {:.1f} s ({}/s)",
                         Counted(report.records, "record"), load.created ? "new table " : "",
                         report.table, Counted(load.rows, "row"), Counted(load.cells, "cell"),
@@ -104,6 +110,7 @@ Json JsonOf(const LoadReport& report) {
                  {"bytes", report.bytes},
                  {"spilled_bytes", report.spilled_bytes},
                  {"file_bytes", load->file_bytes},
+                 {"indexes", report.indexes},
                  {"tablets", Json::array()}});
     for (const bulk::TabletShare& tablet : load->tablets) {
       json["tablets"].push_back({{"start", Escaped(tablet.rows.start)},
@@ -172,6 +179,7 @@ Json JsonOf(const DryRunReport& report) {
           {"rejected", report.input.rejected()},
           {"bytes", report.bytes},
           {"families", std::move(families)},
+          {"indexes", records::IndexClauses(report.input.mapping().schema)},
           {"sample", std::move(sample)},
           {"splits", EscapedAll(report.splits)}};
 }
@@ -228,6 +236,7 @@ void DryRunReport::Print(const Warnings& warnings, bool json) const {
                   input.rejected() > 0 ? fmt::format(", {} rejected", input.rejected()) : ""));
   const std::vector<std::string> key = KeyFields(input.mapping());
   PrintLine(key.empty() ? "Key: the input's own" : fmt::format("Key: {}", fmt::join(key, ", ")));
+  PrintIndexes(records::IndexClauses(input.mapping().schema));
   PrintLine("");
   PrintFamilies(*this);
   for (const auto& [order, example] : survey.first_records) {

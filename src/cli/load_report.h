@@ -23,6 +23,7 @@ struct LoadReport {
   uint64_t records = 0;
   uint64_t bytes = 0;
   uint64_t spilled_bytes = 0;
+  std::vector<std::string> indexes;  // All the table's, as HQL names them.
   uint64_t rejected = 0;
   std::string rejects_file;
   std::optional<std::chrono::milliseconds> next_since;

@@ -81,17 +81,35 @@ void AddFileOptions(CLI::App& command, records::ReadOptions& read) {
                      {"dump", Format::kDump},
                      {"jsonl", Format::kJsonLines},
                      {"json", Format::kJsonLines},
+                     {"geojson", Format::kGeoJson},
                      {"xml", Format::kXml}},
-                    "csv|tsv|dump|jsonl|xml", "By default, as the name or the first bytes show");
+                    "csv|tsv|dump|jsonl|geojson|xml",
+                    "By default, as the name or the first bytes show");
   Add(command, kFiles, "--encoding", read.encoding, "NAME", "Any that iconv knows (default UTF-8)");
   AddCharacter(command, kFiles, "--separator", read.separator, "Between the fields of CSV");
   AddCount(command, kFiles, "--header-line", read.header_line, 1, UINT32_MAX,
            "The line of the header, below any title");
+  const auto split = [](const std::string& text) -> Result<std::vector<std::string>> {
+    if (text.find_first_not_of(", ") == std::string::npos) return Invalid("there are no names");
+    return CLI::detail::split(text, ',');
+  };
+  CLI::Option* names =
+      AddParsed(command, "--names", "The fields of CSV that has no header", split,
+                [&read](const std::vector<std::string>& given) { read.names = given; })
+          ->type_name("NAME,...")
+          ->group(kFiles);
+  command
+      .add_flag_callback(
+          "--no-header", [&read] { read.names = std::vector<std::string>(); },
+          "Call them column_1, column_2, ...")
+      ->group(kFiles)
+      ->excludes(names)
+      ->excludes("--header-line");
   command.add_flag("--no-quotes", read.no_quotes, "A quote in CSV is data")->group(kFiles);
   command.add_flag("--exact", read.exact, "The CSV was exported with --exact")->group(kFiles);
   Add(command, kFiles, "--record", read.record, "ELEMENT", "The XML element that is a record");
   Add(command, kFiles, "--list", read.lists, "ELEMENT", "A child of it that is a list");
-  command.add_flag("--plain-names", read.plain_names, "A first field named row is no export's")
+  command.add_flag("--plain-names", read.plain_names, "Take it for neither an export nor GeoJSON")
       ->group(kFiles);
 }
 
@@ -124,10 +142,29 @@ void AddInputOptions(CLI::App& command, LoadSettings& load) {
   Add(command, kRecords, "--column", mapping.columns, "FIELD=FAMILY[:QUALIFIER]",
       "Moves a field, or LIST:*; FIELD= drops it");
   command.add_flag("--lowercase", mapping.lowercase, "Store names in lower case")->group(kRecords);
+  Add(command, kRecords, "--point", mapping.points, "LON,LAT[=FAMILY[:QUALIFIER]]",
+      "Makes a point of two fields, and indexes it");
   Add(command, kRecords, "--rejects", input.rejects, "FILE",
       "Set bad records aside there, and go on");
   AddCount(command, kRecords, "--tablets", load.tablets, 1, kMaxInitialSplits + 1,
            "How many even tablets (default: by size)");
+}
+
+void AddIndexOptions(CLI::App& command, records::IndexOptions& indexes) {
+  const auto add = [&command](const char* name, std::vector<std::string>& of, const char* help) {
+    return Add(command, kLoading, name, of, "NAME,...", help)->delimiter(',');
+  };
+  add("--index", indexes.values, "Index the values of a new family, or of a field");
+  add("--qualifier-index", indexes.qualifiers, "Index a new family's qualifiers");
+  CLI::Option* spatial =
+      add("--spatial-index", indexes.shapes, "Index the shapes in a new family, or in a field");
+  AddCount(command, kLoading, "--dimensions", indexes.dimensions, 1, kMaxDimensions,
+           "Of those shapes (default 2)")
+      ->needs(spatial);
+  command
+      .add_flag("--no-spatial-index", indexes.none_by_default, "Not even for GeoJSON or --point")
+      ->group(kLoading)
+      ->excludes(spatial);
 }
 
 void AddLoadOptions(CLI::App& command, LoadSettings& load) {
@@ -207,6 +244,7 @@ int RunImport(const CLI::App& command, TransferArguments& given) {
   }
   if (std::ranges::none_of(load.input.sources, IsWideColumnSource)) {
     CheckRecordOptions(command, load.input);
+    load.input.read.shape_fields = load.input.mapping.indexes.shapes;
     if (command.count("--memory") == 0) given.target.options.memory_bytes = UsualLoadMemory(load);
     return LoadRecords(given.target, load);
   }
@@ -254,6 +292,7 @@ void AddImport(CLI::App& app, int& exit_status) {
       ->needs(verify);
   AddInputOptions(command, load);
   AddLoadOptions(command, load);
+  AddIndexOptions(command, load.input.mapping.indexes);
   AddJobOptions(command, load.job);
   AddCopyOptions(command, given->copy);
   for (CLI::Option* option : AddEngineOptions(command, given->target.options)) {

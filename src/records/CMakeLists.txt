@@ -1,2 +1,2 @@
-stele_layer(records stele_model stele_sharedstore stele_hql EXPAT::EXPAT ZLIB::ZLIB PkgConfig::zstd
+stele_layer(records stele_model stele_geometry stele_sharedstore stele_hql EXPAT::EXPAT ZLIB::ZLIB PkgConfig::zstd
             simdjson::simdjson)

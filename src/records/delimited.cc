@@ -176,16 +176,17 @@ class DelimitedChunk final : public Chunk {
       if (row.Extent() <= wanted) return {};
       return Invalid("field {} has a value, but the header names only {}", row.Extent(), wanted);
     }
-    return Invalid("the record has {}{} field{}, and the header has {}{}",
-                   count > kMaxColumns ? "over " : "", std::min(count, kMaxColumns),
-                   count == 1 ? "" : "s", wanted, Advice(row));
+    return Invalid("the record has {}{} field{}, and {} {}{}", count > kMaxColumns ? "over " : "",
+                   std::min(count, kMaxColumns), count == 1 ? "" : "s",
+                   file_.survey.header_line == 0 ? "most have" : "the header has", wanted,
+                   Advice(row));
   }
 
   std::string Advice(const DelimitedRow& row) const {
     const char separator = file_.survey.dialect.separator;
     if (row.fields.size() < fields_.size()) {
       const uint64_t header = file_.survey.header_line;
-      if (row.line > header + 1) return "";
+      if (header == 0 || row.line > header + 1) return "";
       return fmt::format("; if line {} is a title, give --key or --header-line", header);
     }
     return fmt::format("; a value with {} in it needs quotes, or see --separator and --header-line",

@@ -31,7 +31,7 @@ std::string Described(char separator) {
 class Namer {
  public:
   Namer(const std::string& file, const DelimitedHead& survey, const ReadOptions& options)
-      : place_(fmt::format("{}:{}", file, survey.header_line)),
+      : place_(survey.header_line == 0 ? file : fmt::format("{}:{}", file, survey.header_line)),
         survey_(survey),
         options_(options) {}
 

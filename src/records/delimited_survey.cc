@@ -71,6 +71,13 @@ bool IsNumber(std::string_view field) {
          field.find_first_not_of("0123456789+-.,:/ ") == kNone;
 }
 
+// No name is one, though it may be a year or a date.
+bool IsFraction(std::string_view field) {
+  const size_t point = field.find('.');
+  return point != kNone && hql::ParseInteger(field.substr(0, point)) && field.size() > point + 3 &&
+         std::ranges::all_of(field.substr(point + 1), hql::IsDigit);
+}
+
 // The commonest value of `measure`, and the greater of two that are as common.
 template <typename Measure>
 size_t Commonest(Sample rows, Measure measure) {
@@ -110,12 +117,19 @@ class HeadSurveyor {
       options_.warn(fmt::format(
           "{}: a space follows every separator, so spaces around fields are dropped", name_));
     }
-    STELE_RETURN_IF_ERROR(Check(reading));
-    WarnOfHeader(reading);
-    return Conclude(reading);
+    if (!lacks_header()) {
+      STELE_RETURN_IF_ERROR(Check(reading));
+      WarnOfHeader(reading);
+    }
+    DelimitedHead survey = Conclude(reading);
+    if (options_.names) STELE_RETURN_IF_ERROR(GiveNames(*options_.names, reading, survey));
+    NoteValues(reading, survey);
+    return survey;
   }
 
  private:
+  bool lacks_header() const { return options_.names && !options_.header_line; }
+
   void SkipLine() {
     text_.remove_prefix(std::min(text_.find(dialect_.line_end), text_.size() - 1) + 1);
     ++line_;
@@ -141,7 +155,7 @@ class HeadSurveyor {
     const char usual = separator.value_or(options_.format == Format::kTsv ? '\t' : ',');
     std::vector<Reading> readings = {Read(usual)};
     if (readings[0].rows.empty()) {
-      return Invalid("{} has no header{}", name_,
+      return Invalid("{} has no {}{}", name_, lacks_header() ? "record" : "header",
                      is_whole_ ? "" : fmt::format(" in its first {} KiB", whole_.size() >> 10));
     }
     if (separator || (usual == '\t' && readings[0].splits())) return std::move(readings[0]);
@@ -179,9 +193,10 @@ class HeadSurveyor {
       if (row->unclosed) kept.unclosed = UnclosedQuote(name_, *row, reading.dialect);
     }
     if (reading.rows.empty()) return reading;
-    if (!options_.header_line) FindHeader(reading);
+    if (!options_.header_line && !options_.names) FindHeader(reading);
     const SampleRow& header = reading.rows[reading.header];
-    reading.known_names = KnownNames(header);
+    const size_t given = options_.names ? options_.names->size() : 0;
+    reading.known_names = !options_.names ? KnownNames(header) : header.count == given ? given : 0;
     for (const SampleRow& each : Sample(reading.rows).subspan(reading.header)) {
       const bool fits = each.count >= header.fields.size() && each.fields.size() <= header.count;
       if (fits && !each.is_broken && each.count > 1) ++reading.agreeing_rows;
@@ -252,6 +267,10 @@ class HeadSurveyor {
            std::ranges::any_of(rows.subspan(1), is_split) && std::ranges::all_of(rows, is_spaced);
   }
 
+  bool IsGuessed(const Reading& reading) const {
+    return !options_.header_line && reading.known_names == 0;
+  }
+
   Status Check(const Reading& reading) const {
     const SampleRow& header = reading.rows[reading.header];
     STELE_RETURN_IF_ERROR(header.unclosed);
@@ -276,6 +295,12 @@ class HeadSurveyor {
       return fail(
           fmt::format("the header is over the limit of {} fields, or is cut off", kMaxColumns));
     }
+    if (IsGuessed(reading) && std::ranges::any_of(header.fields, IsFraction)) {
+      return fail(fmt::format(
+          "{} looks like data. If there is no header, give --names a,b,c or --no-header, and if "
+          "this is it, --header-line {}",
+          Quoted(header.text), header.line));
+    }
     if (!reading.is_doubtful) return {};
     const SampleRow& above = reading.rows[reading.header - 1];
     return fail(fmt::format(
@@ -292,28 +317,57 @@ class HeadSurveyor {
           name_, header.line, Quoted(reading.rows[0].text),
           reading.header > 1 ? fmt::format(" with {} more", reading.header - 1) : ""));
     }
-    if (!options_.header_line && reading.known_names == 0 &&
-        std::ranges::any_of(header.fields, IsNumber)) {
-      options_.warn(fmt::format("{}:{}: {} is taken for the header, though it looks like data",
-                                name_, header.line, Quoted(header.text)));
+    if (IsGuessed(reading) && std::ranges::any_of(header.fields, IsNumber)) {
+      options_.warn(
+          fmt::format("{}:{}: {} is taken for the header, though it looks like data; if "
+                      "there is none, give --names a,b,c or --no-header",
+                      name_, header.line, Quoted(header.text)));
     }
   }
 
   DelimitedHead Conclude(const Reading& reading) const {
+    if (lacks_header()) {
+      return {.dialect = reading.dialect, .data_offset = whole_.size() - text_.size()};
+    }
     const SampleRow& header = reading.rows[reading.header];
-    DelimitedHead survey{reading.dialect, header.line, std::string(header.text), header.fields};
-    survey.data_offset = static_cast<size_t>(header.text.end() - whole_.begin());
-    survey.has_values.resize(header.fields.size());
+    return {.dialect = reading.dialect,
+            .header_line = header.line,
+            .header_text = std::string(header.text),
+            .header = header.fields,
+            .padded_fields = header.count,
+            .data_offset = static_cast<size_t>(header.text.end() - whole_.begin())};
+  }
+
+  // Fields past the names are left with none, like those of a header.
+  Status GiveNames(const std::vector<std::string>& names, const Reading& reading,
+                   DelimitedHead& survey) const {
+    const size_t width = Commonest(reading.rows, [](const SampleRow& row) { return row.count; });
+    if (width > kMaxColumns) return Invalid("{}: rows have over {} fields", name_, kMaxColumns);
+    if (names.size() > width) {
+      return Invalid("{}: --names has {} names, and the rows have {} field{}; see --separator",
+                     name_, names.size(), width, width == 1 ? "" : "s");
+    }
+    survey.header = names;
+    survey.header.resize(width);
+    for (size_t i = 0; names.empty() && i < width; ++i) {
+      survey.header[i] = fmt::format("column_{}", i + 1);
+    }
+    return {};
+  }
+
+  void NoteValues(const Reading& reading, DelimitedHead& survey) const {
+    survey.has_values.resize(survey.header.size());
     // One row with a blank field too many may hold an unquoted separator. All rows will not.
     std::optional<size_t> fewest;
-    for (const SampleRow& row : Sample(reading.rows).subspan(reading.header + 1)) {
+    for (const SampleRow& row :
+         Sample(reading.rows).subspan(lacks_header() ? 0 : reading.header + 1)) {
       fewest = std::min(row.count, fewest.value_or(row.count));
-      for (size_t i = 0; i < std::min(row.fields.size(), header.fields.size()); ++i) {
+      for (size_t i = 0; i < std::min(row.fields.size(), survey.header.size()); ++i) {
         if (!row.fields[i].empty()) survey.has_values[i] = true;
       }
     }
-    survey.padded_fields = std::min(std::max(header.count, fewest.value_or(0)), kMaxColumns);
-    return survey;
+    survey.padded_fields =
+        std::min(std::max(survey.padded_fields, fewest.value_or(0)), kMaxColumns);
   }
 
   const std::string& name_;

@@ -13,12 +13,12 @@ namespace stele::records {
 
 struct DelimitedHead {
   Dialect dialect;
-  uint64_t header_line = 0;
+  uint64_t header_line = 0;  // 0 if there is none, and `header` has ReadOptions::names.
   std::string header_text;
   std::vector<std::string> header;  // Its fields, up to the last that is not blank.
   std::vector<bool> has_values;     // For each of those, in the rows that were seen.
   size_t padded_fields = 0;         // A row may have this many, if the extra ones are blank.
-  size_t data_offset = 0;           // Of the header's line end.
+  size_t data_offset = 0;           // Of the header's line end, or else of the first row.
 };
 
 // `text` starts the file `name`, and is all of it if `is_whole`. Warns of each assumption. Fails,

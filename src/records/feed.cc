@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/parallel.h"
 #include "records/formats.h"
+#include "records/geojson.h"
 #include "records/mapper.h"
 #include "stele/limits.h"
 
@@ -68,8 +69,9 @@ class MappedFeed::Worker final : public FieldSink {
     if (!mapping.key_is_guessed || has_warned_) return;
     has_warned_ = !first_keys_.emplace(row).second;
     if (!has_warned_) return;
-    const std::string field =
-        mapping.key.empty() ? std::string(kRowField) : Spelled(mapping.key.front().field);
+    const std::string field = mapping.key.empty()
+                                  ? std::string(mapping.has_rows ? kRowField : kFeatureId)
+                                  : Spelled(mapping.key.front().field);
     feed_.warn_(
         fmt::format("the key is taken to be {}, but {} comes more than once, and such records "
                     "share a row; --key names another",

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "hql/text.h"
 #include "records/dump.h"
+#include "records/json_cutter.h"
 
 namespace stele::records {
 namespace {
@@ -30,6 +31,10 @@ std::optional<Format> FormatOfName(std::string_view name) {
       {".jsonl", Format::kJsonLines},
       {".ndjson", Format::kJsonLines},
       {".json", Format::kJsonLines},
+      {".geojson", Format::kGeoJson},
+      {".geojsonl", Format::kGeoJson},
+      {".geojsons", Format::kGeoJson},
+      {".geojsonseq", Format::kGeoJson},
       {".xml", Format::kXml},
   });
   for (const std::string_view packing : {".gz", ".zst", ".zstd"}) Strip(name, packing);
@@ -46,15 +51,18 @@ Result<Format> FormatOf(const std::string& name, std::string_view start,
   if (options.format) return *options.format;
   const std::optional<Format> named = FormatOfName(name);
   if (named && !IsDelimited(*named)) return *named;
+  if (options.names) return named.value_or(Format::kCsv);
   if (IsDump(start)) return Format::kDump;
   if (!named) {
     const std::string_view text = hql::TrimBlanks(start);
     if (text.starts_with('<')) return Format::kXml;
     const bool array = text.starts_with('[') && hql::TrimBlanks(text.substr(1)).starts_with('{');
-    if (text.starts_with('{') || array) return Format::kJsonLines;
+    if (text.starts_with('{') || text.starts_with(kRecordSeparator) || array)
+      return Format::kJsonLines;
   }
   if (options.named_fields.empty() && MayBeDump(start)) {
-    return Invalid("{} has no header, and may be a dump; give --format dump or --format tsv", name);
+    return Invalid(
+        "{} has no header, and may be a dump; give --format dump, or --names or --no-header", name);
   }
   return named.value_or(Format::kCsv);
 }
@@ -67,6 +75,7 @@ OpenFormat* OpenerOf(Format format) {
     case Format::kDump:
       return OpenDump;
     case Format::kJsonLines:
+    case Format::kGeoJson:
       return OpenJsonLines;
     case Format::kXml:
       break;
@@ -172,6 +181,9 @@ class FileChain final : public ChunkSource {
     }
     const std::string shown = input->name();
     STELE_ASSIGN_OR_RETURN(const Format format, FormatOf(shown, start, options_));
+    if (options_.names && !IsDelimited(format)) {
+      return Invalid("--names and --no-header are for CSV and TSV, and {} is neither", shown);
+    }
     OpenFormat* const open = OpenerOf(format);
     if (first_ && open != OpenerOf(*first_)) {
       return Invalid("{} is not {}, as the first input is; import it apart, or give --format",

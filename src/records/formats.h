@@ -12,7 +12,7 @@
 
 namespace stele::records {
 
-enum class Format : uint8_t { kCsv, kTsv, kDump, kJsonLines, kXml };
+enum class Format : uint8_t { kCsv, kTsv, kDump, kJsonLines, kGeoJson, kXml };
 
 // If a header or a JSON object starts with this field, as an export does, the field is the row key
 // and no cell, and any other named F:Q is column Q of family F. ReadOptions::plain_names ends that.
@@ -23,12 +23,16 @@ struct ReadOptions {
   std::string encoding;
   // Fields that the user has named. They help to tell a header from a title.
   std::vector<std::string> named_fields;
-  bool plain_names = false;
+  bool plain_names = false;  // Nor is JSON taken for GeoJSON, unless `format` says so.
+  // JSON: members of a record that hold a GeoJSON geometry, which is one simple field.
+  std::vector<std::string> shape_fields;
 
   std::optional<char> separator;        // CSV, and a dump with no header.
   std::optional<uint64_t> header_line;  // CSV and TSV, from 1.
   bool exact = false;                   // CSV and TSV: an export has no guards against formulas.
   bool no_quotes = false;               // CSV and TSV: a quote is a character like any other.
+  // CSV and TSV: there is no header, unless `header_line` has one that these names replace.
+  std::optional<std::vector<std::string>> names;  // If none are listed, they are made up.
 
   std::string record;  // XML: the element. By default, the children of the root if they are alike.
   // XML: children of a record that are lists, even where they have no element inside or beside

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "records/json_outline.h"
 #include "records/json_parser.h"
 
 namespace stele::records {
@@ -10,31 +11,14 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-// Where the value at the start of `text` ends, going by brackets and quotes alone.
-size_t FindValueEnd(std::string_view text) {
-  size_t depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') {
-      // No string holds a line end, so one also stands for a missing quote.
-      for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at) {
-        if (text[at] == '\\') ++at;
-      }
-    } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if (depth > 0) {
-      if ((c == '}' || c == ']') && --depth == 0) return at + 1;
-    } else if (at > 0 && (c == ',' || c == ']' || c == '\n')) {
-      return at;
-    }
-  }
-  return kNone;
-}
+// Of a member of a FeatureCollection, with its colon and the space around that.
+constexpr size_t kMaxMemberNameBytes = size_t{64} << 10;
 
 }  // namespace
 
 JsonFraming FindJsonFraming(std::string_view start) {
   start.remove_prefix(SkipSpace(start, 0));
+  if (start.starts_with(kRecordSeparator)) return JsonFraming::kSequence;
   const auto after = [start](size_t at) { return start.substr(SkipSpace(start, at)); };
   const size_t end = FindValueEnd(start);
   const size_t line_end = std::min(start.find('\n'), start.size());
@@ -54,27 +38,81 @@ JsonFraming FindJsonFraming(std::string_view start) {
 }
 
 size_t JsonCutter::FindEnd(std::string_view text) const {
-  if (framing_ != JsonFraming::kLines) return FindValueEnd(text);
-  const size_t end = text.find('\n');
-  return end == kNone && window_.at_end() ? text.size() : end;
+  if (framing_ != JsonFraming::kLines && framing_ != JsonFraming::kSequence) {
+    return FindValueEnd(text);
+  }
+  size_t end = text.find(has_lines() ? '\n' : kRecordSeparator);
+  if (end == kNone && window_.at_end()) end = text.size();
+  while (!has_lines() && end != kNone && IsSpace(text[end - 1])) --end;
+  return end;
 }
 
-Result<bool> JsonCutter::TakePunctuation(char c) {
-  if (framing_ != JsonFraming::kArray) return false;
+Result<size_t> JsonCutter::TakeFrame(std::string_view text) {
+  const char c = text.front();
+  if (IsSpace(c) || c == kRecordSeparator) return size_t{1};
+  if (framing_ == JsonFraming::kArray) return TakePunctuation(c);
+  if (framing_ != JsonFraming::kCollections) return size_t{0};
+  if (expect_ == Expect::kMember) return TakeMember(text);
+  if (expect_ != Expect::kOpening) return TakePunctuation(c);
+  if (c != '{') return Invalid("more text follows the FeatureCollection");
+  expect_ = Expect::kMember;
+  has_features_ = false;
+  return size_t{1};
+}
+
+Result<size_t> JsonCutter::TakeMember(std::string_view text) {
+  if (text.front() == ',') return size_t{1};
+  if (text.front() == '}') {
+    if (!has_features_) return Invalid("a FeatureCollection needs an array \"features\"");
+    expect_ = Expect::kOpening;
+    return size_t{1};
+  }
+  const std::optional<JsonMember> member = JsonMember::At(text);
+  if (!member) {
+    if (!window_.at_end() && text.size() < kMaxMemberNameBytes) return kNone;
+    return Invalid("the FeatureCollection is cut short, or has no member at {}",
+                   Quoted(text.substr(0, 20)));
+  }
+  const size_t name_bytes = text.size() - member->rest.size();
+  if (member->name == "features" && member->rest.front() == '[') {
+    expect_ = Expect::kFirstItem;
+    has_features_ = true;
+    return name_bytes + 1;
+  }
+  const std::string_view value = member->Value();
+  if (value.empty()) return kNone;
+  if (member->name == "type" && value != R"("FeatureCollection")") {
+    return Invalid("expected a FeatureCollection, and the type here is {}", Quoted(value));
+  }
+  if (member->name == "crs") crs_ = value;
+  return name_bytes + value.size();
+}
+
+Status JsonCutter::CheckEnd() const {
+  if (framing_ == JsonFraming::kArray && expect_ != Expect::kNothing) {
+    return Invalid("the file is cut short: the array is never closed");
+  }
+  if (framing_ == JsonFraming::kCollections && expect_ != Expect::kOpening) {
+    return Invalid("the file is cut short: the FeatureCollection is never closed");
+  }
+  return {};
+}
+
+Result<size_t> JsonCutter::TakePunctuation(char c) {
   if (expect_ == Expect::kNothing) return Invalid("more text follows the array");
   if (expect_ == Expect::kOpening) {
     expect_ = Expect::kFirstItem;
   } else if (c == ']' && expect_ != Expect::kItem) {
-    expect_ = Expect::kNothing;
+    expect_ = framing_ == JsonFraming::kArray ? Expect::kNothing : Expect::kMember;
   } else if (expect_ == Expect::kComma) {
     if (c != ',') return Invalid("a comma is missing between the array's items");
     expect_ = Expect::kItem;
   } else if (c == ',' || c == ']') {
     return Invalid("the array has a comma too many");
   } else {
-    return false;
+    return size_t{0};
   }
-  return true;
+  return size_t{1};
 }
 
 Result<JsonPiece> JsonCutter::Next() {
@@ -90,19 +128,18 @@ Result<JsonPiece> JsonCutter::Next() {
     const std::string_view rest = window_.text().substr(at);
     if (rest.empty()) {
       is_done_ = window_.at_end();
-      if (is_done_ && framing_ == JsonFraming::kArray && expect_ != Expect::kNothing) {
-        failure = Invalid("the file is cut short: the array is never closed");
-      }
+      if (is_done_) failure = CheckEnd();
       STELE_RETURN_IF_ERROR(window_.Extend(at));
       continue;
     }
-    const Result<bool> is_between = IsSpace(rest.front()) ? true : TakePunctuation(rest.front());
-    if (!is_between.ok()) {
-      failure = is_between.status();
-    } else if (*is_between) {
-      if (rest.front() == '\n') ++line_;
-      ++at;
-    } else if (const size_t end = FindEnd(rest); std::min(end, rest.size()) > kMaxRecordBytes) {
+    const Result<size_t> frame = TakeFrame(rest);
+    if (!frame.ok()) {
+      failure = frame.status();
+    } else if (*frame != 0 && *frame != kNone) {
+      line_ += std::ranges::count(rest.substr(0, *frame), '\n');
+      at += *frame;
+    } else if (const size_t end = *frame == 0 ? FindEnd(rest) : kNone;
+               std::min(end, rest.size()) > kMaxRecordBytes) {
       failure =
           Invalid("the record that starts here has no end within {} MiB", kMaxRecordBytes >> 20);
     } else if (end != kNone) {
@@ -119,7 +156,8 @@ Result<JsonPiece> JsonCutter::Next() {
     }
   }
 
-  JsonPiece piece{.failure = failure.WithContext(fmt::format("{}:{}", input().name(), line_))};
+  JsonPiece piece{.crs = std::exchange(crs_, {}),
+                  .failure = failure.WithContext(fmt::format("{}:{}", input().name(), line_))};
   is_done_ |= !failure.ok();
   char* const text = piece.text.Room(at + kJsonPaddingBytes);
   piece.text.Append(window_.text().substr(0, at));

@@ -1,4 +1,5 @@
-// Cuts JSON into pieces of whole records: lines, objects laid out in any way, or an array's items.
+// Cuts JSON into pieces of whole records: lines, objects laid out in any way, an array's items,
+// texts that each follow a separator (RFC 7464), or the features of FeatureCollections.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +13,18 @@
 
 namespace stele::records {
 
-enum class JsonFraming : uint8_t { kLines, kObjects, kArray };
+enum class JsonFraming : uint8_t { kLines, kObjects, kArray, kSequence, kCollections };
 
-// Lines, unless the start of the text shows otherwise.
+inline constexpr char kRecordSeparator = '\x1e';
+
+// Lines, unless the start of the text shows otherwise. Never kCollections.
 JsonFraming FindJsonFraming(std::string_view start);
 
 struct JsonPiece {
   Buffer text;  // Padded for ParseJsonRecords.
   std::vector<Origin> records;
-  Status failure;  // Why the input cannot be read past these records.
+  std::string crs;  // Of a FeatureCollection, if that member was passed.
+  Status failure;   // Why the input cannot be read past these records.
 };
 
 class JsonCutter {
@@ -36,16 +40,23 @@ class JsonCutter {
   const Input& input() const { return window_.input(); }
 
  private:
-  enum class Expect : uint8_t { kOpening, kFirstItem, kItem, kComma, kNothing };
+  enum class Expect : uint8_t { kOpening, kFirstItem, kItem, kComma, kMember, kNothing };
 
   // Where the record at the start of `text` ends, or npos if that is yet to be read.
   size_t FindEnd(std::string_view text) const;
-  // Whether `c` is a bracket or comma of the array, and so no part of a record.
-  Result<bool> TakePunctuation(char c);
+  // These return how much of the start of `text` lies around the records: 0 if one starts there,
+  // and npos if that is yet to be read.
+  Result<size_t> TakeFrame(std::string_view text);
+  Result<size_t> TakePunctuation(char c);
+  Result<size_t> TakeMember(std::string_view text);
+  // Why the input cannot end here.
+  Status CheckEnd() const;
 
   TreeWindow window_;
   JsonFraming framing_;
   Expect expect_ = Expect::kOpening;
+  bool has_features_ = false;  // In the collection that is open.
+  std::string crs_;
   uint64_t line_;
   bool is_done_ = false;
 };

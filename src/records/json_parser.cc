@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/hash.h"
 #include "hql/text.h"
 #include "records/formats.h"
+#include "records/geojson.h"
 #include "records/tree_fields.h"
 #include "records/tree_window.h"
 
@@ -55,6 +57,8 @@ std::string Describe(simdjson::error_code error) {
       return "malformed JSON: a string holds a control character that is not escaped";
     case simdjson::STRING_ERROR:
       return "malformed JSON: a string holds a bad escape, or half of a surrogate pair";
+    case simdjson::NUMBER_ERROR:
+      return "malformed JSON: a number is misspelled or out of range";
     case simdjson::MEMALLOC:
       return "there is not enough memory to parse the record";
     default:
@@ -62,15 +66,28 @@ std::string Describe(simdjson::error_code error) {
   }
 }
 
+// 96 bits, whatever the fields' order.
+std::string DigestOf(std::span<const Field> fields) {
+  uint64_t high = 0;
+  uint64_t low = 0;
+  for (const Field& field : fields) {
+    const uint64_t name = Hash(field.qualifier, Hash(field.family));
+    high += Hash(field.value, name);
+    low += Hash(field.value, ~name);
+  }
+  return fmt::format("{:016x}{:08x}", high, static_cast<uint32_t>(low));
+}
+
 // A method that returns false has set reason_.
 class ObjectParser {
  public:
-  explicit ObjectParser(bool has_rows) : has_rows_(has_rows) {}
+  explicit ObjectParser(const JsonDialect& dialect) : dialect_(dialect) {}
 
   Status Parse(const Origin& origin, FieldSink& sink) {
     fields_.Clear();
     names_.clear();
     row_.reset();
+    feature_ = {};
     if (!ReadRecord(origin.text)) return sink.Reject(origin, reason_);
     return sink.Take({origin, row_, fields_.fields()});
   }
@@ -81,6 +98,16 @@ class ObjectParser {
     json::value value;
     json::json_type type{};
     std::optional<std::string_view> text;
+  };
+
+  using Kind = JsonDialect::Kind;
+
+  // What is settled only once all of a Feature's members are known.
+  struct Feature {
+    std::string_view type;
+    std::optional<std::string_view> id;
+    std::optional<std::string_view> property_id;
+    bool has_coordinates = false;  // It is a bare geometry.
   };
 
   bool Refuse(std::string reason) {
@@ -104,14 +131,17 @@ class ObjectParser {
       return false;
     }
     const bool is_read = ReadMembers(object, [this](std::string_view name, Node& node) {
-      return has_rows_ ? ReadColumn(name, node) : ReadField(name, node);
+      if (dialect_.kind == Kind::kRows) return ReadColumn(name, node);
+      return dialect_.kind == Kind::kFeatures ? ReadFeatureMember(name, node)
+                                              : ReadField(name, node);
     });
     if (!is_read) return false;
     if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) {
       return Refuse("malformed JSON: more text follows the object");
     }
+    if (dialect_.kind == Kind::kFeatures && !FinishFeature(text)) return false;
     if (fields_.too_big()) return Refuse(TooBigReason());
-    return !has_rows_ || CheckRow();
+    return dialect_.kind != Kind::kRows || CheckRow();
   }
 
   bool ReadNode(simdjson::simdjson_result<json::value> value, Node& node) {
@@ -162,8 +192,94 @@ class ObjectParser {
   bool ReadField(std::string_view name, Node& node) {
     if (node.text) fields_.Add(kMainFamily, name, *node.text);
     if (node.text || node.type == json::json_type::null) return true;
+    if (node.type == json::json_type::object && dialect_.kind != Kind::kRows &&
+        std::ranges::count(dialect_.shape_fields, name) > 0) {
+      return ReadShape(name, node);
+    }
     fields_.EnterList(name);
     return ReadValue(node, 1);
+  }
+
+  bool ReadShape(std::string_view name, Node& node) {
+    json::object object;
+    std::string_view text;
+    return Check(node.value.get_object().get(object)) && Check(object.raw_json().get(text)) &&
+           AddShape(name, text);
+  }
+
+  // Indentation would be most of its bytes. It is checked first, or [1 2] would become [12].
+  bool AddShape(std::string_view name, std::string_view text) {
+    if (!Check(checker_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).error())) {
+      return false;
+    }
+    size_t size = 0;
+    scratch_.resize(text.size() + kJsonPaddingBytes);
+    if (!Check(simdjson::minify(text.data(), text.size(), scratch_.data(), size))) return false;
+    fields_.Add(kMainFamily, name, fields_.Keep({scratch_.data(), size}));
+    return true;
+  }
+
+  bool ReadFeatureMember(std::string_view name, Node& node) {
+    if (node.type == json::json_type::null && !node.text) return true;
+    const bool is_object = node.type == json::json_type::object;
+    if (name == "type") {
+      feature_.type = node.text.value_or("");
+    } else if (name == kFeatureId) {
+      feature_.id = node.text;
+      if (!node.text) return Refuse("a Feature's id must be a string or a number");
+    } else if (name == kGeometryName) {
+      return is_object ? ReadShape(name, node)
+                       : Refuse("a Feature's geometry must be an object or null");
+    } else if (name == "properties") {
+      return ReadProperties(node);
+    } else if (name == "coordinates" || name == "geometries") {
+      feature_.has_coordinates = true;
+    } else if (name != "bbox" && name != "crs") {
+      return ReadField(fields_.Keep(scratch_.assign("@").append(name)), node);
+    }
+    return true;
+  }
+
+  bool ReadProperties(Node& node) {
+    if (node.type != json::json_type::object) {
+      // PHP writes an empty object so.
+      json::array array;
+      bool is_empty = false;
+      return (node.type == json::json_type::array && !node.value.get_array().get(array) &&
+              !array.is_empty().get(is_empty) && is_empty) ||
+             Refuse("a Feature's properties must be an object or null");
+    }
+    json::object object;
+    const auto read_property = [this](std::string_view name, Node& child) {
+      if (name == kFeatureId && child.text) {
+        feature_.property_id = child.text;
+        return true;
+      }
+      const bool clashes =
+          name.starts_with(kGeometryName) &&
+          name.find_first_not_of('_', kGeometryName.size()) == std::string_view::npos;
+      return ReadField(clashes ? fields_.Keep(scratch_.assign(name).append("_")) : name, child);
+    };
+    return Check(node.value.get_object().get(object)) && ReadMembers(object, read_property);
+  }
+
+  bool FinishFeature(std::string_view text) {
+    if (feature_.type != "Feature") {
+      if (!feature_.has_coordinates) {
+        return Refuse(feature_.type.empty()
+                          ? "a Feature needs \"type\": \"Feature\"; --format jsonl --plain-names "
+                            "reads other JSON"
+                          : fmt::format("expected a Feature, not a {}", Quoted(feature_.type)));
+      }
+      if (!AddShape(kGeometryName, text)) return false;
+    }
+    const std::optional<std::string_view> id = feature_.id ? feature_.id : feature_.property_id;
+    if (id) fields_.Add(kMainFamily, kFeatureId, *id);
+    if (feature_.property_id && feature_.property_id != id) {
+      fields_.Add(kMainFamily, "id_", *feature_.property_id);
+    }
+    row_ = id && !id->empty() ? *id : fields_.Keep(DigestOf(fields_.fields()));
+    return true;
   }
 
   // Something inside `depth` arrays and objects, which belongs at the path.
@@ -258,10 +374,12 @@ class ObjectParser {
     return CheckNames(0, "column");
   }
 
-  const bool has_rows_;
+  const JsonDialect& dialect_;
   json::parser parser_;
+  simdjson::dom::parser checker_;
   TreeFields fields_;
   std::optional<std::string_view> row_;
+  Feature feature_;
   std::vector<std::string_view> names_;  // Of the members of all open objects.
   SiblingCounter siblings_;
   std::string scratch_;
@@ -270,8 +388,9 @@ class ObjectParser {
 
 }  // namespace
 
-Status ParseJsonRecords(std::span<const Origin> records, bool has_rows, FieldSink& sink) {
-  ObjectParser parser(has_rows);
+Status ParseJsonRecords(std::span<const Origin> records, const JsonDialect& dialect,
+                        FieldSink& sink) {
+  ObjectParser parser(dialect);
   for (const Origin& origin : records) STELE_RETURN_IF_ERROR(parser.Parse(origin, sink));
   return {};
 }

@@ -77,7 +77,8 @@ const Layout::Family& LayoutFinder::FamilyNamed(const std::string& name) {
   const auto [place, is_new] = families_.try_emplace(name);
   if (is_new) {
     const Family* settings = mapping_.schema.FindFamily(name);
-    place->second = {place->first, settings != nullptr && settings->kind != FamilyKind::kPlain};
+    place->second = {place->first, settings != nullptr && settings->kind != FamilyKind::kPlain,
+                     settings != nullptr && settings->spatial_index ? settings->dimensions : 0};
   }
   return place->second;
 }

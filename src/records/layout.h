@@ -19,6 +19,7 @@ struct Layout {
   struct Family {
     std::string_view name;
     bool holds_numbers = false;
+    uint32_t shape_dimensions = 0;  // 0 unless it has a spatial index.
   };
   struct Cell {
     const Family* family = nullptr;

@@ -1,6 +1,7 @@
 #include "records/mapper.h"
 
 #include "base/errors.h"
+#include "geometry/bounds.h"
 #include "hql/changes.h"
 #include "hql/text.h"
 #include "model/time_scale.h"
@@ -18,10 +19,23 @@ std::string QuotedName(const Field& field) {
   return Quoted(Spelled({std::string(field.family), std::string(field.qualifier)}));
 }
 
+Status CheckShape(const Field& field, const Layout::Family& family) {
+  geometry::Bounds bounds;
+  const Status shape = geometry::MeasureAs(family.shape_dimensions, field.value, bounds);
+  if (shape.ok()) return {};
+  return Invalid("{} goes to family {}, which has a spatial index, and {} is no shape for it: {}",
+                 QuotedName(field), Quoted(family.name), Quoted(field.value), shape.message());
+}
+
 }  // namespace
 
+Mapper::Mapper(const Mapping& mapping)
+    : mapping_(mapping), layouts_(mapping), times_(mapping.options.timestamp_format, mapping.zone) {
+  for (const PointFields& point : mapping.points) points_.push_back({point.name()});
+}
+
 Result<Record> Mapper::Map(const RawRecord& raw) {
-  const std::span<const Field> fields = FieldsOf(raw);
+  STELE_ASSIGN_OR_RETURN(const std::span<const Field> fields, FieldsOf(raw));
   const Layout& layout = layouts_.Find(fields);
   STELE_RETURN_IF_ERROR(layout.fault);
   STELE_RETURN_IF_ERROR(MakeKey(raw, fields, layout));
@@ -42,12 +56,19 @@ Result<Record> Mapper::Map(const RawRecord& raw) {
   return Record{key_, cells_.view()};
 }
 
-// Under another key, a record's own is a field like any other, so that it is not lost.
-std::span<const Field> Mapper::FieldsOf(const RawRecord& raw) {
-  if (!raw.row || raw.row->empty() || mapping_.key.empty()) return raw.fields;
-  with_row_.assign(raw.fields.begin(), raw.fields.end());
-  with_row_.push_back({kMainFamily, kRowField, *raw.row});
-  return with_row_;
+Result<std::span<const Field>> Mapper::FieldsOf(const RawRecord& raw) {
+  // Under another key, a row's own is a field like any other, so that it is not lost.
+  const std::string_view row =
+      mapping_.has_rows && !mapping_.key.empty() ? raw.row.value_or("") : "";
+  if (row.empty() && points_.empty()) return raw.fields;
+  extended_.assign(raw.fields.begin(), raw.fields.end());
+  if (!row.empty()) extended_.push_back({kMainFamily, kRowField, row});
+  for (size_t i = 0; i < points_.size(); ++i) {
+    auto& [name, text] = points_[i];
+    STELE_RETURN_IF_ERROR(WritePoint(mapping_.points[i], raw.fields, text));
+    if (!text.empty()) extended_.push_back({name.family, name.qualifier, text});
+  }
+  return std::span<const Field>(extended_);
 }
 
 void Mapper::NoteFamilies() {
@@ -106,6 +127,7 @@ inline Status Mapper::AddCell(const Layout::Cell& cell, const Field& field,
     return Invalid("{} has {} bytes, which is over the limit of {}", QuotedName(field),
                    field.value.size(), kMaxValueBytes);
   }
+  if (cell.family->shape_dimensions != 0) STELE_RETURN_IF_ERROR(CheckShape(field, *cell.family));
   cells_.AppendString(field.value);
   return {};
 }

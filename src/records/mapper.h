@@ -17,10 +17,7 @@ namespace stele::records {
 // For one thread. `mapping` outlives it.
 class Mapper {
  public:
-  explicit Mapper(const Mapping& mapping)
-      : mapping_(mapping),
-        layouts_(mapping),
-        times_(mapping.options.timestamp_format, mapping.zone) {}
+  explicit Mapper(const Mapping& mapping);
 
   // An error says what is wrong with the record. The result has no order, may have no cells, and
   // lasts until the next call.
@@ -29,7 +26,12 @@ class Mapper {
   const std::set<std::string, std::less<>>& families() const { return families_; }
 
  private:
-  std::span<const Field> FieldsOf(const RawRecord& raw);
+  struct MadePoint {
+    FieldName name;
+    std::string text;
+  };
+
+  Result<std::span<const Field>> FieldsOf(const RawRecord& raw);
   Status MakeKey(const RawRecord& raw, std::span<const Field> fields, const Layout& layout);
   Result<Timestamp> ReadTimestamp(std::string_view text);
   Status AddCell(const Layout::Cell& cell, const Field& field, std::optional<Timestamp> timestamp);
@@ -40,7 +42,8 @@ class Mapper {
   TimeReader times_;
   std::set<std::string, std::less<>> families_;
   std::vector<std::string_view> record_families_;
-  std::vector<Field> with_row_;
+  std::vector<MadePoint> points_;  // For each of the mapping's.
+  std::vector<Field> extended_;
   std::string key_;
   Buffer cells_;
 };

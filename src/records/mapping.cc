@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "hql/text.h"
 #include "records/formats.h"
+#include "records/index_plan.h"
 #include "records/times.h"
 #include "stele/limits.h"
 
@@ -55,6 +56,20 @@ Result<KeyPart> TakeWidth(std::string_view& text) {
   return part;
 }
 
+Status CheckFamily(std::string_view option, const std::string& family) {
+  if (family == LegalFamily(family) && family.size() <= kMaxNameBytes) return {};
+  return Invalid("{}: {} cannot be a family's name", option, Quoted(family));
+}
+
+// The fields of an option --point.
+std::vector<std::string> CoordinatesIn(std::string_view text) {
+  std::vector<std::string> fields;
+  for (const std::string_view word : hql::SplitWords(text.substr(0, text.rfind('=')), ",")) {
+    fields.emplace_back(hql::TrimBlanks(word));
+  }
+  return fields;
+}
+
 // Finds the fields that options name.
 class Resolver {
  public:
@@ -87,6 +102,12 @@ class Resolver {
       return Invalid("--key names no field");
     }
     if (!mapping_.key.empty() || outline_.has_rows) return {};
+    if (outline_.shape) {
+      if (outline_.key.empty() && !names_.empty()) {
+        warn_("a Feature with no id gets a hash of its content as its key; --key names a property");
+      }
+      return {};
+    }
     for (const FieldName& field : outline_.key) mapping_.key.push_back({field});
     if (!mapping_.key.empty() || names_.empty()) return {};
     return Invalid("no field is plainly the key: give --key, with one of {}", Listing());
@@ -101,9 +122,7 @@ class Resolver {
     const std::string to = text.substr(equals + 1);
     const size_t colon = to.find(':');
     const std::string family = to.substr(0, colon);
-    if (!to.empty() && (family != LegalFamily(family) || family.size() > kMaxNameBytes)) {
-      return Invalid("--column: {} cannot be a family's name", Quoted(family));
-    }
+    if (!to.empty()) STELE_RETURN_IF_ERROR(CheckFamily("--column", family));
     if (from.ends_with(":*")) {
       const std::string list = from.substr(0, from.size() - 2);
       if (colon != std::string::npos && to.substr(colon) != ":*") {
@@ -123,6 +142,30 @@ class Resolver {
       column = {family, colon == std::string::npos ? own : to.substr(colon + 1)};
     }
     return {};
+  }
+
+  Status ResolvePoint(const std::string& text) {
+    const std::vector<std::string> fields = CoordinatesIn(text);
+    if (fields.size() != 2 || fields[0] == fields[1]) {
+      return Invalid("--point: {} is not of the form LONGITUDE,LATITUDE[=FAMILY[:QUALIFIER]]",
+                     Quoted(text));
+    }
+    if (NamesLatitude(fields[0]) && NamesLongitude(fields[1])) {
+      return Invalid(
+          "--point: the longitude comes first, as in {1},{0}. If the input has them swapped, write "
+          "main:{0},main:{1}",
+          fields[0], fields[1]);
+    }
+    PointFields& point = mapping_.points.emplace_back();
+    STELE_ASSIGN_OR_RETURN(point.longitude, Find("--point", fields[0]));
+    STELE_ASSIGN_OR_RETURN(point.latitude, Find("--point", fields[1]));
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos) return {};
+    const std::string to = text.substr(equals + 1);
+    const size_t colon = to.find(':');
+    mapping_.moved_fields[point.name()] = {to.substr(0, colon),
+                                           colon == std::string::npos ? "" : to.substr(colon + 1)};
+    return CheckFamily("--point", to.substr(0, colon));
   }
 
   Result<FieldName> Find(std::string_view option, const std::string& text) {
@@ -212,6 +255,9 @@ std::vector<std::string> MappingOptions::NamedFields() const {
     }
   }
   if (timestamp) fields.push_back(*timestamp);
+  for (const std::string& text : points) {
+    std::ranges::move(CoordinatesIn(text), std::back_inserter(fields));
+  }
   return fields;
 }
 
@@ -225,10 +271,13 @@ std::set<std::string> TargetTable::ListFamilies() const {
 
 Result<Mapping> Mapping::Of(const MappingOptions& options, const Outline& outline,
                             const std::optional<TargetTable>& table, const Warn& warn) {
-  Mapping mapping{.options = options};
+  Mapping mapping{.options = options, .has_rows = outline.has_rows};
   if (table) mapping.schema = table->schema;
   if (!outline.has_whole_rows && (!options.key.empty() || options.timestamp)) {
     return Invalid("a dump has its own keys and timestamps, so it takes no --key or --timestamp");
+  }
+  if (!outline.has_whole_rows && !options.points.empty()) {
+    return Invalid("--point is for whole records, and a dump has single cells");
   }
   if (options.key_separator == '\\') return Invalid("--key-separator cannot be a backslash");
   STELE_RETURN_IF_ERROR(
@@ -250,6 +299,10 @@ Result<Mapping> Mapping::Of(const MappingOptions& options, const Outline& outlin
   for (const std::string& column : options.columns) {
     STELE_RETURN_IF_ERROR(resolver.ResolveColumn(column));
   }
+  for (const std::string& point : options.points) {
+    STELE_RETURN_IF_ERROR(resolver.ResolvePoint(point));
+  }
+  STELE_RETURN_IF_ERROR(PlanIndexes(outline, table, warn, mapping));
   return mapping;
 }
 
@@ -263,7 +316,28 @@ std::optional<FieldName> Mapping::ColumnOf(const FieldName& field) const {
       moved != moved_lists.end() ? moved->second : LegalFamily(column.family);
   if (!family) return std::nullopt;
   column.family = *family;
+  if (field.family != kMainFamily) return column;
+  for (const std::string& own : namesake_families) {
+    if (own != *family && hql::EqualsIgnoringCase(own, field.qualifier)) return FieldName{own, ""};
+  }
   return column;
+}
+
+std::set<std::string> Mapping::FamiliesOf(const Outline& outline) const {
+  std::set<std::string> families;
+  const auto note = [&](const FieldName& field) {
+    if (const std::optional<FieldName> column = ColumnOf(field)) families.insert(column->family);
+  };
+  std::ranges::for_each(outline.names, note);
+  std::ranges::for_each(points, note, &PointFields::name);
+  return families;
+}
+
+std::vector<Family> Mapping::NewFamilies() const {
+  std::vector<Family> families;
+  std::ranges::copy_if(schema.families, std::back_inserter(families),
+                       [](const Family& family) { return family.id == 0; });
+  return families;
 }
 
 std::string Spelled(const FieldName& field) {

@@ -10,10 +10,20 @@
 #include <string>
 #include <vector>
 
+#include "records/points.h"
 #include "records/source.h"
 #include "stele/schema.h"
 
 namespace stele::records {
+
+// Each name is that of a family, or of a simple field that is to have a family of its own.
+struct IndexOptions {
+  std::vector<std::string> values;
+  std::vector<std::string> qualifiers;
+  std::vector<std::string> shapes;
+  std::optional<uint32_t> dimensions;  // Of those shapes.
+  bool none_by_default = false;        // Not even for points and Features.
+};
 
 // As the user says it. A field is NAME, @NAME or LIST:QUALIFIER.
 struct MappingOptions {
@@ -30,6 +40,9 @@ struct MappingOptions {
   // Each is FIELD=FAMILY[:QUALIFIER] or LIST:*=FAMILY. With nothing after the =, it is left out.
   std::vector<std::string> columns;
   bool lowercase = false;
+
+  std::vector<std::string> points;  // Each is LONGITUDE,LATITUDE[=FAMILY[:QUALIFIER]].
+  IndexOptions indexes;
 
   // The fields that these name.
   std::vector<std::string> NamedFields() const;
@@ -58,13 +71,22 @@ struct Mapping {
 
   // Empty if the field is left out.
   std::optional<FieldName> ColumnOf(const FieldName& field) const;
+  // Where the outline's fields go, and the points.
+  std::set<std::string> FamiliesOf(const Outline& outline) const;
+  // Those of the schema's that the table lacks.
+  std::vector<Family> NewFamilies() const;
 
   MappingOptions options;
   std::vector<KeyPart> key;  // None if records bring their own.
   bool key_is_guessed = false;
+  bool has_rows = false;  // As in Outline.
   std::optional<FieldName> timestamp;
   cctz::time_zone zone;
-  TableSchema schema;  // Empty for a table that is yet to be made.
+  // The table's, if there is one, and with no id, the families that are to be made with indexes.
+  TableSchema schema;
+  std::vector<PointFields> points;
+  // Families with an index. Each takes the simple field of its name, under the empty qualifier.
+  std::vector<std::string> namesake_families;
   std::map<FieldName, std::optional<FieldName>> moved_fields;
   std::map<std::string, std::optional<std::string>> moved_lists;
 };

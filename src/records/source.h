@@ -17,6 +17,8 @@
 namespace stele::records {
 
 inline constexpr std::string_view kMainFamily = "main";
+// The field that holds a Feature's shape, and the family that shapes go to.
+inline constexpr std::string_view kGeometryName = "geometry";
 // A longer record is refused without being held.
 inline constexpr size_t kMaxRecordBytes = size_t{256} << 20;
 inline constexpr size_t kChunkBytes = size_t{1} << 20;  // Roughly, unless one record is longer.
@@ -40,7 +42,8 @@ struct Origin {
 
 struct RawRecord {
   Origin origin;
-  // Set if the input holds a table's own rows, as a dump or an export does.
+  // Set if the input holds a table's own rows, as a dump or an export does. A Feature has its key
+  // here too, for when the user names none.
   std::optional<std::string_view> row;
   // A null or absent field is left out. All are dated, or none. Only dated ones can share a column.
   std::span<const Field> fields;
@@ -79,11 +82,12 @@ struct FieldName {
 
 // What a look at the start of the input has shown.
 struct Outline {
-  std::string format;            // For people: "CSV separated by ';'".
-  std::vector<FieldName> names;  // In order of appearance. Later records may have others.
-  std::vector<FieldName> key;    // For when the user names none.
-  bool has_rows = false;         // Records come with their row keys.
-  bool has_whole_rows = true;    // If not, as in a dump, a row may be spread over several.
+  std::string format;              // For people: "CSV separated by ';'".
+  std::vector<FieldName> names;    // In order of appearance. Later records may have others.
+  std::vector<FieldName> key;      // For when the user names none.
+  bool has_rows = false;           // Records come with their row keys.
+  bool has_whole_rows = true;      // If not, as in a dump, a row may be spread over several.
+  std::optional<FieldName> shape;  // Set if the records are GeoJSON's Features.
   // What must stand around rejected records and their headers, to make a file of this format.
   std::string prologue;
   std::string epilogue;

@@ -105,14 +105,32 @@ def lines(form, count=300):
         ("cr.csv", "id,n\r" + lines('k%(key)d,"%(n)d\r, at some length"\r').rstrip(), True),
         ("long.csv", 'id,n\na,"' + "b,c\n" * 2000 + '"\n' + lines("k%(key)d,%(n)d\n"), True),
         ("a.json", "[" + lines('{"id": "k%(key)d",\n"n": %(n)d},\n') + '{"id": 1}]', False),
+        (
+            "a.geojsonl",
+            lines(
+                '{"type": "Feature", "geometry": {"type": "Point", "coordinates": [%(n)d, 0]}}\n'
+            ),
+            True,
+        ),
         ("a.xml", "<a>" + lines('<r id="k%(key)d">\n<n>%(n)d</n></r>\n') + "</a>", False),
         ("a.csv.gz", gzip.compress(awkward_csv(400, 1).encode()), False),
     ],
-    ids=lambda value: value if isinstance(value, str) and len(value) < 10 else "",
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )
 def test_a_big_file_is_cut_only_where_that_is_safe(job, write, name, text, is_cut):
     job.compare(write(name, text), task_size="4K")
     assert "scanning" in job.stages and (job.tasks() > 1) == is_cut
+
+
+def test_tasks_check_shapes_and_build_indexes_in_few_files(job, write, tmp_path):
+    path = write("a.txt", lines("k%(key)d,%(key)d,POINT(%(n)d 0)\n", 2000) + "bad,0,POINT(1)\n")
+    options = [path, "--names", "id,n,g", "--index", "n", "--spatial-index", "g"]
+    assert "a.txt:2001: " in job.refusal(*options, "--task-size", "4K")
+    job.compare(*options, "--rejects", tmp_path / "bad", task_size="4K")
+    assert job.tasks() > 4 and job.stages["writing"].partitions == 4
+    plan = job.db.hql("EXPLAIN SELECT * FROM job WHERE INTERSECTS(g, 'POINT(7 0)')").decode()
+    assert "files searched 4" in plan and "returned 1 row" in plan
+    assert report("check", *job.db.where)["sound"]
 
 
 def test_replacing_in_a_live_table_follows_its_schema_and_the_options(job, write):

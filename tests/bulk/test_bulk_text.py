@@ -191,6 +191,29 @@ def test_a_header_of_numbers_gets_a_warning(write):
     assert "looks like data" in dry(write("f.csv", BODY))["warnings"][0]
 
 
+@pytest.mark.parametrize("delimiter", [",", "\t", ";"])
+def test_a_file_with_no_header_is_given_names(write, delimiter):
+    path = write("f.txt", "\ufeff" + written(TABLE[1:], delimiter))
+    assert mapped(path, path, "--names", "id, name,price,note") == records(TABLE) * 2
+    made_up = [f"column_{n}" for n in range(1, 5)]
+    assert mapped(path, "--no-header") == records([made_up, *TABLE[1:]])
+    assert mapped(path, "--names", "id,,price") == records(
+        [["id", "column_2", "price", "column_4"], *TABLE[1:]]
+    )
+    assert "5 names, and the rows have 4" in refused(path, "--names", "a,b,c,d,e")
+    headed = write("g.csv", written([list("abcd"), *TABLE[1:]], delimiter))
+    assert mapped(headed, "--names", "id,name,price,note", "--header-line", 1) == records(TABLE)
+
+
+def test_a_first_line_of_measurements_is_no_header(write):
+    path = write("f.txt", "1\tOslo\t59.91273\n2\tSuva\t-18.14161\n")
+    assert "looks like data. If there is no header, give --names" in refused(path)
+    assert len(mapped(path, "--header-line", 1)) == 1
+    assert "f.txt:3: the record has 2 fields" in refused(
+        write("f.txt", "a,b,c\nd,e,f\ng,h\n"), "--no-header"
+    )
+
+
 def test_an_export_names_its_rows_and_columns(write):
     first = write("a.csv", "row,f:q,f:,g:a:b ,x\nk,1,2,3,4\n , ,,,\n")
     second = write("b.csv", "f:Q,ROW\n5,m\n")
@@ -457,7 +480,7 @@ def test_an_undated_column_that_repeats_is_a_new_version(db, write):
         (DATED + "1\tk\tf\n", "f.tsv:4: the line has 3 of 4 fields"),
         (DATED + "1\tk\tf\tv\tw\n", "f.tsv:4: the line has more than 4 fields"),
         (DATED + "soon\tk\tf\tv\n", "f.tsv:4: bad timestamp 'soon'"),
-        (UNDATED, "give --format dump or --format tsv"),
+        (UNDATED, "give --format dump, or --names"),
     ],
     ids=["delete", "short", "long", "time", "no header"],
 )
