@@ -7,6 +7,7 @@
 #   make test-full  the suite with its long runs, then test-asan and test-tsan
 #   make bench      the benchmarks; BENCH_ARGS=--help lists their options
 #   make bench-cluster  those of a cluster, with the same BENCH_ARGS=--help
+#   make bench-indexes  those of value and spatial indexes, likewise
 #   make bench-instructions  what plain calls cost beside a commit: BENCH_ARGS=COMMIT, or HEAD
 #   make chaos      a real cluster under faults for 10 minutes; CHAOS_ARGS=--help lists the options
 #   make lint       formatting, Python checks, and clang-tidy on what has changed
@@ -75,12 +76,18 @@ bench: rocksdb
 	@ninja -C build stele benchmarks
 	@$(PYTHON) bench/run.py $(BENCH_ARGS)
 
-.PHONY: bench-cluster bench-instructions chaos
+.PHONY: bench-cluster bench-indexes bench-instructions chaos
 bench-cluster:
 	@scripts/install-packages.sh build test bench
 	@$(call configure,build,-DSTELE_BENCH=ON)
 	@ninja -C build stele cluster_bench txn_bench
 	@$(PYTHON) bench/cluster.py $(BENCH_ARGS)
+
+bench-indexes:
+	@scripts/install-packages.sh build test bench
+	@$(call configure,build,-DSTELE_BENCH=ON)
+	@ninja -C build stele index_bench
+	@$(PYTHON) bench/indexes.py $(BENCH_ARGS)
 
 bench-instructions:
 	@scripts/install-packages.sh build bench

@@ -40,6 +40,14 @@ target_link_libraries(bulk_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_me
                                          EXPAT::EXPAT ZLIB::ZLIB)
 add_dependencies(benchmarks bulk_bench)
 
+# The client that indexes.py drives.
+pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
+add_executable(index_bench index_client.cc index_data.cc index_directory.cc index_postgis.cc
+                           index_queries.cc dataset.cc)
+target_link_libraries(index_bench PRIVATE -Wl,--no-as-needed ${MIMALLOC} bench_meter stele_client
+                                          PkgConfig::libpq ${lz4_LIBRARIES})
+add_dependencies(benchmarks index_bench)
+
 if(STELE_ROCKSDB)
   # The static library is the faster by about a tenth.
   set(libraries librocksdb.a libsnappy.so liblz4.so libzstd.so libz.so.1 libstdc++.so)

@@ -32,7 +32,7 @@ class Client:
     samples: list[dict[str, object]]
 
     def run(self, *words: object) -> Sample:
-        """Has it carry out one of the commands of cluster_client.cc or txn_client.cc."""
+        """Has it carry out one of the commands that head its source, such as cluster_client.cc."""
         command = " ".join(map(str, words))
         assert self.child.process.stdin
         self.child.process.stdin.write(f"{command}\n".encode())
@@ -45,9 +45,9 @@ class Client:
 class Rig:
     data: Path
     smoke: bool
-    store: str
-    writers: int
-    unflushed: list[int]
+    store: str = "minio"
+    writers: int = 1
+    unflushed: list[int] = field(default_factory=list)
     samples: list[dict[str, object]] = field(default_factory=list)
 
     def size(self, full: int, smoke: int) -> int:

@@ -8,16 +8,6 @@
 #include <string>
 
 namespace stele::bench {
-namespace {
-
-// The finalizer of SplitMix64.
-uint64_t Mix(uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
-}
-
-}  // namespace
 
 Dataset::Dataset(uint32_t rows)
     : shuffled_(Shuffled(rows, /*seed=*/1)),

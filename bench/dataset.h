@@ -18,6 +18,13 @@ inline constexpr std::array<std::string_view, 10> kQualifiers = {
     "field0", "field1", "field2", "field3", "field4",
     "field5", "field6", "field7", "field8", "field9"};
 
+// The finalizer of SplitMix64.
+inline uint64_t Mix(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31);
+}
+
 template <size_t kSize>
 struct Bytes {
   std::array<char, kSize> data;

@@ -31,14 +31,15 @@ double Meter::Seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_.time).count();
 }
 
-std::string Meter::Report(uint64_t ops) const {
+std::string Meter::Report(uint64_t ops, std::string_view more) const {
   const double seconds = Seconds();
   const Reading now = Read();
   return fmt::format(R"({{"ops": {}, "seconds": {}, "cpu_seconds": {}, "bytes_out": {}, )"
-                     R"("bytes_in": {}, "segments_out": {}, "segments_in": {}}})",
+                     R"("bytes_in": {}, "segments_out": {}, "segments_in": {}{}}})",
                      ops, seconds, now.cpu_seconds - start_.cpu_seconds,
                      now.bytes_out - start_.bytes_out, now.bytes_in - start_.bytes_in,
-                     now.segments_out - start_.segments_out, now.segments_in - start_.segments_in);
+                     now.segments_out - start_.segments_out, now.segments_in - start_.segments_in,
+                     more);
 }
 
 }  // namespace stele::bench

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace stele::bench {
 
@@ -13,7 +14,8 @@ class Meter {
 
   double Seconds() const;
   // A JSON object: `ops`, the wall time, the CPU time of all threads, and the TCP traffic.
-  std::string Report(uint64_t ops) const;
+  // `more` is further members, each with a comma before it.
+  std::string Report(uint64_t ops, std::string_view more = {}) const;
 
  private:
   struct Reading {

@@ -17,7 +17,8 @@ declare -A groups=(
           postgresql-15-postgis-3 postgresql-15-postgis-3-scripts python3-pexpect python3-pip
           python3-pytest zstd"
   [cluster]="etcd-server"
-  [bench]="mariadb-client-core mariadb-server-core python3 python3-matplotlib valgrind"
+  [bench]="libpq-dev mariadb-client-core mariadb-server-core postgresql-15-postgis-3
+           postgresql-15-postgis-3-scripts python3 python3-matplotlib valgrind"
   [lint]="ca-certificates clang-format-14 clang-tidy-19 git python3-venv shellcheck"
 )
 
