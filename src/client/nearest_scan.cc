@@ -37,8 +37,9 @@ class Ranking {
       const RowBatch::Item& item = batch.rows[i];
       if (std::exchange(is_mid_row_, item.partial)) {
         if (is_keeping_) rows_.back().rest.push_back(CopyOf(item, batch.names));
-      } else if ((is_keeping_ = MakeRoom({batch.distances[i], item.key}))) {
-        rows_.push_back({batch.distances[i], CopyOf(item, batch.names)});
+      } else {
+        is_keeping_ = MakeRoom({batch.distances[i], item.key});
+        if (is_keeping_) rows_.push_back({batch.distances[i], CopyOf(item, batch.names)});
       }
       if (is_keeping_ && !item.partial) std::ranges::push_heap(rows_, {}, &Ranked::rank);
     }

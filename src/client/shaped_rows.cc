@@ -67,7 +67,8 @@ Status ShapedRows::ReadSome() {
   next_ = 0;
   for (size_t bytes = 0; rows_.size() < at_once_ && bytes < kBytesAtOnce;) {
     const Result<Row>* row = scanner_.Next();
-    if ((is_over_ = row == nullptr)) break;
+    is_over_ = row == nullptr;
+    if (is_over_) break;
     STELE_RETURN_IF_ERROR(row->status());
     bytes += BytesOf(rows_.emplace_back(ShapedRow{**row}).shown);
   }
