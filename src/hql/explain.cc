@@ -132,9 +132,7 @@ Result<uint64_t> RunExplain(const Context& context, const Explain& explain) {
     return {};
   });
   STELE_RETURN_IF_ERROR(context.source.At(select.table.offset, status));
-  std::string text = report.Text();
-  for (const std::string& advice : plan.advice()) text += fmt::format("note: {}\n", advice);
-  STELE_RETURN_IF_ERROR(context.sink.Lines(text));
+  STELE_RETURN_IF_ERROR(context.sink.Lines(report.Text()));
   return report.cells();
 }
 

@@ -45,7 +45,7 @@ match     = ['value' op] column op 'value' | column =~ /regexp/
      R"(
 Intervals in parentheses run one after another, each with its own offsets and limits.
 A match chooses whole rows; VALUE REGEXP chooses single versions. Values compare as bytes.
-Matches joined by AND may be met by different cells, and 'a' <= f < 'b' only by one.
+Matches joined by AND may be met by different cells, but one must meet all of a column's bounds.
 HELP SHAPES explains the tests on shapes.
 
   SELECT name FROM pets WHERE 'p1' <= ROW < 'p5' AND kind = 'cat' OR kind =^ 'rab';

@@ -1,6 +1,5 @@
 // Each test joined by AND is a condition of its own, since different cells may meet them. But the
-// engine searches an index for one condition only, and f >= 'a' AND f < 'b' would have it search
-// half of one. So such comparisons are put together wherever that cannot change the answer.
+// bounds on one column make an interval, as those on ROW do.
 #include "hql/match_plan.h"
 
 #include <algorithm>
@@ -9,7 +8,6 @@
 #include "geometry/predicate.h"
 #include "geometry/ruler.h"
 #include "hql/column_filters.h"
-#include "hql/options.h"
 #include "stele/limits.h"
 
 namespace stele::hql {
@@ -36,11 +34,15 @@ KeyRange ValuesOf(const Interval<Text>& interval) {
   return range;
 }
 
-// The comparisons of one column that are joined by AND.
-struct Comparisons {
+bool IsOneBound(const Match& match) {
+  const auto& [lower, upper, offset] = match.values;
+  return match.kind == Test::kValues && lower.has_value() != upper.has_value();
+}
+
+struct BoundedColumn {
   const ColumnPattern* column;
   const Family* family;
-  std::vector<KeyRange> ranges;
+  KeyRange values;
 };
 
 class MatchPlanner {
@@ -48,30 +50,25 @@ class MatchPlanner {
   MatchPlanner(const Context& context, const Target& target, ScanSpec& spec)
       : context_(context), target_(target), spec_(spec) {}
 
-  Result<std::vector<std::string>> Plan(const Where& where) && {
+  Status Plan(const Where& where) && {
     for (const std::vector<Match>& alternatives : where.matches) {
       std::vector<Filter> tests;
       for (const Match& match : alternatives) {
         STELE_ASSIGN_OR_RETURN(const Family* family,
                                FindTestedFamily(context_, target_, match.column));
         STELE_ASSIGN_OR_RETURN(Filter test, TestOf(match, *family));
-        if (match.kind == Test::kValues && alternatives.size() == 1) {
-          ComparisonsOf(match.column, *family).ranges.push_back(std::move(test.range));
+        if (alternatives.size() == 1 && IsOneBound(match)) {
+          Narrow(match.column, *family, test.range);
         } else {
           tests.push_back(InColumn(match.column, std::move(test)));
         }
       }
       if (!tests.empty()) spec_.row_conditions.push_back(Any(std::move(tests)));
     }
-    for (const Comparisons& comparisons : comparisons_) AddConditions(comparisons);
-    for (Filter& hint : hints_) {
-      // A join needs room for one of its own.
-      if (spec_.row_conditions.size() + 1 < kMaxRowConditions) {
-        spec_.row_conditions.push_back(std::move(hint));
-      }
+    for (const auto& [column, family, values] : bounded_) {
+      spec_.row_conditions.push_back(InColumn(*column, Filter::ValueIn(values)));
     }
-    if (where.nearest) STELE_RETURN_IF_ERROR(PlanNearest(*where.nearest));
-    return std::move(advice_);
+    return where.nearest ? PlanNearest(*where.nearest) : Status();
   }
 
  private:
@@ -137,58 +134,25 @@ class MatchPlanner {
     return {};
   }
 
-  Comparisons& ComparisonsOf(const ColumnPattern& column, const Family& family) {
-    const auto found = std::ranges::find_if(comparisons_, [&](const Comparisons& some) {
+  void Narrow(const ColumnPattern& column, const Family& family, const KeyRange& values) {
+    const auto found = std::ranges::find_if(bounded_, [&](const BoundedColumn& some) {
       return some.family == &family && some.column->kind == column.kind &&
              some.column->qualifier == column.qualifier;
     });
-    return found != comparisons_.end() ? *found
-                                       : comparisons_.emplace_back(Comparisons{&column, &family});
-  }
-
-  void AddConditions(const Comparisons& comparisons) {
-    const ColumnPattern& column = *comparisons.column;
-    const Family& family = *comparisons.family;
-    KeyRange common;
-    for (const KeyRange& range : comparisons.ranges) common = common.Intersect(range);
-    Filter in_common = InColumn(column, Filter::ValueIn(common));
-    const bool one_version =
-        spec_.max_versions == 1 || LimitOf(family.retention, Retention::Kind::kMaxVersions) == 1;
-    // Either one comparison implies the others, or there is only one cell to meet them.
-    if (std::ranges::count(comparisons.ranges, common) > 0 ||
-        (one_version && column.kind == Pattern::kExact)) {
-      spec_.row_conditions.push_back(std::move(in_common));
-      return;
-    }
-    for (const KeyRange& range : comparisons.ranges) {
-      spec_.row_conditions.push_back(InColumn(column, Filter::ValueIn(range)));
-    }
-    if (!family.value_index) return;
-    if (one_version && column.kind == Pattern::kFamily) {
-      // If no single cell meets them all then two do, and only one of those can lack a qualifier.
-      const Filter qualified = Filter::QualifierIn({KeyRange::After({}), {}});
-      hints_.push_back(Any({std::move(in_common), InColumn(column, qualified)}));
-      if (family.qualifier_index) return;
-    }
-    if (common.IsEmpty()) return;
-    advice_.push_back(fmt::format(
-        "different cells of {} may meet its comparisons, so only one of those can be searched for; "
-        "'a' <= f < 'b' is one range",
-        Quoted(family.name)));
+    if (found == bounded_.end()) return bounded_.push_back({&column, &family, values});
+    found->values = found->values.Intersect(values);
   }
 
   const Context& context_;
   const Target& target_;
   ScanSpec& spec_;
-  std::vector<Comparisons> comparisons_;
-  std::vector<Filter> hints_;  // Conditions that follow from the others, and suit an index better.
-  std::vector<std::string> advice_;
+  std::vector<BoundedColumn> bounded_;
 };
 
 }  // namespace
 
-Result<std::vector<std::string>> PlanMatches(const Context& context, const Target& target,
-                                             const Where& where, ScanSpec& spec) {
+Status PlanMatches(const Context& context, const Target& target, const Where& where,
+                   ScanSpec& spec) {
   return MatchPlanner(context, target, spec).Plan(where);
 }
 

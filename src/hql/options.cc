@@ -94,6 +94,18 @@ SchemaOptions Remembered(const Attributes& attributes, OptionScope scope) {
   return options.ok() ? *options : SchemaOptions();
 }
 
+// The tightest limit of that kind that `retention` is sure to enforce, or 0.
+int64_t LimitOf(const Retention& retention, Retention::Kind kind) {
+  if (retention.kind == kind) return retention.limit;
+  int64_t tightest = 0;
+  if (retention.kind != Retention::Kind::kUnion) return tightest;
+  for (const Retention& rule : retention.rules) {
+    const int64_t limit = LimitOf(rule, kind);
+    if (limit != 0 && (tightest == 0 || limit < tightest)) tightest = limit;
+  }
+  return tightest;
+}
+
 }  // namespace
 
 SchemaOptions Inherit(SchemaOptions own, const SchemaOptions& defaults, OptionScope scope) {
@@ -225,17 +237,6 @@ SchemaOptions OwnOptions(const Family& family, const SchemaOptions& group) {
   correct(&SchemaOptions::ttl_micros, LimitOf(family.retention, Retention::Kind::kMaxAge));
   correct(&SchemaOptions::oldest_first, family.order == VersionOrder::kOldestFirst);
   return own;
-}
-
-int64_t LimitOf(const Retention& retention, Retention::Kind kind) {
-  if (retention.kind == kind) return retention.limit;
-  int64_t tightest = 0;
-  if (retention.kind != Retention::Kind::kUnion) return tightest;
-  for (const Retention& rule : retention.rules) {
-    const int64_t limit = LimitOf(rule, kind);
-    if (limit != 0 && (tightest == 0 || limit < tightest)) tightest = limit;
-  }
-  return tightest;
 }
 
 bool IsExpressible(const Retention& retention) {

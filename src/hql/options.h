@@ -63,8 +63,6 @@ inline SchemaOptions EffectiveOptions(const AccessGroup& group, const SchemaOpti
   return Inherit(OwnOptions(group, table), table, OptionScope::kGroup);
 }
 
-// The tightest limit of that kind that `retention` is sure to enforce, or 0.
-int64_t LimitOf(const Retention& retention, Retention::Kind kind);
 // Whether MAX_VERSIONS and TTL can say exactly this.
 bool IsExpressible(const Retention& retention);
 

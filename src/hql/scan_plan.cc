@@ -89,7 +89,7 @@ Result<ScanPlan> ScanPlan::Make(const Context& context, const Target& target,
     spec.unit = target.unit();
   }
   STELE_RETURN_IF_ERROR(PlanCells(context, target, select, spec));
-  STELE_ASSIGN_OR_RETURN(plan.advice_, PlanMatches(context, target, select.where, spec));
+  STELE_RETURN_IF_ERROR(PlanMatches(context, target, select.where, spec));
   STELE_ASSIGN_OR_RETURN(spec.time, TimeRangeOf(context, target, select.where));
   STELE_RETURN_IF_ERROR(plan.PlanIntervals(context, target, select));
   return plan;

@@ -19,8 +19,6 @@ class ScanPlan {
 
   // Calls `scan` for each scan in the order of the result, until one fails.
   Status ForEachScan(const std::function<Status(ScanSpec)>& scan) const;
-  // How the query could be quicker, a sentence to an item.
-  const std::vector<std::string>& advice() const { return advice_; }
 
  private:
   explicit ScanPlan(const TableSchema& schema) : schema_(schema) {}
@@ -34,7 +32,6 @@ class ScanPlan {
   std::vector<Span> steps_;
   SpanSet allowed_;
   bool cuts_rows_ = false;  // The intervals are of cells.
-  std::vector<std::string> advice_;
 };
 
 }  // namespace stele::hql

@@ -38,21 +38,17 @@ def test_an_added_index_is_used_at_once(shell):
         assert examined(explain(shell, f"WHERE {test} NO_INDEX")) == ROWS
 
 
-def test_comparisons_make_one_search_where_that_gives_the_same_answer(embedded):
-    load(embedded, ", INDEX f, QUALIFIER INDEX f, INDEX h", "INDEX_NODE_SIZE 256")
-    for rest, is_one_range in {
-        "'500' <= h < '510'": True,
-        "h:q >= '500' AND h:q < '510' MAX_VERSIONS 1": True,
-        "h:q >= '500' AND h:q < '510'": False,
-        "h =^ '50' AND h < '510'": True,
-        "f >= '500' AND f < '510' MAX_VERSIONS 1": True,
-    }.items():
-        report = explain(embedded, f"WHERE {rest}")
+def test_the_bounds_of_a_column_make_one_search(embedded):
+    load(embedded, ", INDEX f, INDEX h", "INDEX_NODE_SIZE 256")
+    for tests in (
+        "'500' <= h < '510'",
+        "h:q >= '500' AND h:q < '510'",
+        "h =^ '50' AND h < '510'",
+        "f >= '400' AND f < '510' AND f > '499'",
+    ):
+        report = explain(embedded, f"WHERE {tests}")
         assert "returned 10 rows" in report
-        assert (examined(report) == 10) == is_one_range, rest
-        assert ("note: different cells of 'h'" in report) != is_one_range, rest
-    embedded.output("ALTER TABLE t MODIFY (h MAX_VERSIONS 1 TTL 99 DAYS)")
-    assert examined(explain(embedded, "WHERE h:q >= '500' AND h:q < '510'")) == 10
+        assert examined(report) == 10, tests
 
 
 def test_explain_counts_the_bytes_of_a_cold_search(embedded):
