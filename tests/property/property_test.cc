@@ -120,6 +120,36 @@ TEST(Property, AScanThatTurnsToAnIndexMidwayMissesNothing) {
   EXPECT_GT(tally.searches_after_scanning, tally.queries / 2);
 }
 
+// The halves share a file. One deletes its row and compacts away every trace of it, but the other
+// brings the file, and so the row's entries, into the merged tablet.
+TEST(Property, AMergedTabletFindsNoRowInTheOtherHalfsShareOfAFile) {
+  const auto apply = [](const char* row, Op op) {
+    return Step{0, Write{Apply{{row, {std::move(op)}}}}};
+  };
+  const Op put{.family = "f", .value = "POINT(1 1)"};
+  for (const char* deleted : {"a", "z"}) {
+    for (uint64_t choice = 0; choice < 27; ++choice) {
+      History history;
+      history.schema.unit = TimeUnit::kMicroseconds;
+      history.schema.families = {{.name = "f", .value_index = true, .spatial_index = true}};
+      history.steps = {apply("a", put),
+                       apply("z", put),
+                       {0, Maintain{Maintain::kSplit, "m"}},
+                       apply(deleted, {.kind = Op::kDeleteRow}),
+                       {0, Maintain{Maintain::kFlush}},
+                       {0, Maintain{Maintain::kCompactSome, deleted, choice}},
+                       {0, Maintain{Maintain::kMerge}},
+                       {0, Query{{.filter = Filter::ValueIs(put.value)}}},
+                       {0, Query{{.reversed = true, .filter = Filter::Intersects(put.value)}}},
+                       {0, Query{{.nearest = Nearest{Columns::Of("f"), "POINT(0 0)", 1}}}}};
+      Tally tally;
+      const std::optional<Divergence> found = Play(history, tally);
+      ASSERT_FALSE(found) << Describe(history) << found.value_or(Divergence()).what;
+      EXPECT_EQ(tally.searches_of_files, 3U);
+    }
+  }
+}
+
 // The memtable merges some number of writes, dropping all versions but one. The replay flushes
 // after each write instead.
 TEST(Property, AReplayRevivesNoPushedOutVersion) {
