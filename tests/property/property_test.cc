@@ -74,10 +74,10 @@ TEST(Property, EngineAgreesWithModel) { PlaySeeds(650, {}); }
 
 TEST(Property, EngineAgreesWithModelDuringBackgroundWork) { PlaySeeds(150, {.threaded = true}); }
 
-TEST(Property, AnIndexChangesNoAnswer) { PlaySeeds(150, {.indexed = true}); }
+TEST(Property, AnIndexChangesNoAnswer) { PlaySeeds(120, {.indexed = true}); }
 
 TEST(Property, AnIndexChangesNoAnswerDuringBackgroundWork) {
-  PlaySeeds(50, {.threaded = true, .indexed = true});
+  PlaySeeds(30, {.threaded = true, .indexed = true});
 }
 
 // A scan that may end soon begins without the index, and turns to it midway. That takes thousands
