@@ -1,5 +1,6 @@
 #include "hbase/read_terms.h"
 
+#include <type_traits>
 #include <utility>
 
 #include "base/errors.h"
@@ -25,7 +26,8 @@ Outcome ToSpec(const Read& read, bool reversed, const TableSchema& schema, ScanS
               .filter = read.filter(),
               .store_offset = read.store_offset(),
               .reversed = reversed,
-              .cache_blocks = read.cache_blocks()};
+              .cache_blocks = read.cache_blocks(),
+              .is_scan = std::is_same_v<Read, pb::Scan>};
   if (read.has_store_limit()) query.store_limit = read.store_limit();
   for (const pb::Column& column : read.column()) {
     STELE_RETURN_IF_THROWN(CheckFamily(column.family(), schema));

@@ -15,6 +15,10 @@ namespace stele::hbasefilter {
 inline constexpr size_t kMaxDepth = 1000;
 inline constexpr size_t kMaxNodes = 1'000'000;
 
+// FilterList's operators.
+inline constexpr int32_t kMustPassAll = 1;
+inline constexpr int32_t kMustPassOne = 2;
+
 // Where in a tree a filter stands.
 struct Setting {
   Reading& reading;

@@ -194,8 +194,6 @@ class OrList final : public List {
 }  // namespace
 
 Result<NodePtr> MakeList(Message message, Setting setting) {
-  constexpr int32_t kMustPassAll = 1;
-  constexpr int32_t kMustPassOne = 2;
   const int32_t op = message.Int32(1);
   if (op != kMustPassAll && op != kMustPassOne) return Invalid("FilterList has no operator {}", op);
   std::vector<NodePtr> children;

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "hbasefilter/dialect.h"
 #include "hbasefilter/program.h"
+#include "hbasefilter/row_conditions.h"
 #include "hbasemodel/descriptor.h"
 
 namespace stele::hbase {
@@ -91,6 +92,9 @@ Status AddSieve(const Query& query, const TableSchema& schema, ScanSpec& spec) {
   }
   if (facts.judges_cells || program.TrimsRows()) spec.max_versions = kAllVersions;
   spec.sieve = {SieveProgram::Dialect::kHBase, program.Encode()};
+  if (query.is_scan && facts.judges_cells) {
+    spec.row_conditions = hbasefilter::RowConditionsOf(query.filter, query.columns, schema);
+  }
   return {};
 }
 

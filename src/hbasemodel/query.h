@@ -26,6 +26,7 @@ struct Query {
   uint32_t store_offset = 0;
   bool reversed = false;
   bool cache_blocks = true;
+  bool is_scan = false;  // Only a scan has a use for indexes.
 };
 
 // HBase's range from `from` up to but not including `to`. Its default, from 0 to the greatest

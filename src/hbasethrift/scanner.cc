@@ -33,6 +33,7 @@ Scanner::Scanner(const Backing& backing, std::string_view table, const thriftapi
       cells_per_result_(scan.batchSize > 0 ? scan.batchSize : std::numeric_limits<size_t>::max()) {
   hbase::Query query =
       NewQuery(table_, scan.columns, scan.__isset.timestamp ? scan.timestamp : kLatest, attributes);
+  query.is_scan = true;
   query.reversed = scan.reversed;
   query.cache_blocks = !scan.__isset.cacheBlocks || scan.cacheBlocks;
   std::string filter;

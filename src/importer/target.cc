@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/coding.h"
 #include "base/errors.h"
 #include "base/guid.h"
 #include "stele/limits.h"
@@ -11,6 +12,7 @@ namespace {
 
 // A longer row is written in several mutations.
 constexpr size_t kMutationBytes = size_t{256} << 10;
+constexpr size_t kMaxUnflushedKeyBytes = size_t{8} << 20;
 
 Status CheckFits(const Description& source, const TableSchema& schema) {
   if (schema.unit == TimeUnit::kMilliseconds && source.schema.unit != schema.unit) {
@@ -110,16 +112,27 @@ Status CellWriter::Add(std::string_view row, const Cell& cell) {
 
 Status CellWriter::Flush() {
   STELE_RETURN_IF_ERROR(Send());
-  return writer_.Flush();
+  STELE_RETURN_IF_ERROR(WithRow(writer_.Flush()));
+  unflushed_rows_.Clear();
+  return {};
 }
 
 Status CellWriter::Send() {
   if (mutation_.empty()) return {};
-  STELE_RETURN_IF_ERROR(writer_.Add(mutation_));
+  const size_t tag = unflushed_rows_.size();
+  unflushed_rows_.AppendString(mutation_.row());
+  STELE_RETURN_IF_ERROR(WithRow(writer_.Add(mutation_, tag)));
   tally_.cells += std::exchange(unsent_cells_, 0);
   tally_.bytes += mutation_.bytes();
   mutation_.Reset(std::string(mutation_.row()));
-  return {};
+  return unflushed_rows_.size() < kMaxUnflushedKeyBytes ? Status() : Flush();
+}
+
+Status CellWriter::WithRow(const Status& status) const {
+  const std::optional<uint64_t> tag = writer_.failed_tag();
+  if (status.code() != Code::kInvalidArgument || !tag) return status;
+  ByteReader keys(unflushed_rows_.view().substr(*tag));
+  return status.WithContext("row " + Quoted(keys.String()));
 }
 
 Status CellWriter::Write(const Cell& cell, FamilyKind kind) {

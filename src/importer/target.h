@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/buffer.h"
 #include "importer/garbage.h"
 #include "importer/transfer.h"
 #include "stele/database.h"
@@ -54,11 +55,14 @@ class CellWriter : public CellSink {
 
  private:
   Status Send();
+  // Adds to a failure of the writer the row that was refused, if that is the cause.
+  Status WithRow(const Status& status) const;
   Status Write(const Cell& cell, FamilyKind kind);
 
   const Target& target_;
   Tally& tally_;
   BufferedWriter writer_;
+  Buffer unflushed_rows_;  // Their keys. A mutation's tag is where its own begins.
   Mutation mutation_;
   GarbageJudge judge_;
   uint64_t unsent_cells_ = 0;

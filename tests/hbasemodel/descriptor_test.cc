@@ -157,6 +157,22 @@ TEST(Descriptor, LeavesTheAttributesOfOtherInterfaces) {
               ::testing::IsSupersetOf(schema.families[0].attributes));
 }
 
+TEST(Descriptor, LeavesIndexesAsTheyAre) {
+  TableSchema schema = ForeignSchema({.name = "f",
+                                      .value_index = true,
+                                      .qualifier_index = true,
+                                      .spatial_index = true,
+                                      .dimensions = 3});
+  schema.groups[0].index_node_bytes = 512;
+  schema = Applied(OneFamily({{"VERSIONS", "7"}, {"COMPRESSION", "GZ"}}), schema);
+  const Family& family = schema.families.at(0);
+  EXPECT_EQ(family.retention, Retention::MaxVersions(7));
+  EXPECT_TRUE(family.value_index && family.qualifier_index && family.spatial_index);
+  EXPECT_EQ(family.dimensions, 3U);
+  EXPECT_EQ(schema.groups.at(0).codec, Codec::kZstd);
+  EXPECT_EQ(schema.groups.at(0).index_node_bytes, 512U);
+}
+
 TEST(Descriptor, KeepsTheVersionsThatHBaseWould) {
   const Attributes values = {{"VERSIONS", "4"}, {"MIN_VERSIONS", "2"}, {"TTL", "10"}};
   const Retention rule = Applied(OneFamily(values)).families[0].retention;

@@ -108,6 +108,20 @@ def test_catching_up_and_mending(either, target):
     assert target.cells(path(table)) == [old[0], new, old[1], backdated]
 
 
+def test_a_value_that_is_not_a_shape_stops_the_import(own, target):
+    table = own.create_table(fresh_instance())
+    target.copy(url(table))
+    target.hql(f"ALTER TABLE '{path(table)}' ADD (SPATIAL INDEX g)")
+    good = [(b"%d" % i, "g", b"q", 1, b"POINT(%d 0)" % i) for i in range(5)]
+    put(table, [*good, (b"2x", "g", b"q", 1, b"POINT(1")])
+    message = target.error(url(table))
+    assert "row '2x': cannot put 'POINT(1' in column family 'g', which has a spatial" in message
+    assert set(good[:3]) <= set(target.cells(path(table))) <= set(good)
+    table.write(b"2x", {"delete_from_row": {}})
+    target.copy(url(table))
+    assert target.cells(path(table)) == good
+
+
 def test_a_sum_is_never_counted_twice(either, target):
     table = either.create_table(fresh_instance(), {"f": {}, "s.1": aggregate("sum"), "sx1": {}})
     t = now()
