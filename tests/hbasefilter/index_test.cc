@@ -107,6 +107,7 @@ TEST_F(Indexes, AreLeftAloneWhereTheyCouldChangeTheAnswer) {
            "SingleColumnValueFilter('g', 'q', =, 'binary:v07', true, true)"s,
            "ValueFilter(=, 'binary:v07')"s,
            "PageFilter(2) AND " + seven_,
+           "PageFilter(2) AND (" + seven_ + " OR " + seven_ + ")",
            "WHILE " + seven_,
            "SKIP " + seven_,
            seven_ + " OR ValueFilter(=, 'binary:same')",

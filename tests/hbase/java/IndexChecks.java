@@ -9,6 +9,7 @@ import org.apache.hadoop.hbase.client.Append;
 import org.apache.hadoop.hbase.client.CheckAndMutate;
 import org.apache.hadoop.hbase.client.ColumnFamilyDescriptorBuilder;
 import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.client.RetriesExhaustedWithDetailsException;
 import org.apache.hadoop.hbase.client.RowMutations;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
@@ -77,14 +78,16 @@ final class IndexChecks extends ClientChecksBase {
         CheckAndMutate.newBuilder(b("checked")).ifNotExists(Z, Q).build(put("checked", "z:q=no"));
     expectRefusal(SHAPELESS, () -> table.checkAndMutate(checked));
     RowMutations both = RowMutations.of(List.of(put("both", "a:q=1"), put("both", "z:q=no")));
-    expectRefusal(SHAPELESS, () -> table.mutateRow(both));
+    var failures = Support.assertThrows(
+        RetriesExhaustedWithDetailsException.class, () -> table.mutateRow(both));
+    expectRefusal(SHAPELESS, () -> { throw(Exception) failures.getCause(0); });
     Append append = new Append(b("appended")).addColumn(Z, Q, b("POINT(1 2)"));
     expectRefusal("cannot increment or append", () -> table.append(append));
 
     Object[] results = failingBatch(put("1", "z:q=POINT(1 2)"), append, checked,
         put("2", "z:q=POINT(3 4)"), put("3", "z:q=POINT(1"), put("4", "z:q=POINT(5 6)"));
     for (int i : new int[] {1, 2, 4}) {
-      expectRefusal("spatial index", () -> { throw (Exception) results[i]; });
+      expectRefusal("spatial index", () -> { throw(Exception) results[i]; });
     }
     expect("1 2 4", rows(table, new Scan()));
   }
