@@ -6,6 +6,7 @@
 #include <clocale>
 #include <cwchar>
 #include <cwctype>
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -346,6 +347,14 @@ class HeadSurveyor {
     if (names.size() > width) {
       return Invalid("{}: --names has {} names, and the rows have {} field{}; see --separator",
                      name_, names.size(), width, width == 1 ? "" : "s");
+    }
+    if (const SampleRow& first = reading.rows.front();
+        lacks_header() && first.filled == 1 &&
+        Commonest(reading.rows, std::mem_fn(&SampleRow::filled)) > 2) {
+      options_.warn(
+          fmt::format("{0}:{1}: {2} is taken for a record; if it is a title, give --names and "
+                      "--header-line {1}",
+                      name_, first.line, Quoted(first.text)));
     }
     survey.header = names;
     survey.header.resize(width);

@@ -4,13 +4,15 @@
 #include <array>
 
 #include "base/errors.h"
+#include "hql/text.h"
 #include "records/json_outline.h"
 #include "records/tree_window.h"
 
 namespace stele::records {
 
 bool IsFeature(std::string_view text) {
-  return JsonMembers(text).Find("type").starts_with(R"("Feature")") &&
+  constexpr std::string_view kType = R"("Feature")";
+  return hql::EqualsIgnoringCase(JsonMembers(text).Find("type").substr(0, kType.size()), kType) &&
          !JsonMembers(text).Find(kGeometryName).empty();
 }
 

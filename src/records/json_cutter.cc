@@ -165,7 +165,10 @@ Result<JsonPiece> JsonCutter::Next() {
   window_.Drop(at);
   piece.records.reserve(spans.size());
   for (const Span& span : spans) {
-    piece.records.push_back({input().name(), span.line, {text + span.begin, span.size}});
+    ++records_;
+    const bool shares_line = std::exchange(last_record_line_, span.line) == span.line;
+    piece.records.push_back(
+        {input().name(), span.line, {text + span.begin, span.size}, shares_line ? records_ : 0});
   }
   return piece;
 }

@@ -58,6 +58,8 @@ class JsonCutter {
   bool has_features_ = false;  // In the collection that is open.
   std::string crs_;
   uint64_t line_;
+  uint64_t records_ = 0;
+  uint64_t last_record_line_ = 0;
   bool is_done_ = false;
 };
 

@@ -209,9 +209,12 @@ class ObjectParser {
 
   // Indentation would be most of its bytes. It is checked first, or [1 2] would become [12].
   bool AddShape(std::string_view name, std::string_view text) {
-    if (!Check(checker_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).error())) {
-      return false;
+    const auto error =
+        checker_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).error();
+    if (error == simdjson::TAPE_ERROR) {
+      return Refuse("the geometry is malformed JSON: it has a word such as NaN, or a stray mark");
     }
+    if (!Check(error)) return false;
     size_t size = 0;
     scratch_.resize(text.size() + kJsonPaddingBytes);
     if (!Check(simdjson::minify(text.data(), text.size(), scratch_.data(), size))) return false;
@@ -264,7 +267,7 @@ class ObjectParser {
   }
 
   bool FinishFeature(std::string_view text) {
-    if (feature_.type != "Feature") {
+    if (!hql::EqualsIgnoringCase(feature_.type, "Feature")) {
       if (!feature_.has_coordinates) {
         return Refuse(feature_.type.empty()
                           ? "a Feature needs \"type\": \"Feature\"; --format jsonl --plain-names "

@@ -17,7 +17,8 @@ std::string AsLines(std::string text) {
 }  // namespace
 
 std::string Located(const Origin& origin, std::string_view reason) {
-  return hql::Printable(fmt::format("{}:{}: {}", origin.source, origin.line, reason));
+  const std::string which = origin.number == 0 ? "" : fmt::format("record {}: ", origin.number);
+  return hql::Printable(fmt::format("{}:{}: {}{}", origin.source, origin.line, which, reason));
 }
 
 void RejectedRecords::Add(const Chunk& chunk, const Origin& origin, std::string_view reason) {

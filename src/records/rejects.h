@@ -60,7 +60,7 @@ class RejectsFile final : public RejectSink {
   std::string header_;  // The last that was written.
 };
 
-// "FILE:LINE: reason"
+// "FILE:LINE: reason", or "FILE:LINE: record NUMBER: reason"
 std::string Located(const Origin& origin, std::string_view reason);
 
 }  // namespace stele::records

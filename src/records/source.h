@@ -38,6 +38,7 @@ struct Origin {
   std::string_view source;  // The file's name.
   uint64_t line = 0;        // Where the record starts, from 1.
   std::string_view text;    // The record as it stands in its chunk, with no line end.
+  uint64_t number = 0;      // Which of the file's records it is, if the line does not tell.
 };
 
 struct RawRecord {

@@ -112,6 +112,23 @@ def test_every_type_is_what_the_servers_own_client_prints(maria, db):
     assert db.load(url(maria), "--verify")["verify"]["same"] == 6
 
 
+def test_coordinates_and_geometries_get_a_spatial_index(maria, db):
+    maria.sql("CREATE TABLE t (id INT PRIMARY KEY, x DOUBLE, y DECIMAL(9, 6), g GEOMETRY)")
+    maria.sql("INSERT INTO t VALUES (1, 10.75, 59.91, POINT(1, 2)), (2, NULL, NULL, NULL)")
+    for _ in range(2):  # The second replaces the rows of the first.
+        db.load(url(maria), "--point", "x,y")
+    assert db.rows()["1"]["geometry:"] == "POINT(10.75 59.91)"
+    db.load(
+        *query(maria, "SELECT id, ST_AsBinary(g) g FROM t"),
+        "--key",
+        "id",
+        "--spatial-index",
+        "g",
+        table="w",
+    )
+    assert db.hql("SELECT g FROM w WHERE INTERSECTS(g, 'POINT(1 2)') KEYS_ONLY") == b"1\n"
+
+
 def test_floats_keep_every_bit(maria):
     def single(number):
         return struct.pack("f", float(number))

@@ -54,6 +54,7 @@ FORMS = {
         json.dumps(collection(some)) for some in ([], FEATURES[:1], FEATURES[1:])
     ),
     "lines": "\n".join(map(json.dumps, FEATURES)),
+    "lower case": "\n".join(map(json.dumps, FEATURES)).replace("Feature", "feature"),
     "array": json.dumps(FEATURES),
     "objects": "".join(json.dumps(one, indent=2) for one in FEATURES),
     "sequence": f"\x1e{json.dumps(FEATURES[0])}\n\x1e\x1e{json.dumps(FEATURES[1], indent=1)}\n",
@@ -144,6 +145,7 @@ BAD_FEATURES = {
     feature(id=[1]): "string or a number",
     feature(properties=[1]): "properties must be",
     feature().replace("10.75", "1 0.75"): "malformed",
+    feature().replace("10.75", "NaN"): "such as NaN",
     '{"geometry": null}': 'needs "type"',
 }
 
@@ -159,6 +161,7 @@ def test_bad_features_are_named_and_set_aside(db, write, tmp_path):
     for line, (given, reason) in enumerate(zip(reasons, BAD_FEATURES.values(), strict=True), 4):
         assert f"a.json:{line}: " in given and reason in given
     assert "a.json:4: " in db.refusal(path, "--verify")
+    assert "b.json:1: record 2: " in refused(write("b.json", path.read_text().replace("\n", "")))
 
 
 @pytest.mark.parametrize(

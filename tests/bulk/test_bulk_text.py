@@ -205,6 +205,13 @@ def test_a_file_with_no_header_is_given_names(write, delimiter):
     assert mapped(headed, "--names", "id,name,price,note", "--header-line", 1) == records(TABLE)
 
 
+def test_a_title_above_records_with_no_header_gets_a_warning(write):
+    path = write("f.csv", "Prices,,,\n" + written(TABLE[1:]))
+    names = ["--names", "id,name,price,note"]
+    assert "if it is a title, give --names and --header-line 1" in dry(path, *names)["warnings"][0]
+    assert mapped(path, *names, "--header-line", 1) == records(TABLE)
+
+
 def test_a_first_line_of_measurements_is_no_header(write):
     path = write("f.txt", "1\tOslo\t59.91273\n2\tSuva\t-18.14161\n")
     assert "looks like data. If there is no header, give --names" in refused(path)
