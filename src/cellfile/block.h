@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/prefetch.h"
 #include "model/piece.h"
 
 namespace stele {
@@ -32,6 +33,11 @@ class Block {
   uint32_t count() const { return count_; }
   std::string_view key(uint32_t index) const { return Part(index, 0); }
   std::string_view body(uint32_t index) const { return Part(index, sizeof(uint32_t)); }
+
+  // Asks the processor for what says where an item's key and body are.
+  void PrefetchPlace(uint32_t index) const {
+    Prefetch(reinterpret_cast<uintptr_t>(ends_ + kEndsBytes * index), 2 * kEndsBytes);
+  }
 
   // The first index for which `is_before` is false. It must be true of a prefix only.
   template <typename Predicate>

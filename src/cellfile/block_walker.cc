@@ -23,21 +23,20 @@ uint32_t Search(const Block& index, const BlockWalker::Target& target) {
   return before == 0 ? 0 : before - 1;
 }
 
-bool Reaches(const Block& index, uint32_t item, uint64_t row) {
-  return IndexEntry::Decode(index.body(item)).Reaches(row);
-}
+}  // namespace
 
-// The item in which the row with that number starts. It tries `guess` first.
-uint32_t SearchRow(const Block& index, uint64_t row, uint32_t guess) {
-  if (guess < index.count() && Reaches(index, guess, row) &&
-      (guess + 1 == index.count() || !Reaches(index, guess + 1, row))) {
-    return guess;
+uint32_t ItemOfRow(const Block& index, uint64_t row, uint32_t guess) {
+  const auto reaches = [&](uint32_t item) {
+    return item < index.count() && IndexEntry::Decode(index.body(item)).FirstWholeRow() <= row;
+  };
+  if (reaches(guess)) {
+    if (!reaches(guess + 1)) return guess;
+    if (!reaches(guess + 2)) return guess + 1;
+  } else if (guess > 0 && guess < index.count() && reaches(guess - 1)) {
+    return guess - 1;
   }
-  const auto reaches = [&](uint32_t item) { return Reaches(index, item, row); };
   return std::max(index.PartitionPoint(reaches), 1U) - 1;
 }
-
-}  // namespace
 
 void BlockLoader::Attach(const CellFile& file, FileReadOptions options) {
   file_ = &file;
@@ -154,8 +153,8 @@ Status BlockWalker::Last() { return LocateOffset(loader_.file().data_bytes_); }
 Status BlockWalker::LocateRow(uint64_t number) {
   const CellFile& file = loader_.file();
   if (!file.damage_.ok()) return file.damage_;
-  STELE_RETURN_IF_ERROR(EnterPartition(SearchRow(file.summary_, number, partition_number_)));
-  block_number_ = SearchRow(index_, number, block_number_);
+  STELE_RETURN_IF_ERROR(EnterPartition(file.PartitionOfRow(number)));
+  block_number_ = ItemOfRow(index_, number, block_number_);
   return {};
 }
 

@@ -18,6 +18,9 @@ struct FileReadOptions {
   StoreReads* tally = nullptr;  // If given, its reads are added.
 };
 
+// The item of a partition's index in whose block a row starts. Quickest if that is near `guess`.
+uint32_t ItemOfRow(const Block& index, uint64_t row, uint32_t guess);
+
 // Reads blocks that missed the cache, and reads ahead once they come in sequence.
 class BlockLoader {
  public:

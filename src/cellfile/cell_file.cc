@@ -40,6 +40,15 @@ bool CellFile::Lacks(const index::Name& name) const {
   return std::ranges::binary_search(properties_.families, name.family) && FindTree(name) == nullptr;
 }
 
+// It does not branch on what it reads.
+uint32_t CellFile::PartitionOfRow(uint64_t number) const {
+  uint32_t first = 0;
+  for (uint32_t count = summary_.count(); count > 1; count -= count / 2) {
+    first += count / 2 * static_cast<uint32_t>(first_rows_[first + count / 2] <= number);
+  }
+  return first;
+}
+
 Status CellFile::Damaged(std::string_view what) const { return Corruption("{}: {}", name_, what); }
 
 Status CellFile::ReadSummary(Store& store, uint64_t expected_bytes) {
@@ -69,6 +78,13 @@ Status CellFile::ReadSummary(Store& store, uint64_t expected_bytes) {
     return Damaged("its summary is malformed");
   }
   summary_ = Block(summary_bytes_);
+  for (uint32_t partition = 0; partition < summary_.count(); ++partition) {
+    first_rows_.push_back(IndexEntry::Decode(summary_.body(partition)).FirstWholeRow());
+  }
+  first_rows_.push_back(properties_.rows);
+  if (first_rows_.front() != 0 || !std::ranges::is_sorted(first_rows_)) {
+    return Damaged("its summary numbers its rows wrongly");
+  }
   partitions_ = std::vector<CacheSlot>(summary_.count());
   trees_ = std::move(trees);
   inner_nodes_ = std::vector<CacheSlot>(trees_.size());

@@ -13,6 +13,12 @@
 
 namespace stele {
 
+// The rows of a file with numbers from `first` up to but not including `end`.
+struct RowNumbers {
+  uint64_t first = 0;
+  uint64_t end = 0;
+};
+
 // An open cell file (cellfile/format.h). Thread-safe; read it through a FileCursor.
 class CellFile {
  public:
@@ -46,6 +52,12 @@ class CellFile {
   // Whether it has cells that the index should cover, and no tree for them.
   bool Lacks(const index::Name& name) const;
 
+  // The partition in which a row starts, and the rows that start in one. REQUIRES: no damage().
+  uint32_t PartitionOfRow(uint64_t number) const;
+  RowNumbers RowsOfPartition(uint32_t partition) const {
+    return {first_rows_[partition], first_rows_[partition + 1]};
+  }
+
   // Where the partitions end.
   uint64_t data_bytes() const { return data_bytes_; }
   uint64_t tree_bytes() const {
@@ -57,6 +69,7 @@ class CellFile {
   friend class BlockLoader;
   friend class BlockWalker;
   friend class FileTree;
+  friend class RowFetcher;
   friend class RowLoader;
   friend class RowPrefetcher;
 
@@ -72,6 +85,7 @@ class CellFile {
   std::string summary_bytes_;
   Block summary_;
   mutable std::vector<CacheSlot> partitions_;
+  std::vector<uint64_t> first_rows_;  // Of each partition, and then the number of all rows.
   std::vector<TreePlace> trees_;
   mutable std::vector<CacheSlot> inner_nodes_;  // For each tree.
 };

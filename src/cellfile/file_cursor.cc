@@ -98,7 +98,7 @@ Result<RowNumbers> FileCursor::NumbersAround(std::string_view start, std::string
   if (!end.empty() && end <= properties.last_row) {
     STELE_RETURN_IF_ERROR(rows_.Locate({.row = end, .inclusive = false}));
     STELE_ASSIGN_OR_RETURN(const bool moved, rows_.Next());
-    if (moved) numbers.end = rows_.index_entry().row + (rows_.index_entry().column ? 1 : 0);
+    if (moved) numbers.end = rows_.index_entry().FirstWholeRow();
   }
   return numbers;
 }

@@ -18,12 +18,6 @@ struct RowProbe {
   std::span<const uint64_t> column_hashes;
 };
 
-// The rows of a file with numbers from `first` up to but not including `end`.
-struct RowNumbers {
-  uint64_t first = 0;
-  uint64_t end = 0;
-};
-
 // A position among a file's rows, for one thread. The row's key and first piece last until it
 // moves. After an error, it must be attached again.
 class FileCursor final : public PieceSource {

@@ -14,6 +14,7 @@ constexpr uint64_t kMaxGapBytes = uint64_t{32} << 10;
 constexpr uint64_t kMaxReadBytes = uint64_t{512} << 10;
 // Of leaves that it holds on to, whatever the cache does.
 constexpr size_t kMaxHeldBytes = size_t{2} << 20;
+constexpr size_t kPrefetchedBytes = 4096;
 
 }  // namespace
 
@@ -63,9 +64,12 @@ Status FileTree::Visit(std::span<const uint32_t> leaves, const LeafVisitor& visi
   for (size_t first = 0; first < leaves.size(); first += at_a_time) {
     const auto some = leaves.subspan(first, std::min(at_a_time, leaves.size() - first));
     blocks.clear();
+    for (const uint32_t leaf : some) inner_->children()[leaf].Prefetch(0);
     for (const uint32_t leaf : some) blocks.push_back(inner_->children()[leaf].Find());
     STELE_RETURN_IF_ERROR(LoadMissing(some, blocks));
+    PrefetchTail(blocks.front()->bytes(), kPrefetchedBytes);
     for (size_t i = 0; i < some.size(); ++i) {
+      if (i + 1 < some.size()) PrefetchTail(blocks[i + 1]->bytes(), kPrefetchedBytes);
       if (!visit(first + i, blocks[i]->bytes())) return Malformed(place_.LeafAt(some[i]));
     }
   }

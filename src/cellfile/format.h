@@ -49,8 +49,8 @@ struct IndexEntry {
   uint64_t row = 0;  // How many rows of the file come before the block's first.
   std::optional<ColumnKey> column;
 
-  // Whether the row with that number starts in this block or a later one.
-  bool Reaches(uint64_t number) const { return row < number || (row == number && !column); }
+  // The number of the first row that starts in this block or a later one.
+  uint64_t FirstWholeRow() const { return row + (column ? 1 : 0); }
   std::string Encode() const;
   // Nonsense gives an extent that no read accepts.
   static IndexEntry Decode(std::string_view body);

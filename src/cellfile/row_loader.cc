@@ -16,22 +16,11 @@ constexpr uint64_t kMaxReadBytes = uint64_t{448} << 10;
 // What is loaded must stay until it is used, in a queue that has a tenth of the cache.
 constexpr size_t kCacheBytesPerPartition = size_t{8} << 20;
 
-uint64_t FirstRowOf(const IndexEntry& entry) { return entry.row + (entry.column ? 1 : 0); }
-
 }  // namespace
 
 size_t RowLoader::MostPartitions() const {
   if (policy_ == CachePolicy::kNever) return 0;
   return std::min(ReadMeans::kReadsAtOnce, file_.cache_.capacity_bytes() / kCacheBytesPerPartition);
-}
-
-RowNumbers RowLoader::PartitionOf(uint64_t row) const {
-  const Block& summary = file_.summary_;
-  const auto entry = [&summary](uint32_t item) { return IndexEntry::Decode(summary.body(item)); };
-  const uint32_t next =
-      summary.PartitionPoint([&](uint32_t item) { return entry(item).Reaches(row); });
-  return {next == 0 ? 0 : std::min(FirstRowOf(entry(next - 1)), row),
-          next == summary.count() ? UINT64_MAX : std::max(FirstRowOf(entry(next)), row + 1)};
 }
 
 Status RowLoader::LoadSome(RowNumbers within, bool reversed) {
@@ -41,7 +30,7 @@ Status RowLoader::LoadSome(RowNumbers within, bool reversed) {
     const std::optional<index::RowNumber> row =
         reversed ? rows_.LastIn(within.first, within.end) : rows_.FirstIn(within.first, within.end);
     if (!row) break;
-    const RowNumbers all = PartitionOf(*row);
+    const RowNumbers all = file_.RowsOfPartition(file_.PartitionOfRow(*row));
     parts.push_back({std::max(all.first, within.first), std::min(all.end, within.end)});
     reversed ? within.end = all.first : within.first = all.end;
   }

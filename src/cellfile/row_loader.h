@@ -24,8 +24,6 @@ class RowLoader {
 
  private:
   size_t MostPartitions() const;
-  // The numbers of the rows that start in a partition.
-  RowNumbers PartitionOf(uint64_t row) const;
   Status LoadPartition(RowNumbers within, StoreReads& tally) const;
 
   const CellFile& file_;

@@ -1,5 +1,8 @@
 #include "geometry/ruler.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/errors.h"
 #include "geometry/globe.h"
 #include "geometry/plane.h"
@@ -25,8 +28,19 @@ class PlaneRuler final : public Ruler {
     return std::max(gap, prepared_->DistanceTo(value_));
   }
 
+  // A little less than Gap, which has to allow for squares that a double cannot hold, and is slow.
   double LeastDistanceTo(const Bounds& bounds) const override {
-    return Gap(origin_.bounds, bounds);
+    const Bounds& own = origin_.bounds;
+    double sum = 0;
+    for (uint32_t axis = 0; axis < own.dimensions; ++axis) {
+      const double apart =
+          std::max(own.low[axis] - bounds.high[axis], bounds.low[axis] - own.high[axis]);
+      const double overlap = std::max(apart, -1.0);
+      const double gap = (overlap + std::abs(overlap)) / 2;  // Or 0, with no branch to mispredict.
+      sum += gap * gap;
+    }
+    const bool is_sound = sum < 1e300 && (sum == 0 || sum > 1e-300);
+    return is_sound ? std::sqrt(sum) * (1 - 1e-14) : Gap(own, bounds);
   }
 
  private:

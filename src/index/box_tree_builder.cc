@@ -11,6 +11,7 @@
 
 #include "base/errors.h"
 #include "index/box_nodes.h"
+#include "index/select.h"
 #include "index/tree_builder.h"
 
 namespace stele::index {
@@ -128,9 +129,8 @@ class BoxTreeBuilder final : public TreeBuilder {
     if (items.size() <= per_leaf_) return WriteLeaf(items);
     const size_t each = UnderEachChild(items.size());
     const size_t left = (items.size() + each - 1) / each / 2 * each;
-    const size_t axis = WidestAxis(items);
-    std::ranges::nth_element(items, items.begin() + static_cast<ptrdiff_t>(left), {},
-                             [axis](const Item& item) { return item.Centre(axis); });
+    SelectLeast(items, left,
+                [axis = WidestAxis(items)](const Item& item) { return item.Centre(axis); });
     STELE_RETURN_IF_ERROR(Tile(items.first(left)));
     return Tile(items.subspan(left));
   }

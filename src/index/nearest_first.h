@@ -37,12 +37,18 @@ class NearestFirst {
 
   struct Item {
     double distance;
-    uint32_t height;  // 0 for an entry, 1 for a leaf.
+    uint32_t height;  // 0 for the nearest entry of an open leaf, and 1 for a leaf.
     uint32_t source;
-    uint32_t number;  // Of the row, or within its level.
+    uint32_t number;  // In open_leaves_, or within its level.
   };
 
-  void Push(const Box& box, Item item, double most);
+  // Few of a leaf's entries are ever wanted, so they stay in a heap of their own. Each is a
+  // distance, rounded down to a float, above a row.
+  using Entries = std::vector<uint64_t>;
+
+  void SetAxis(uint32_t axis, float low, float high);
+  void Push(const Item& item, double most);
+  void PushNearestOf(uint32_t open_leaf, uint32_t source, double most);
   void OpenInner(uint32_t source, uint32_t level, uint32_t parent, double most);
   Status OpenLeaf(const Item& leaf, double most);
 
@@ -50,6 +56,7 @@ class NearestFirst {
   geometry::Bounds bounds_{.dimensions = ruler_.dimensions(), .empty = false};
   std::vector<Source> sources_;
   std::vector<Item> heap_;
+  std::vector<Entries> open_leaves_;
   uint64_t visited_nodes_ = 0;
 };
 

@@ -30,23 +30,27 @@ class NearestRows::IndexWalk {
   }
 
   // Takes one entry, if one lies within `distance`. It may lead to no row, which then has no parts.
-  Result<bool> Next(double distance) {
+  // At least `needed` more will be taken, if there are so many.
+  Result<bool> Next(double distance, uint64_t needed) {
     lookup_.Release();
-    STELE_ASSIGN_OR_RETURN(const auto hit, entries_.Next(distance));
-    if (!hit) return false;
-    if (hit->row < wanted_[hit->tree].first || hit->row >= wanted_[hit->tree].end) return true;
-    const TabletTree& tree = trees_[hit->tree];
+    if (hits_.empty()) {
+      STELE_ASSIGN_OR_RETURN(const bool found, TakeHits(distance, needed));
+      if (hits_.empty()) return found;
+    }
+    const index::NearestFirst::Hit hit = hits_.back();
+    hits_.pop_back();
+    const TabletTree& tree = trees_[hit.tree];
     if (tree.file == nullptr) {
-      key_ = tree.memtable->write(hit->row).row->key();
+      key_ = tree.memtable->write(hit.row).row->key();
     } else {
       cursor_.Attach(*tree.file->cells, scope_.OptionsFor(*tree.file));
-      STELE_RETURN_IF_ERROR(cursor_.GoTo(hit->row));
+      STELE_RETURN_IF_ERROR(cursor_.GoTo(hit.row));
       key_ = cursor_.key();
       if (!tree.file->ref.rows.Contains(key_)) return true;
     }
     if (!IsWanted(key_) || !seen_.emplace(key_).second) return true;
     ++scope_.means.costs.rows_examined;
-    const CursorAtRow known{tree.file, &cursor_};
+    const KnownPart known{tree.file, cursor_.first_piece(), &cursor_};
     STELE_RETURN_IF_ERROR(
         GatherRow(scope_, key_, {&known, tree.file == nullptr ? 0U : 1U}, lookup_));
     return true;
@@ -57,6 +61,27 @@ class NearestRows::IndexWalk {
   uint64_t visited_nodes() const { return entries_.visited_nodes(); }
 
  private:
+  // Returns whether there was an entry, wanted or not.
+  Result<bool> TakeHits(double distance, uint64_t needed) {
+    const uint64_t most = std::min<uint64_t>(needed, RowFetcher::kMaxRows);
+    uint64_t taken = 0;
+    for (; taken < most; ++taken) {
+      STELE_ASSIGN_OR_RETURN(const auto hit, entries_.Next(distance));
+      if (!hit) break;
+      const auto [first, end] = wanted_[hit->tree];
+      if (hit->row >= first && hit->row < end) hits_.push_back(*hit);
+    }
+    // Only so that the processor has them at hand.
+    std::ranges::sort(hits_, {}, &index::NearestFirst::Hit::tree);
+    for (auto hit = hits_.begin(); hits_.size() > 1 && hit != hits_.end();) {
+      const size_t tree = hit->tree;
+      numbers_.clear();
+      for (; hit != hits_.end() && hit->tree == tree; ++hit) numbers_.push_back(hit->row);
+      if (const TabletFile* file = trees_[tree].file) fetcher_.Fetch(*file->cells, numbers_);
+    }
+    return taken > 0;
+  }
+
   bool IsWanted(std::string_view row) const {
     const auto after = std::ranges::upper_bound(scope_.ranges, row, {}, &KeyRange::start);
     return after != scope_.ranges.begin() && after[-1].Contains(row) && scope_.within.Contains(row);
@@ -66,6 +91,9 @@ class NearestRows::IndexWalk {
   std::vector<TabletTree> trees_;
   std::vector<RowNumbers> wanted_;  // Of each of those.
   index::NearestFirst entries_;
+  std::vector<index::NearestFirst::Hit> hits_;  // Taken from those, and not yet looked at.
+  std::vector<index::RowNumber> numbers_;
+  RowFetcher fetcher_;
   std::unordered_set<std::string> seen_;
   FileCursor cursor_;
   std::string_view key_;
@@ -107,7 +135,8 @@ Result<bool> NearestRows::Step() {
   }
   const double farthest =
       best_.size() < count_ ? std::numeric_limits<double>::infinity() : best_.front().first;
-  STELE_ASSIGN_OR_RETURN(const bool found, walk_->Next(farthest));
+  STELE_ASSIGN_OR_RETURN(const bool found,
+                         walk_->Next(farthest, std::max<uint64_t>(count_ - best_.size(), 1)));
   if (found) STELE_RETURN_IF_ERROR(Consider(walk_->key(), walk_->parts()));
   return found;
 }

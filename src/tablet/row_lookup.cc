@@ -17,7 +17,7 @@ Status RowLookup::Probe(const TabletFile& file, const RowProbe& probe, FileReadO
   cursor.Attach(*file.cells, options);
   Status status = cursor.Find(probe);
   if (status.ok() && cursor.valid()) {
-    Add(file, cursor);
+    Add(file, cursor.first_piece(), &cursor);
     ++used_;
   } else {
     cursor.Detach();

@@ -39,11 +39,10 @@ class RowLookup {
   // The same for all that `group` holds of the row.
   Status GatherGroup(const Snapshot& snapshot, std::string_view row, GroupId group, bool may_block);
 
-  // Adds the part of a file that Gather was told to leave out, from a cursor at the row.
-  void Add(const TabletFile& file, FileCursor& cursor) {
+  // Adds the part of a file that Gather was told to leave out.
+  void Add(const TabletFile& file, std::string_view first_piece, PieceSource* rest) {
     if (file.ref.last_sequence < parts_.floor()) return;
-    parts_.Add(
-        {cursor.first_piece(), &cursor, file.holds_dropped_families, file.ref.base_sequence});
+    parts_.Add({first_piece, rest, file.holds_dropped_families, file.ref.base_sequence});
   }
 
   const RowParts& parts() const { return parts_; }

@@ -96,9 +96,9 @@ Result<uint64_t> RowSource::Estimate() {
   return search_ == nullptr ? rows : std::min(rows, estimate_);
 }
 
-// A search has to look at all its entries before it can give the first row, and a limit or a narrow
-// range may end a scan much sooner. Rather than guess, it scans for as long as the search would
-// take, and so takes at most about twice as long as the better of the two.
+// A search has to look at all its entries before it can give the first row, and a limit, a sieve or
+// a narrow range may end a scan much sooner. Rather than guess, it scans for as long as the search
+// would take, and so takes at most about twice as long as the better of the two.
 Status RowSource::Choose() {
   if (std::exchange(has_chosen_, true) || scope_.plan.index_choices().empty()) return {};
   const ScanSpec& spec = scope_.plan.spec();
@@ -119,7 +119,8 @@ Status RowSource::Choose() {
   }
   if (may_scan && estimate_ > kFewEntries) {
     if (estimate_ > EstimateAll() / 2) search_.reset();
-    const bool may_end_soon = spec.row_limit != 0 || spec.cell_limit != 0 || !IsWholeTablet(scope_);
+    const bool may_end_soon =
+        spec.row_limit != 0 || spec.cell_limit != 0 || spec.sieve || !IsWholeTablet(scope_);
     if (may_end_soon) rows_before_search_ = estimate_ / kEntriesPerRow;
   }
   merges_all_ = search_ == nullptr;

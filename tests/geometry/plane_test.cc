@@ -121,7 +121,8 @@ TEST(Plane, MeasuresBetweenBoxes) {
   EXPECT_EQ(ruler->DistanceTo("BOX(3 -3 7)"), 7);
   EXPECT_EQ(ruler->DistanceTo("BOX(1e300 0 0)"), 1e300);
   EXPECT_EQ(ruler->DistanceTo("POINT(0 0)"), std::nullopt);
-  EXPECT_EQ(ruler->LeastDistanceTo({3, false, {-kInfinity, 3, 0}, {kInfinity, kInfinity, 0}}), 2);
+  EXPECT_NEAR(ruler->LeastDistanceTo({3, false, {-kInfinity, 3, 0}, {kInfinity, kInfinity, 0}}), 2,
+              1e-12);
   EXPECT_ERROR(Ruler::Make("POINT EMPTY", false), Code::kInvalidArgument, "empty");
 }
 
