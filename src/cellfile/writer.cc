@@ -29,6 +29,7 @@ std::string_view Separator(std::string_view previous, std::string_view row) {
 CellFileWriter::CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group,
                                Executor* helpers, index::BuildTerms indexes)
     : object_(std::move(object)),
+      helpers_(helpers),
       block_bytes_(group.block_bytes),
       bloom_bits_per_key_(group.bloom_bits_per_key),
       node_bytes_(group.index_node_bytes != 0 ? group.index_node_bytes : kUsualNodeBytes),
@@ -164,7 +165,7 @@ Result<TreePlace> CellFileWriter::WriteTree(const index::Outline& outline,
   // With its header, a leaf then takes just as much of the cache as of the file.
   STELE_ASSIGN_OR_RETURN(
       const std::string inner,
-      indexes_.Pack(tree.outline, node_bytes_ - CachedBlock::kOverheadBytes, add_leaf));
+      indexes_.Pack(tree.outline, node_bytes_ - CachedBlock::kOverheadBytes, add_leaf, helpers_));
   if (!raw_.empty()) STELE_RETURN_IF_ERROR(WriteRaw().status());
   tree.leaves = {tree.padding.end(), offset_ - tree.padding.end()};
   tree.inner = {offset_};

@@ -20,7 +20,7 @@ namespace stele {
 // what its indexes are allowed. After an error, drop it.
 class CellFileWriter {
  public:
-  // `helpers`, if any, share the work of compression.
+  // `helpers`, if any, share the work of compressing and of sorting.
   CellFileWriter(std::unique_ptr<ObjectWriter> object, const AccessGroup& group,
                  Executor* helpers = nullptr, index::BuildTerms indexes = {});
 
@@ -66,6 +66,7 @@ class CellFileWriter {
   Result<Extent> Write(std::string_view packed);
 
   const std::unique_ptr<ObjectWriter> object_;
+  Executor* const helpers_;
   const size_t block_bytes_;
   const uint32_t bloom_bits_per_key_;
   const uint32_t node_bytes_;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/errors.h"
+#include "base/together.h"
 #include "index/box_nodes.h"
 #include "index/select.h"
 #include "index/tree_builder.h"
@@ -20,6 +21,8 @@ namespace {
 constexpr size_t kSampledEntries = 32;
 // Axes whose spreads differ by more than this are taken to be in different units.
 constexpr double kMaxAspect = 16;
+// With fewer entries than this, half of the work is not worth waking a thread for.
+constexpr size_t kEntriesToShare = size_t{1} << 17;
 
 // A number that sorts as `value` does.
 uint32_t Ordered(float value) {
@@ -30,8 +33,11 @@ uint32_t Ordered(float value) {
 template <size_t kAxes>
 class BoxTreeBuilder final : public TreeBuilder {
  public:
+  explicit BoxTreeBuilder(size_t memory_bytes) : memory_bytes_(memory_bytes) {}
+
   size_t Add(const Entry& cell, RowNumber row) override {
     if (!FindBox(cell, kAxes, found_)) return 0;
+    MakeRoom(items_, memory_bytes_);
     Item& item = items_.emplace_back();
     std::copy_n(found_.begin(), 2 * kAxes, item.edges.begin());
     item.row = row;
@@ -40,7 +46,7 @@ class BoxTreeBuilder final : public TreeBuilder {
 
   Status SpillTo(Spill& spill) override {
     ChooseUnits();
-    const auto key_of = [](const Item& item) { return Ordered(item.Centre(0)); };
+    const auto key_of = [](const Item& item) { return Ordered(item.Key(0)); };
     boost::sort::pdqsort_branchless(
         items_.begin(), items_.end(),
         [&key_of](const Item& a, const Item& b) { return key_of(a) < key_of(b); });
@@ -54,11 +60,11 @@ class BoxTreeBuilder final : public TreeBuilder {
   }
 
   Result<std::string> Pack(const Packing& packing) override {
-    sink_ = &packing.sink;
+    packing_ = &packing;
     per_leaf_ = packing.leaf_bytes / sizeof(Item);
-    if (packing.spill != nullptr) STELE_RETURN_IF_ERROR(TileSlabs(packing));
+    if (packing.spill != nullptr) STELE_RETURN_IF_ERROR(TileSlabs());
     ChooseUnits();
-    if (!items_.empty()) STELE_RETURN_IF_ERROR(Tile(items_));
+    STELE_RETURN_IF_ERROR(TileSlab());
     items_ = std::vector<Item>();
     AddUpperLevels(kAxes, inner_);
     return std::move(inner_);
@@ -66,7 +72,9 @@ class BoxTreeBuilder final : public TreeBuilder {
 
  private:
   struct Item {
-    float Centre(size_t axis) const { return edges[axis] / 2 + edges[kAxes + axis] / 2; }
+    // Twice its centre. The first may be infinite.
+    float Key(size_t axis) const { return edges[axis] + edges[kAxes + axis]; }
+    double Centre(size_t axis) const { return double{edges[axis]} + edges[kAxes + axis]; }
 
     std::array<float, 2 * kAxes> edges;
     RowNumber row;
@@ -80,17 +88,27 @@ class BoxTreeBuilder final : public TreeBuilder {
   }
 
   // Leaves the last slab in items_.
-  Status TileSlabs(const Packing& packing) {
-    const size_t most = std::max(packing.memory_bytes / sizeof(Item), per_leaf_);
+  Status TileSlabs() {
+    const size_t most = std::max(memory_bytes_ / sizeof(Item), per_leaf_);
     const size_t slab = most - most % UnderEachChild(most);
     items_.reserve(slab);
-    return packing.spill->Merge(packing.runs, [&](std::string_view /*key*/, std::string_view item) {
-      items_.push_back(LoadFixed<Item>(item.begin()));
-      if (items_.size() < slab) return Status();
-      Status status = Tile(items_);
-      items_.clear();
-      return status;
-    });
+    return packing_->spill->Merge(packing_->runs,
+                                  [&](std::string_view /*key*/, std::string_view item) {
+                                    items_.push_back(LoadFixed<Item>(item.begin()));
+                                    return items_.size() < slab ? Status() : TileSlab();
+                                  });
+  }
+
+  // Empties items_.
+  Status TileSlab() {
+    Arrange(items_);
+    for (std::span<const Item> left = items_; !left.empty();) {
+      const size_t count = std::min(left.size(), per_leaf_);
+      STELE_RETURN_IF_ERROR(WriteLeaf(left.first(count)));
+      left = left.subspan(count);
+    }
+    items_.clear();
+    return {};
   }
 
   // From the spread of the middle half of the first entries that it is asked about.
@@ -114,25 +132,33 @@ class BoxTreeBuilder final : public TreeBuilder {
   size_t WidestAxis(std::span<const Item> items) const {
     std::array<double, kAxes> spreads{};
     for (size_t axis = 0; axis < kAxes; ++axis) {
-      float least = items[0].Centre(axis);
-      float most = least;
+      double least = items[0].Centre(axis);
+      double most = least;
       for (size_t at = 0; at < items.size(); at += items.size() / kSampledEntries + 1) {
         least = std::min(least, items[at].Centre(axis));
         most = std::max(most, items[at].Centre(axis));
       }
-      spreads[axis] = (double{most} - least) / units_[axis];
+      spreads[axis] = (most - least) / units_[axis];
     }
     return static_cast<size_t>(std::ranges::max_element(spreads) - spreads.begin());
   }
 
-  Status Tile(std::span<Item> items) {
-    if (items.size() <= per_leaf_) return WriteLeaf(items);
+  // Brings the entries of each node together.
+  void Arrange(std::span<Item> items) const {
+    if (items.size() <= per_leaf_) return;
     const size_t each = UnderEachChild(items.size());
     const size_t left = (items.size() + each - 1) / each / 2 * each;
     SelectLeast(items, left,
-                [axis = WidestAxis(items)](const Item& item) { return item.Centre(axis); });
-    STELE_RETURN_IF_ERROR(Tile(items.first(left)));
-    return Tile(items.subspan(left));
+                [axis = WidestAxis(items)](const Item& item) { return item.Key(axis); });
+    const auto arrange_half = [&](size_t half) {
+      Arrange(half == 0 ? items.first(left) : items.subspan(left));
+      return Status();
+    };
+    if (items.size() < kEntriesToShare) {
+      Arrange(items.first(left));
+      return Arrange(items.subspan(left));
+    }
+    STELE_CHECK(RunTogether(packing_->helpers, 2, 2, arrange_half).ok());
   }
 
   Status WriteLeaf(std::span<const Item> items) {
@@ -157,15 +183,16 @@ class BoxTreeBuilder final : public TreeBuilder {
       StoreFixed(out, item.row);
     }
     PutFixed(inner_, around);
-    return (*sink_)({start, items.size_bytes()});
+    return packing_->sink({start, items.size_bytes()});
   }
 
+  const size_t memory_bytes_;
   Box found_{};
   std::vector<Item> items_;
   std::array<double, kAxes> units_{};  // Lengths that count as equal. 0 until chosen.
 
   // While it packs.
-  const LeafSink* sink_ = nullptr;
+  const Packing* packing_ = nullptr;
   size_t per_leaf_ = 0;
   std::vector<uint64_t> order_;
   Buffer leaf_;
@@ -173,17 +200,17 @@ class BoxTreeBuilder final : public TreeBuilder {
 };
 
 template <size_t kAxes>
-std::unique_ptr<TreeBuilder> NewOfAtMost(uint32_t dimensions) {
+std::unique_ptr<TreeBuilder> NewOfAtMost(uint32_t dimensions, size_t memory_bytes) {
   if constexpr (kAxes > 1) {
-    if (dimensions < kAxes) return NewOfAtMost<kAxes - 1>(dimensions);
+    if (dimensions < kAxes) return NewOfAtMost<kAxes - 1>(dimensions, memory_bytes);
   }
-  return std::make_unique<BoxTreeBuilder<kAxes>>();
+  return std::make_unique<BoxTreeBuilder<kAxes>>(memory_bytes);
 }
 
 }  // namespace
 
-std::unique_ptr<TreeBuilder> NewBoxTreeBuilder(uint32_t dimensions) {
-  return NewOfAtMost<kMaxDimensions>(dimensions);
+std::unique_ptr<TreeBuilder> NewBoxTreeBuilder(uint32_t dimensions, size_t memory_bytes) {
+  return NewOfAtMost<kMaxDimensions>(dimensions, memory_bytes);
 }
 
 }  // namespace stele::index

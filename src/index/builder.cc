@@ -17,6 +17,7 @@ constexpr size_t kMinBlockBytes = size_t{4} << 10;
 }  // namespace
 
 Builder::Builder(BuildTerms terms) : terms_(std::move(terms)) {
+  terms_.memory_bytes = std::min(terms_.memory_bytes, kMaxHeldBytes);
   for (const Name& name : terms_.names) parts_.push_back({{name}});
 }
 
@@ -37,15 +38,16 @@ Status Builder::Add(std::string_view piece, uint64_t row) {
     for (auto part = first; part != parts_.end() && part->outline.name.family == family; ++part) {
       if (part->builder == nullptr) {
         const Name& name = part->outline.name;
-        part->builder = name.kind == Kind::kSpatial ? NewBoxTreeBuilder(name.dimensions)
-                                                    : NewKeyTreeBuilder(name.kind);
+        part->builder = name.kind == Kind::kSpatial
+                            ? NewBoxTreeBuilder(name.dimensions, terms_.memory_bytes)
+                            : NewKeyTreeBuilder(name.kind, terms_.memory_bytes);
       }
       const size_t bytes = part->builder->Add(cell, static_cast<RowNumber>(row));
       part->outline.entries += bytes == 0 ? 0 : 1;
       held_bytes_ += bytes;
     }
   }
-  const bool is_full = held_bytes_ >= std::min(terms_.memory_bytes, kMaxHeldBytes);
+  const bool is_full = held_bytes_ >= terms_.memory_bytes;
   return is_full && terms_.new_scratch ? SpillAll() : Status();
 }
 
@@ -73,15 +75,15 @@ Result<std::vector<Outline>> Builder::Finish() {
   return outlines;
 }
 
-Result<std::string> Builder::Pack(Outline& outline, size_t leaf_bytes, const LeafSink& sink) {
+Result<std::string> Builder::Pack(Outline& outline, size_t leaf_bytes, const LeafSink& sink,
+                                  Executor* helpers) {
   Part& part = *std::ranges::lower_bound(parts_, outline.name, {},
                                          [](const Part& other) { return other.outline.name; });
   const LeafSink counted = [&](std::string_view leaf) {
     ++outline.leaves;
     return sink(leaf);
   };
-  return part.builder->Pack(
-      {leaf_bytes, counted, spill_.get(), part.runs, std::min(terms_.memory_bytes, kMaxHeldBytes)});
+  return part.builder->Pack({leaf_bytes, counted, helpers, spill_.get(), part.runs});
 }
 
 }  // namespace stele::index

@@ -29,8 +29,10 @@ class Builder {
 
   // Ends the adding. Returns the indexes whose families have been met, with no leaves yet.
   Result<std::vector<Outline>> Finish();
-  // Gives `sink` the leaves of one of those, and returns its inner nodes.
-  Result<std::string> Pack(Outline& outline, size_t leaf_bytes, const LeafSink& sink);
+  // Gives `sink` the leaves of one of those, and returns its inner nodes. `helpers`, if any, share
+  // the work.
+  Result<std::string> Pack(Outline& outline, size_t leaf_bytes, const LeafSink& sink,
+                           Executor* helpers = nullptr);
 
  private:
   struct Part {
@@ -41,7 +43,7 @@ class Builder {
 
   Status SpillAll();
 
-  const BuildTerms terms_;
+  BuildTerms terms_;
   std::vector<Part> parts_;
   size_t held_bytes_ = 0;
   std::unique_ptr<Spill> spill_;

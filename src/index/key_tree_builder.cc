@@ -14,11 +14,14 @@ constexpr size_t kPrefetchDistance = 12;
 
 class KeyTreeBuilder final : public TreeBuilder {
  public:
-  explicit KeyTreeBuilder(Kind kind) : finder_(kind) {}
+  KeyTreeBuilder(Kind kind, size_t memory_bytes) : memory_bytes_(memory_bytes), finder_(kind) {}
 
   size_t Add(const Entry& cell, RowNumber row) override {
     const std::optional<KeyEntry> entry = finder_.Of(cell, row);
     if (!entry) return 0;
+    MakeRoom(items_, memory_bytes_);
+    if (keys_.size() >= kBigArrayBytes && keys_.capacity() < memory_bytes_)
+      keys_.Room(memory_bytes_);
     const auto offset = static_cast<uint32_t>(keys_.size());
     // With room to load a whole word from anywhere in the key.
     char* out = keys_.Room(2 + entry->key.size() + sizeof(uint64_t));
@@ -99,6 +102,7 @@ class KeyTreeBuilder final : public TreeBuilder {
     return {};
   }
 
+  const size_t memory_bytes_;
   KeyFinder finder_;
   Buffer keys_;
   std::vector<Item> items_;
@@ -106,8 +110,8 @@ class KeyTreeBuilder final : public TreeBuilder {
 
 }  // namespace
 
-std::unique_ptr<TreeBuilder> NewKeyTreeBuilder(Kind kind) {
-  return std::make_unique<KeyTreeBuilder>(kind);
+std::unique_ptr<TreeBuilder> NewKeyTreeBuilder(Kind kind, size_t memory_bytes) {
+  return std::make_unique<KeyTreeBuilder>(kind, memory_bytes);
 }
 
 }  // namespace stele::index

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 namespace stele::index {
 namespace {
 
 // Clearing and passing over this many bits takes about as long as sorting one number into a list.
-constexpr uint64_t kBitsPerListedRow = 2048;
+constexpr uint64_t kBitsPerListedRow = 1024;
 
 }  // namespace
 
@@ -15,7 +16,28 @@ RowSet::RowSet(uint64_t limit, uint64_t expected) : limit_(limit) {
   if (expected * kBitsPerListedRow > limit) words_.resize((limit + 63) / 64);
 }
 
-void RowSet::Sort() { std::ranges::sort(list_); }
+void RowSet::Sort() {
+  boost::sort::pdqsort(list_.begin(), list_.end());
+  list_.erase(std::ranges::unique(list_).begin(), list_.end());
+}
+
+void RowSet::List(uint64_t first, uint64_t end, bool greatest, size_t most,
+                  std::vector<RowNumber>& rows) const {
+  rows.clear();
+  if (words_.empty() && !greatest) {
+    for (auto row = std::ranges::lower_bound(list_, first);
+         row != list_.end() && *row < end && rows.size() < most; ++row) {
+      rows.push_back(*row);
+    }
+    return;
+  }
+  while (rows.size() < most) {
+    const std::optional<RowNumber> row = greatest ? LastIn(first, end) : FirstIn(first, end);
+    if (!row) return;
+    rows.push_back(*row);
+    greatest ? end = *row : first = uint64_t{*row} + 1;
+  }
+}
 
 std::optional<RowNumber> RowSet::FirstIn(uint64_t first, uint64_t end) const {
   end = std::min(end, limit_);

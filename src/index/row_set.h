@@ -29,6 +29,9 @@ class RowSet {
   // The least and the greatest of those from `first` up to but not including `end`.
   std::optional<RowNumber> FirstIn(uint64_t first, uint64_t end) const;
   std::optional<RowNumber> LastIn(uint64_t first, uint64_t end) const;
+  // Replaces `rows` by the `most` least of those, or the greatest, from the outermost on.
+  void List(uint64_t first, uint64_t end, bool greatest, size_t most,
+            std::vector<RowNumber>& rows) const;
 
  private:
   uint64_t limit_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/executor.h"
 #include "index/entries.h"
 #include "index/spill.h"
 #include "index/tree.h"
@@ -16,10 +17,10 @@ class TreeBuilder {
   struct Packing {
     size_t leaf_bytes;
     const LeafSink& sink;
-    // If there is one, it has all the entries, in `runs`. They may take `memory_bytes` at a time.
+    Executor* helpers = nullptr;
+    // If there is one, it has all the entries, in `runs`.
     Spill* spill = nullptr;
     std::span<const Spill::Run> runs;
-    size_t memory_bytes = 0;
   };
 
   virtual ~TreeBuilder() = default;
@@ -33,8 +34,19 @@ class TreeBuilder {
   virtual Result<std::string> Pack(const Packing& packing) = 0;
 };
 
-// Each is in a file of its own.
-std::unique_ptr<TreeBuilder> NewKeyTreeBuilder(Kind kind);
-std::unique_ptr<TreeBuilder> NewBoxTreeBuilder(uint32_t dimensions);
+// Each is in a file of its own. They are made to spill by the time that they hold `memory_bytes`.
+std::unique_ptr<TreeBuilder> NewKeyTreeBuilder(Kind kind, size_t memory_bytes);
+std::unique_ptr<TreeBuilder> NewBoxTreeBuilder(uint32_t dimensions, size_t memory_bytes);
+
+// An array of this size takes all the room that it may need. That costs nothing until it is used,
+// where doubling would copy it, and hold it twice meanwhile.
+inline constexpr size_t kBigArrayBytes = size_t{1} << 20;
+
+template <typename Item>
+void MakeRoom(std::vector<Item>& items, size_t memory_bytes) {
+  if (items.size() == kBigArrayBytes / sizeof(Item)) [[unlikely]] {
+    items.reserve((memory_bytes + kBigArrayBytes) / sizeof(Item));
+  }
+}
 
 }  // namespace stele::index

@@ -53,15 +53,7 @@ Status CandidateMerger::Seek(std::string_view start, std::string_view end) {
 }
 
 void CandidateMerger::FetchMore(Source& source, size_t most) const {
-  source.numbers.clear();
-  for (RowNumbers left = source.left; source.numbers.size() < most;) {
-    const std::optional<index::RowNumber> row = reversed_
-                                                    ? source.rows.LastIn(left.first, left.end)
-                                                    : source.rows.FirstIn(left.first, left.end);
-    if (!row) break;
-    source.numbers.push_back(*row);
-    reversed_ ? left.end = *row : left.first = uint64_t{*row} + 1;
-  }
+  source.rows.List(source.left.first, source.left.end, reversed_, most, source.numbers);
   source.fetched = source.fetcher.Fetch(*source.file.cells, source.numbers);
   source.taken = 0;
 }

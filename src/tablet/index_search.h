@@ -35,7 +35,7 @@ struct Candidates {
   };
 
   std::vector<std::string_view> keys;  // Sorted, and each once.
-  std::vector<InFile> files;           // In the version's order.
+  std::vector<InFile> files;
 };
 
 // For one thread.

@@ -40,6 +40,7 @@ class NearestRows::IndexWalk {
     const index::NearestFirst::Hit hit = hits_.back();
     hits_.pop_back();
     const TabletTree& tree = trees_[hit.tree];
+    place_ = {tree.file, hit.row};
     if (tree.file == nullptr) {
       key_ = tree.memtable->write(hit.row).row->key();
     } else {
@@ -58,6 +59,7 @@ class NearestRows::IndexWalk {
 
   std::string_view key() const { return key_; }
   const RowParts& parts() const { return lookup_.parts(); }
+  Place place() const { return place_; }
   uint64_t visited_nodes() const { return entries_.visited_nodes(); }
 
  private:
@@ -97,6 +99,7 @@ class NearestRows::IndexWalk {
   std::unordered_set<std::string> seen_;
   FileCursor cursor_;
   std::string_view key_;
+  Place place_;
   RowLookup lookup_;
 };
 
@@ -130,48 +133,57 @@ Result<bool> NearestRows::Step() {
   if (!std::exchange(has_chosen_, true)) STELE_RETURN_IF_ERROR(Choose());
   if (walk_ == nullptr) {
     STELE_RETURN_IF_ERROR(rows_.Next());
-    if (rows_.valid()) STELE_RETURN_IF_ERROR(Consider(rows_.key(), rows_.parts()));
+    if (rows_.valid()) STELE_RETURN_IF_ERROR(Consider(rows_.key(), rows_.parts(), {}));
     return rows_.valid();
   }
   const double farthest =
-      best_.size() < count_ ? std::numeric_limits<double>::infinity() : best_.front().first;
+      best_.size() < count_ ? std::numeric_limits<double>::infinity() : best_.front().distance;
   STELE_ASSIGN_OR_RETURN(const bool found,
                          walk_->Next(farthest, std::max<uint64_t>(count_ - best_.size(), 1)));
-  if (found) STELE_RETURN_IF_ERROR(Consider(walk_->key(), walk_->parts()));
+  if (found) STELE_RETURN_IF_ERROR(Consider(walk_->key(), walk_->parts(), walk_->place()));
   return found;
 }
 
-Status NearestRows::Consider(std::string_view row, const RowParts& parts) {
+Status NearestRows::Consider(std::string_view row, const RowParts& parts, Place place) {
   if (parts.empty()) return {};
   STELE_ASSIGN_OR_RETURN(const std::optional<double> distance,
                          selector_.Measure(row, parts, plan_, judgement_));
   if (!distance) return {};
   const bool is_full = best_.size() == count_;
-  using View = std::pair<double, std::string_view>;
-  if (is_full && View(*distance, row) > View(best_.front())) return {};
+  if (is_full && std::pair(*distance, row) > best_.front().rank()) return {};
   Quota quota(plan_.spec());
   STELE_ASSIGN_OR_RETURN(const bool is_returned,
                          selector_.Start(row, parts, plan_, judgement_, quota));
   if (!is_returned) return {};
   if (is_full) {
-    std::ranges::pop_heap(best_);
+    std::ranges::pop_heap(best_, {}, &Ranked::rank);
     best_.pop_back();
   }
-  best_.emplace_back(*distance, row);
-  std::ranges::push_heap(best_);
+  best_.push_back({*distance, std::string(row), place});
+  std::ranges::push_heap(best_, {}, &Ranked::rank);
   return {};
 }
 
-std::vector<std::string_view> NearestRows::Finish() {
-  std::ranges::sort(best_, {}, &Ranked::second);
-  std::vector<std::string_view> keys;
-  keys.reserve(best_.size());
-  for (const auto& [distance, key] : best_) keys.push_back(key);
-  return keys;
+void NearestRows::Finish() {
+  std::ranges::sort(best_, {}, &Ranked::key);
+  Candidates nearest;
+  for (const auto& [distance, key, place] : best_) {
+    if (place.file == nullptr) {
+      nearest.keys.push_back(key);
+      continue;
+    }
+    auto found = std::ranges::find(nearest.files, place.file, &Candidates::InFile::file);
+    if (found == nearest.files.end()) {
+      found = nearest.files.insert(found, {place.file, {place.file->cells->properties().rows, 0}});
+    }
+    found->rows.Add(place.number);
+  }
+  for (Candidates::InFile& file : nearest.files) file.rows.Sort();
+  rows_.Restart(std::move(nearest), best_.size());
 }
 
 double NearestRows::Of(std::string_view row) const {
-  return std::ranges::lower_bound(best_, row, {}, &Ranked::second)->first;
+  return std::ranges::lower_bound(best_, row, {}, &Ranked::key)->distance;
 }
 
 void NearestRows::Amend(TabletReport& report) const {

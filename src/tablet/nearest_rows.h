@@ -20,18 +20,29 @@ class NearestRows {
 
   // Looks at one more row, or returns false.
   Result<bool> Step();
-  // Their keys, in order, which last as long as this does. Call it once.
-  std::vector<std::string_view> Finish();
+  // Has `rows` go through the nearest, in the order of their keys. Call it once.
+  void Finish();
   // The distance of one of those.
   double Of(std::string_view row) const;
   void Amend(TabletReport& report) const;
 
  private:
   class IndexWalk;
-  using Ranked = std::pair<double, std::string>;
+  // Where a row was found, if that was in a file's index.
+  struct Place {
+    const TabletFile* file = nullptr;
+    index::RowNumber number = 0;
+  };
+  struct Ranked {
+    double distance;
+    std::string key;
+    Place place;
+
+    std::pair<double, std::string_view> rank() const { return {distance, key}; }
+  };
 
   Status Choose();
-  Status Consider(std::string_view row, const RowParts& parts);
+  Status Consider(std::string_view row, const RowParts& parts, Place place);
 
   RowSource& rows_;
   ReadPlan& plan_;

@@ -92,6 +92,19 @@ Status ReadPlan::CompileNearest(const ScanSpec& spec, const Nearest& nearest,
   return {};
 }
 
+std::optional<bool> ReadPlan::SelectsLoneCell(std::string_view row, std::string_view piece,
+                                              const TableLayout& layout) {
+  PieceReader reader(piece);
+  Entry cell;
+  if (cells_.spans().size() != 1 || !reader.Next(cell) || !reader.unread_entries().empty())
+    return std::nullopt;
+  const FamilyLayout* family = layout.FindFamily(cell.column.family);
+  if (family == nullptr) return std::nullopt;
+  CellFilter& filter = cells_.filter();
+  return cells_.spans().front().Contains(cell.column) && !filter.StartRow(row).IsEmpty() &&
+         filter.Passes(cell, *family);
+}
+
 bool ReadPlan::PlainRowMeetsConditions(std::string_view row, std::string_view piece,
                                        const TableLayout& layout) {
   return std::ranges::all_of(conditions_, [&](Selection& condition) {
@@ -129,8 +142,8 @@ Status ReadPlan::CompileRows(const ScanSpec& spec, const TableLayout& layout) {
         conditions_.emplace_back().Compile({}, condition, FamilyOrder::kById, layout, budget));
   }
   if (!cells_.is_whole_row()) ChooseGroups(layout);
-  tests_plain_rows_ = cells_.IsEverything() && scale_.IsIdentity() && spec.cells_per_family == 0 &&
-                      spec.cell_offset == 0 && spec.cell_limit == 0 && !spec.keys_only;
+  tests_plain_rows_ = scale_.IsIdentity() && spec.cells_per_family == 0 && spec.cell_offset == 0 &&
+                      spec.cell_limit == 0 && !spec.keys_only;
   overlays_plain_rows_ =
       !sorts_plain_rows() && std::ranges::all_of(layout.families(), [&spec](const auto& family) {
         return family.kind == FamilyKind::kPlain &&

@@ -34,9 +34,16 @@ class ReadPlan {
   Status StartSieve(bool may_block) { return sieve_ == nullptr ? Status() : RenewSieve(may_block); }
   // Whether a row with one version of each column, all in time(), is returned as it is stored, if
   // the sieve takes it.
-  bool takes_plain_rows() const { return tests_plain_rows_ && conditions_.empty(); }
-  // The same, if it also meets the conditions.
+  bool takes_plain_rows() const {
+    return tests_plain_rows_ && cells_.IsEverything() && conditions_.empty();
+  }
+  // The same, if all its cells are selected and it meets the conditions.
   bool tests_plain_rows() const { return tests_plain_rows_; }
+  // Whether they all are, or none is. Nothing if that would take as long to tell as to select them.
+  std::optional<bool> SelectsPlainRow(std::string_view row, std::string_view piece,
+                                      const TableLayout& layout) {
+    return cells_.IsEverything() ? true : SelectsLoneCell(row, piece, layout);
+  }
   bool PlainRowMeetsConditions(std::string_view row, std::string_view piece,
                                const TableLayout& layout);
   // Whether such a row's families may first have to be put in the order of their names.
@@ -65,6 +72,8 @@ class ReadPlan {
  private:
   Status CompileRows(const ScanSpec& spec, const TableLayout& layout);
   Status CompileNearest(const ScanSpec& spec, const Nearest& nearest, const TableLayout& layout);
+  std::optional<bool> SelectsLoneCell(std::string_view row, std::string_view piece,
+                                      const TableLayout& layout);
   Status CompileSieve();
   Status RenewSieve(bool may_block);
   void ChooseGroups(const TableLayout& layout);

@@ -194,7 +194,7 @@ Status RowSource::NextFrom(std::string row) {
   return EnterNextRange();
 }
 
-void RowSource::Restart(std::vector<std::string_view> keys) {
+void RowSource::Restart(Candidates rows, size_t count) {
   static const KeyRange kAll;
   ranges_ = {&kAll, 1};
   wanted_ = {};
@@ -202,8 +202,8 @@ void RowSource::Restart(std::vector<std::string_view> keys) {
   has_chosen_ = true;
   merges_all_ = false;
   // They have been counted once.
-  scope_.means.costs.rows_examined -= keys.size();
-  candidates_ = std::make_unique<CandidateMerger>(scope_, Candidates{std::move(keys)});
+  scope_.means.costs.rows_examined -= count;
+  candidates_ = std::make_unique<CandidateMerger>(scope_, std::move(rows));
 }
 
 std::string RowSource::Describe() const {

@@ -13,6 +13,7 @@ namespace stele {
 
 class CandidateMerger;
 class IndexSearch;
+struct Candidates;
 
 // For one thread. It starts before the first row. After an error, drop it.
 class RowSource {
@@ -31,8 +32,9 @@ class RowSource {
   }
   // The same, but passing over the rows before `row`, in the scan's direction.
   Status NextFrom(std::string row);
-  // Starts again, to go through just these rows, which are sorted and must outlast it.
-  void Restart(std::vector<std::string_view> keys);
+  // Starts again, to go through just these rows, of which there are `count`. Their keys must
+  // outlast it.
+  void Restart(Candidates rows, size_t count);
 
   bool valid() const { return parts_ != nullptr; }
   // These last until it moves. There may be no parts.

@@ -61,7 +61,7 @@ Status TabletScan::Advance() {
 
 Status TabletScan::SeekNearest() {
   STELE_ASSIGN_OR_RETURN(seeks_nearest_, nearest_->Step());
-  if (!seeks_nearest_) rows_.Restart(nearest_->Finish());
+  if (!seeks_nearest_) nearest_->Finish();
   return {};
 }
 
@@ -128,15 +128,17 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   if (parts.empty()) return {};
   if (plain_time_) {
     if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
-      STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(piece));
-      if (wanted) TakePlain(batch, piece, target_bytes);
-      return {};
-    }
-    if (plan_.overlays_plain_rows() && !counting_) {
+      if (const auto is_selected = plan_.SelectsPlainRow(rows_.key(), piece, *judgement_.layout)) {
+        if (!*is_selected) return {};
+        STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(piece));
+        if (wanted) TakePlain(batch, piece, target_bytes);
+        return {};
+      }
+    } else if (plan_.overlays_plain_rows() && plan_.cells().IsEverything() && !counting_) {
       const size_t offset = StartBuilding(target_bytes);
       if (overlay_.Append(parts, *plain_time_, built_)) {
-        const std::string_view piece = built_.view().substr(offset + rows_.key().size());
-        STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(piece));
+        const std::string_view cells = built_.view().substr(offset + rows_.key().size());
+        STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(cells));
         wanted ? TakeBuilt(batch, offset, false) : built_.Truncate(offset);
         return {};
       }
@@ -155,7 +157,7 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
 
 Result<bool> TabletScan::WantsWholeRow(std::string_view piece) {
   if (!plan_.conditions().empty() &&
-      !plan_.PlainRowMeetsConditions(rows_.key(), piece, *snapshot_.version->layout)) {
+      !plan_.PlainRowMeetsConditions(rows_.key(), piece, *judgement_.layout)) {
     return false;
   }
   if (Sieve* sieve = plan_.sieve(); sieve != nullptr) {
@@ -214,7 +216,10 @@ size_t TabletScan::StartBuilding(size_t target_bytes) {
 void TabletScan::TakeBuilt(RowBatch& batch, size_t offset, bool partial) {
   const std::string_view key = rows_.key();
   built_rows_.push_back({batch.rows.size(), offset});
-  batch.rows.push_back({key, built_.view().substr(offset + key.size()), partial});
+  RowBatch::Item& item = batch.rows.emplace_back();
+  item.key = key;
+  item.cells = built_.view().substr(offset + key.size());
+  item.partial = partial;
   bytes_ += built_.size() - offset;
 }
 
