@@ -1,0 +1,61 @@
+// The HTTP port: HQL as JSON, health and readiness, and the pages that other layers add.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stele/database.h"
+#include "stele/status.h"
+
+namespace stele::http {
+
+// The parameters after a URL's `?`, decoded.
+using Query = std::multimap<std::string, std::string>;
+
+struct Reply {
+  int status = 200;
+  std::string content_type = "text/plain; charset=utf-8";
+  std::string body;
+  // Every reply also has `Cache-Control: no-store` and `X-Content-Type-Options: nosniff`.
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+// Answers GET and HEAD. It is called on many threads at once, may block, and must change nothing:
+// a page on another origin can link to it, though it cannot read the reply.
+using Page = std::function<Reply(const Query& query)>;
+
+struct ServerOptions {
+  std::string host = "127.0.0.1";
+  uint16_t port = 7480;  // 0 picks a free one.
+  // By exact path, such as "/metrics". Paths under /v1/, /healthz and /readyz are the server's own.
+  std::map<std::string, Page> pages;
+  // Names that a request's Host may give, besides `host`, localhost and any IP address.
+  std::vector<std::string> allowed_hosts;
+  // Why the node cannot serve now, if it cannot. Unset, it always can.
+  std::function<Status()> readiness;
+  std::chrono::milliseconds transaction_idle_timeout = std::chrono::seconds(60);
+};
+
+class Server {
+ public:
+  // Returns once it is listening.
+  static Result<std::unique_ptr<Server>> Start(Database db, ServerOptions options);
+  // Cancels the running statements, rolls back the open transactions, and waits for every page.
+  ~Server();
+
+  uint16_t port() const;
+
+ private:
+  class Impl;
+  explicit Server(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace stele::http
