@@ -256,10 +256,12 @@ void WrittenFiles::Append(WrittenFiles later) {
   cells += later.cells;
 }
 
-bool HasIndexes(const TableSchema& schema) {
-  return std::ranges::any_of(schema.families, [](const Family& family) {
+std::vector<Family> IndexedFamilies(const TableSchema& schema) {
+  std::vector<Family> indexed;
+  std::ranges::copy_if(schema.families, std::back_inserter(indexed), [](const Family& family) {
     return family.value_index || family.qualifier_index || family.spatial_index;
   });
+  return indexed;
 }
 
 size_t MostIndexedFiles(size_t tablets, uint64_t stored_bytes) {

@@ -36,7 +36,7 @@ struct WrittenFiles {
   void Append(WrittenFiles later);
 };
 
-bool HasIndexes(const TableSchema& schema);
+std::vector<Family> IndexedFamilies(const TableSchema& schema);
 // A query searches the index of each of a tablet's files. So this is the most that an access group
 // with indexes is to have, in `tablets` that take `stored_bytes` together.
 size_t MostIndexedFiles(size_t tablets, uint64_t stored_bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bulk/cuts.h"
+#include "bulk/index_estimate.h"
 #include "cellfile/format.h"
 
 namespace stele::bulk {
@@ -50,7 +51,8 @@ void KeySketch::Add(const MemoryRun& run) {
     size_t count = 0;
     size_t bytes = 0;
     while (count < rest.size() && bytes < stride) bytes += rest[count++].bytes.size();
-    const double ratio = probe.RatioOf(rest.first(count), bytes);
+    const double ratio =
+        probe.RatioOf(rest.first(count), bytes) + IndexBytesPerByte(indexed_, rest.first(count));
     for (const MemoryRun::Item& item : rest.first(count)) {
       const auto stored = static_cast<uint64_t>(ratio * static_cast<double>(item.bytes.size())) + 1;
       if (const uint64_t weight = comb.Pass(stored); weight > 0) Keep(item.row(), weight);

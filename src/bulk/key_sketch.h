@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <mutex>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "bulk/key_sample.h"
@@ -18,8 +19,9 @@ namespace stele::bulk {
 // Thread-safe.
 class KeySketch {
  public:
-  // Bytes count as `codec` would store them.
-  KeySketch(uint64_t memory_bytes, Codec codec) : memory_bytes_(memory_bytes), codec_(codec) {}
+  // Bytes count as `codec` would store them, with the indexes of the `indexed` families.
+  KeySketch(uint64_t memory_bytes, Codec codec, std::vector<Family> indexed)
+      : memory_bytes_(memory_bytes), codec_(codec), indexed_(std::move(indexed)) {}
 
   void Add(const MemoryRun& run);
   // Rising, and each row once.
@@ -50,6 +52,7 @@ class KeySketch {
 
   const uint64_t memory_bytes_;
   const Codec codec_;
+  const std::vector<Family> indexed_;
   std::mutex mutex_;
   std::mt19937_64 random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): it need only be unbiased.
   uint64_t step_ = 1;

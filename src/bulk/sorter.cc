@@ -24,7 +24,7 @@ struct SortBudget {
         shared_bytes(options.memory_bytes -
                      std::min(threads * options.thread_bytes + 2 * sample_bytes,
                               options.memory_bytes / 4 * 3)),
-        record_bytes(shared_bytes - (options.builds_indexes ? shared_bytes / 3 : 0)),
+        record_bytes(shared_bytes - (options.indexed_families.empty() ? 0 : shared_bytes / 3)),
         // LZ4 is faster on what is under 64 KiB.
         block_bytes(std::clamp<uint64_t>(record_bytes / threads / 512, 256, 60 << 10)) {}
 
@@ -111,7 +111,7 @@ class SortedRuns final : public Sorted {
  public:
   explicit SortedRuns(const SortOptions& options)
       : budget_(options),
-        sketch_(budget_.sample_bytes, options.codec),
+        sketch_(budget_.sample_bytes, options.codec, options.indexed_families),
         spill_({options.files != nullptr ? *options.files : *posix_, options.temp_directory,
                 options.compresses_runs ? Codec::kLz4 : Codec::kNone, budget_.block_bytes,
                 AmpleBytes(options)},

@@ -32,7 +32,8 @@ struct SortOptions {
   // For runs, which have no names there, so that none outlives the process.
   std::string temp_directory;
   bool compresses_runs = true;
-  bool builds_indexes = false;  // Some of the memory is then kept for that.
+  // Their indexes count in stored bytes, and some of the memory is kept for building those.
+  std::vector<Family> indexed_families;
   Codec codec = Codec::kLz4;    // The table's, by which stored bytes are estimated.
   FileSystem* files = nullptr;  // If not the machine's own.
 };

@@ -30,7 +30,7 @@ std::vector<std::string> PartitionCuts(std::span<const Key> keys,
                                        std::span<const std::string> tablet_cuts, uint64_t wanted,
                                        const TableSchema& schema) {
   const size_t groups = schema.groups.size();
-  const bool has_indexes = bulk::HasIndexes(schema);
+  const bool has_indexes = !bulk::IndexedFamilies(schema).empty();
   // These leave room for the tablets' own cuts, and for the files that the tablets have.
   const size_t most = kMaxImportFiles / 4 / groups + 1;
   const size_t most_in_tablet = kMaxImportFilesPerTablet / 4 / groups + 1;

@@ -37,7 +37,6 @@ class Worker {
     if (brief_.schema) table_ = {*brief_.schema, {brief_.columns.begin(), brief_.columns.end()}};
     options_.sort.threads = 1;
     options_.sort.codec = static_cast<Codec>(brief_.codec);
-    options_.sort.builds_indexes = brief_.write && bulk::HasIndexes(brief_.write->terms.schema);
     options_.read.named_fields = options_.mapping.NamedFields();
     options_.read.warn = [this](const std::string& text) {
       if (warnings_.size() < kMaxWarnings) warnings_.push_back(text);
@@ -61,7 +60,13 @@ class Worker {
   }
 
  private:
-  using UseFeed = std::function<Status(NumberedFeed&)>;
+  using UseFeed = std::function<Status(NumberedFeed&, const TableSchema&)>;
+
+  Result<std::unique_ptr<bulk::Sorted>> Sort(records::Feed& feed, const TableSchema& schema) const {
+    bulk::SortOptions options = options_.sort;
+    options.indexed_families = bulk::IndexedFamilies(schema);
+    return bulk::Sort(feed, options);
+  }
 
   template <typename Report>
   Status Answer(Result<Report> report) const {
@@ -86,14 +91,14 @@ class Worker {
     const std::unique_ptr<records::ChunkSource> source = reader.Read(task.parts);
     records::MappedFeed mapped(*source, mapping, options_.has_rejects ? &rejects : nullptr, warn);
     NumberedFeed feed(mapped, task.earlier_records);
-    return use(feed);
+    return use(feed, mapping.schema);
   }
 
   // It sorts, since only neighbouring rows show what they will take once they are compressed.
   Result<SampleReport> Sample(const PartReader& reader, const Task& task) const {
     SampleReport report;
-    const auto sample = [&](NumberedFeed& feed) -> Status {
-      STELE_ASSIGN_OR_RETURN(const auto sorted, bulk::Sort(feed, options_.sort));
+    const auto sample = [&](NumberedFeed& feed, const TableSchema& schema) -> Status {
+      STELE_ASSIGN_OR_RETURN(const auto sorted, Sort(feed, schema));
       report.tally = feed.tally();
       report.keys = Thinned(sorted->sample().keys, brief_.sample_bytes, report.tally.digest);
       std::ranges::copy(feed.families(), std::back_inserter(report.families));
@@ -105,7 +110,7 @@ class Worker {
   }
 
   Status Deal(const PartReader& reader, const Task& task, const WriteBrief& write) const {
-    return Parse(reader, task, KeptRejects(nullptr), [&](NumberedFeed& feed) -> Status {
+    const auto deal = [&](NumberedFeed& feed, const TableSchema& /*schema*/) -> Status {
       Dealer dealer(pipe_, write.partition_cuts, options_.sort.memory_bytes / 2);
       records::RecordSink* const sink = &dealer;
       STELE_RETURN_IF_ERROR(feed.Run({&sink, 1}));
@@ -113,14 +118,15 @@ class Worker {
       return Fail(Code::kConflict, "{}{} has changed since it was sampled",
                   hql::Printable(task.parts.at(0).input.name),
                   task.parts.size() > 1 ? ", or a file after it," : "");
-    });
+    };
+    return Parse(reader, task, KeptRejects(nullptr), deal);
   }
 
   Result<PartitionReport> Write(const WriteBrief& write, uint32_t partition) const {
     const KeyRange rows = bulk::RangesBetween(write.partition_cuts)[partition];
     const std::set<std::string> families(write.families.begin(), write.families.end());
     BundleFeed feed(pipe_, rows, families);
-    STELE_ASSIGN_OR_RETURN(const auto sorted, bulk::Sort(feed, options_.sort));
+    STELE_ASSIGN_OR_RETURN(const auto sorted, Sort(feed, write.terms.schema));
     PartitionReport report{partition, sorted->records(), feed.order_sum(), sorted->spilled_bytes()};
     if (sorted->records() == 0) return report;
 

@@ -168,7 +168,7 @@ class Loader {
     const bool has_codec = table && !table->schema.groups.empty();
     sort_.codec = has_codec ? table->schema.groups.front().codec : settings_.codec;
     sort_.compresses_runs = settings_.codec != Codec::kNone;
-    sort_.builds_indexes = bulk::HasIndexes(input.mapping().schema);
+    sort_.indexed_families = bulk::IndexedFamilies(input.mapping().schema);
     const std::unique_ptr<bulk::Sorted> sorted =
         job_ ? job_->Sample(input, table, sort_.codec) : Sort(input, feed);
     if (job_) CheckSomeAreLeft(input, *sorted);

@@ -45,6 +45,7 @@ class IndexPlanner {
     if (!outline_.has_rows) FindNamesakes();
     if (!outline_.has_rows && shapes_.empty()) ConsiderUsualPoint();
     STELE_RETURN_IF_ERROR(PlaceShapes());
+    if (mapping_.key_is_guessed && mapping_.key.size() == 1) WarnOfKey(mapping_.key[0].field);
     const std::set<std::string> filled = mapping_.FamiliesOf(outline_);
     for (const IndexKind& kind : kIndexKinds) {
       for (const std::string& name : options_.*kind.families) {
@@ -155,6 +156,19 @@ class IndexPlanner {
       }
     }
     return {};
+  }
+
+  // GDAL and QGIS put a CSV's shape or coordinates first, where a key is usually found.
+  void WarnOfKey(const FieldName& key) const {
+    const std::optional<FieldName> column = mapping_.ColumnOf(key);
+    const Family* family = column ? mapping_.schema.FindFamily(column->family) : nullptr;
+    const bool is_shape = family != nullptr && family->spatial_index;
+    const auto has_key = [&key](const PointFields& point) {
+      return point.longitude == key || point.latitude == key;
+    };
+    if (!is_shape && std::ranges::none_of(mapping_.points, has_key)) return;
+    warn_(fmt::format("the key is taken to be {}, which is a {}; --key names another",
+                      Quoted(Spelled(key)), is_shape ? "shape" : "coordinate"));
   }
 
   Status NoteUnfilled(const IndexKind& kind, const std::string& name,

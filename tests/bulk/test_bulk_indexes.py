@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from bulk_harness import dry, mapped, refused, report
+from bulk_harness import dry, mapped, refused, report, run
 
 INDEXES = ["--index", "word", "--qualifier-index", "main", "--point", "x,y"]
 
@@ -44,6 +44,25 @@ def test_files_come_with_their_indexes_in_even_tablets(db, write, memory):
         rows = db.hql(f"SELECT word FROM t WHERE {condition} KEYS_ONLY").decode().split()
         assert rows == [row for row, *fields in records if holds(*fields)] != []
         assert searched_files(db, condition) == 3
+
+
+def test_the_number_of_tablets_allows_for_the_indexes(db, write):
+    db.load(write("a.csv", csv_of(places(45_000))), *INDEXES, "--split-size", "1M")
+    sizes = [tablet["bytes"] / 2**20 for tablet in db.tablets()]
+    assert 0.35 < sum(sizes) / len(sizes) < 0.55  # They are to start half full.
+
+
+@pytest.mark.parametrize(
+    "text, option, warning",
+    [
+        ('WKT,name\n"POINT (1 2)",a\n', "--spatial-index=WKT", "'WKT', which is a shape"),
+        ("X,Y,name\n1,2,a\n", "--point=X,Y", "'X', which is a coordinate"),
+    ],
+)
+def test_a_place_is_not_silently_taken_for_the_key(write, text, option, warning):
+    command = ["import", write("a.csv", text), option, "--dry-run"]
+    assert warning in run(*command).stderr.decode()
+    assert run(*command, "--key", "name").stderr == b""
 
 
 def test_a_table_keeps_its_indexes_and_new_families_get_theirs(db, write):
