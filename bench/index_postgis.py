@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -58,18 +57,9 @@ CREATE_INDEX = "CREATE INDEX roads_geom ON roads USING gist (geom)"
 
 @contextmanager
 def postgis_on_loopback(rig: IndexRig) -> Iterator[str]:
-    """Gives libpq's words for it. The tests' server has only a Unix socket, so it starts again."""
-    with postgis_server.PostGis(SETTINGS, None if rig.smoke else rig.data) as server:
-        server.process.terminate()
-        server.process.wait()
-        port = servers.steady_port()
-        command = [*server.process.args, "--listen_addresses=127.0.0.1", f"--port={port}"]
-        log_path, owner = server.folder / "loopback.log", server.folder.stat()
-        with log_path.open("w") as log:
-            server.process = subprocess.Popen(
-                command, cwd=server.folder, user=owner.st_uid, group=owner.st_gid, stderr=log
-            )
-        servers.wait_until(lambda: "ready to accept" in log_path.read_text(), log_path.read_text)
+    """Gives libpq's words for it."""
+    port = servers.steady_port()
+    with postgis_server.PostGis(SETTINGS, None if rig.smoke else rig.data, port):
         yield f"hostaddr=127.0.0.1 port={port} user=postgres dbname=postgres sslmode=disable"
 
 

@@ -1,4 +1,4 @@
-"""A private PostgreSQL with PostGIS on a Unix socket, and its own client. bench/ uses it too."""
+"""A private PostgreSQL with PostGIS and its own client. bench/ uses it too."""
 
 import os
 import shutil
@@ -20,16 +20,27 @@ class PostGis:
     """Leaving a `with` block stops it and removes its files. libpq reaches it by `conninfo`.
 
     Its files go in a new folder in `parent`, by default the temporary directory. PostgreSQL refuses
-    to be root, so root runs it as the user postgres, who must be able to enter `parent`.
+    to be root, so root runs it as the user postgres, who must be able to enter `parent`. It listens
+    on a Unix socket there, and on loopback too if it is given a `port`.
     """
 
-    def __init__(self, settings: Mapping[str, object] | None = None, parent: Path | None = None):
+    def __init__(
+        self,
+        settings: Mapping[str, object] | None = None,
+        parent: Path | None = None,
+        port: int | None = None,
+    ):
         self.folder = Path(tempfile.mkdtemp(prefix="postgis-", dir=parent)).resolve()
-        self.conninfo = f"host='{self.folder}' port=5432 user=postgres dbname=postgres"
+        place = {
+            "listen_addresses": "127.0.0.1" if port else "",
+            "port": port or 5432,
+            "unix_socket_directories": self.folder,
+        }
+        self.conninfo = f"host='{self.folder}' port={place['port']} user=postgres dbname=postgres"
         self.client = [str(PROGRAMS / "psql"), "-XqAt", "-F\t", "-vON_ERROR_STOP=1", self.conninfo]
         self.process: subprocess.Popen[bytes] | None = None
         try:
-            self._start(settings or {})
+            self._start({**(settings or {}), **place})
             self.sql("CREATE EXTENSION postgis")
         except BaseException:
             self.stop()
@@ -40,8 +51,7 @@ class PostGis:
         if os.geteuid() == 0:
             shutil.chown(self.folder, "postgres", "postgres")
             how |= {"user": "postgres", "group": "postgres", "extra_groups": []}
-        place = {"listen_addresses": "", "unix_socket_directories": self.folder, "port": 5432}
-        flags = [f"--{name}={value}" for name, value in {**settings, **place}.items()]
+        flags = [f"--{name}={value}" for name, value in settings.items()]
         log_path = self.folder / "output.log"
         with log_path.open("w") as log:
             how |= {"stdout": log, "stderr": log}
