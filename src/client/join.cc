@@ -2,12 +2,17 @@
 // index serves, each row gets a query of its own, several at once. If not, one sweep of the right
 // table serves the whole block, whose shapes are put in a tree. That cannot be the only way: rows
 // with nearby keys seldom have nearby shapes, so a block says too little for an index to use.
+//
+// A sweep reads and prepares each right shape once, and queries do so for each left row near it. So
+// sweeps take over once the queries have cost about as much as one, for as long as they pay.
 #include "client/join.h"
 
 #include <algorithm>
 #include <atomic>
 #include <deque>
 #include <map>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -25,17 +30,24 @@ constexpr size_t kQueriesAtOnce = 8;
 constexpr size_t kMaxQueriedRows = 1024;  // In a block.
 // A query tests each row that it finds against all its shapes.
 constexpr size_t kMaxShapesPerQuery = 256;
+// A query costs about as much as sweeping one row if the rows are large, and dozens if small.
+constexpr uint64_t kSweptRowsPerQuery = 4;
 
 // The exact test. It keeps the shapes that it has prepared, up to a point. For one thread.
 class Matcher {
  public:
   explicit Matcher(JoinOn on) : within_(on == JoinOn::kWithin) {}
 
-  bool Holds(const ShapedRow::Shape& left, const ShapedRow::Shape& right) {
+  // `right_uses` is about how many left shapes the right one is being tested with.
+  bool Holds(const ShapedRow::Shape& left, const ShapedRow::Shape& right, size_t right_uses = 1) {
     if (left.bounds.dimensions != right.bounds.dimensions) return false;
-    if (within_) return Encloses(right.bounds, left.bounds) && For(right.value).Passes(left.value);
-    // This way round, as in a query.
-    return Meet(left.bounds, right.bounds) && For(left.value).Passes(right.value);
+    if (within_) return Encloses(right.bounds, left.bounds) && For(right)->Passes(left.value);
+    if (!Meet(left.bounds, right.bounds)) return false;
+    // A query has the left shape as its region, and the answer must be the same as there.
+    const bool swaps = right_uses >= kUsesWorthPreparing &&
+                       right.value.size() > std::max(left.value.size(), kLargeBytes) &&
+                       For(right)->IsValid() && For(left)->IsValid();
+    return swaps ? For(right)->Passes(left.value) : For(left)->Passes(right.value);
   }
 
   bool HoldsOfSome(const ShapedRow& left, const ShapedRow& right) {
@@ -48,9 +60,19 @@ class Matcher {
   // A prepared shape takes a few times as much as is counted.
   static constexpr size_t kMaxBytes = size_t{4} << 20;
   static constexpr size_t kBytesPerShape = 256;
+  static constexpr size_t kLargeBytes = 1024;
+  static constexpr size_t kUsesWorthPreparing = 16;
 
-  geometry::Predicate& For(std::string_view shape) {
-    if (const auto known = prepared_.find(shape); known != prepared_.end()) return *known->second;
+  using Test = std::shared_ptr<geometry::Predicate>;
+
+  Test For(const ShapedRow::Shape& shape) {
+    if (shape.value.size() <= kLargeBytes) return Prepared(shape.value);
+    if (!shape.test) shape.test = Prepared(shape.value);
+    return shape.test;
+  }
+
+  Test Prepared(std::string_view shape) {
+    if (const auto known = prepared_.find(shape); known != prepared_.end()) return known->second;
     if (bytes_ > kMaxBytes) {
       prepared_.clear();
       bytes_ = 0;
@@ -59,23 +81,64 @@ class Matcher {
     auto made =
         geometry::Predicate::Make(within_ ? Filter::Within(shape) : Filter::Intersects(shape));
     STELE_CHECK(made.ok());  // It has been measured.
-    return *prepared_.emplace(shape, *std::move(made)).first->second;
+    return prepared_.emplace(shape, *std::move(made)).first->second;
   }
 
   const bool within_;
-  std::map<std::string, std::unique_ptr<geometry::Predicate>, std::less<>> prepared_;
+  std::map<std::string, Test, std::less<>> prepared_;
   size_t bytes_ = 0;
 };
+
+// Tells the observer, if there is one. Thread-safe.
+class Reporter {
+ public:
+  explicit Reporter(const JoinObserver& observe) : observe_(observe) {}
+
+  Result<Explanation> Explain(JoinStep step, const Table& table, const ScanSpec& spec) {
+    STELE_ASSIGN_OR_RETURN(Explanation scan, table.Explain(spec));
+    const std::lock_guard lock(mutex_);
+    if (observe_) observe_(step, scan);
+    return scan;
+  }
+
+  // Comes before a scan for rows.
+  Status Announce(JoinStep step, const Table& table, const ScanSpec& spec) {
+    return observe_ ? Explain(step, table, spec).status() : Status();
+  }
+
+ private:
+  const JoinObserver& observe_;
+  std::mutex mutex_;
+};
+
+// Those of the side's spatial index, or 0 if it has none to use.
+Result<uint32_t> IndexedDimensions(const JoinSide& side, Reporter& reporter) {
+  if (side.read.index_use == IndexUse::kNever) return 0U;
+  STELE_ASSIGN_OR_RETURN(const TableSchema schema, side.table.Schema());
+  const Family* family = schema.FindFamily(side.shapes.family);
+  if (family == nullptr || !family->spatial_index) return 0U;
+  // A tablet that has yet to build it would be scanned for each left row. Any query shows that.
+  std::string far_point = "BOX(1e30";
+  for (uint32_t axis = 1; axis < family->dimensions; ++axis) far_point += " 1e30";
+  const ScanSpec probe{
+      .ranges = side.read.ranges,
+      .row_conditions = {Filter::InFamily(family->name, Filter::Intersects(far_point + ')'))},
+      .index_use = IndexUse::kAlways};
+  STELE_ASSIGN_OR_RETURN(const Explanation plan,
+                         reporter.Explain(JoinStep::kPlanning, side.table, probe));
+  return std::ranges::all_of(plan.tablets, &TabletReport::used_index) ? family->dimensions : 0U;
+}
 
 class Joiner {
  public:
   // `indexed_dimensions` is 0 if no index is to be used.
   Joiner(const JoinSide& left, const JoinSide& right, JoinOn on, const JoinVisitor& visit,
-         const JoinMemory& memory, uint32_t indexed_dimensions)
+         const JoinMemory& memory, Reporter& reporter, uint32_t indexed_dimensions)
       : right_(right),
         on_(on),
         visit_(visit),
         memory_(memory),
+        reporter_(reporter),
         indexed_dimensions_(indexed_dimensions),
         left_rows_(left, left.read) {
     while (matchers_.size() < kQueriesAtOnce) matchers_.emplace_back(on);
@@ -85,10 +148,11 @@ class Joiner {
     while (true) {
       STELE_RETURN_IF_ERROR(Fill(queried_rows_));
       if (block_.empty()) return {};
-      const bool is_served =
-          std::ranges::all_of(block_, [this](const Left& left) { return SuitsIndex(left.row); });
-      if (!is_served) STELE_RETURN_IF_ERROR(Fill(SIZE_MAX));
-      STELE_RETURN_IF_ERROR(is_served ? QueryEach() : Sweep());
+      STELE_RETURN_IF_ERROR(CountRightRows());
+      const auto suits = [this](const Left& left) { return SuitsIndex(left.row); };
+      const bool sweeps = sweep_pays_ || !std::ranges::all_of(block_, suits);
+      if (sweeps) STELE_RETURN_IF_ERROR(Fill(SIZE_MAX));
+      STELE_RETURN_IF_ERROR(sweeps ? Sweep() : QueryEach());
     }
   }
 
@@ -113,6 +177,26 @@ class Joiner {
       left_bytes_ += row->bytes();
       block_.push_back({std::move(*row)});
     }
+    return {};
+  }
+
+  // Each time that the queries have doubled, sees whether the right table is small beside them. It
+  // gives up once they are for more rows than one sweep could serve.
+  Status CountRightRows() {
+    const uint64_t most = queries_ * kSweptRowsPerQuery;
+    if (right_.read.index_use == IndexUse::kAlways || right_rows_ || most == 0 ||
+        most < 2 * counted_rows_ || queried_bytes_ > memory_.left_bytes) {
+      return {};
+    }
+    ScanSpec spec{.ranges = right_.read.ranges, .fill_cache = right_.read.fill_cache};
+    spec.cells_per_family = 1;
+    spec.row_limit = most + 1;
+    spec.keys_only = true;
+    STELE_ASSIGN_OR_RETURN(const Explanation found,
+                           reporter_.Explain(JoinStep::kPlanning, right_.table, spec));
+    counted_rows_ = most;
+    sweep_pays_ = found.rows <= most;
+    if (sweep_pays_) right_rows_ = found.rows;
     return {};
   }
 
@@ -144,6 +228,7 @@ class Joiner {
     ScanSpec read = right_.read;
     read.row_conditions.push_back(std::move(condition));
     read.partial_rows = false;
+    STELE_RETURN_IF_ERROR(reporter_.Announce(JoinStep::kLookUp, right_.table, read));
     if (on_ == JoinOn::kIntersects) {
       for (const Result<Row>& row : right_.table.Scan(std::move(read))) {
         if (!row.ok() || !take(*row)) return row.status();
@@ -180,6 +265,8 @@ class Joiner {
   }
 
   Status QueryEach() {
+    queries_ += block_.size();
+    queried_bytes_ += left_bytes_;
     QueryAhead();
     const auto answered = static_cast<size_t>(std::ranges::count(block_, true, &Left::is_answered));
     // It starts small, so that a join that is soon ended has done little.
@@ -202,6 +289,7 @@ class Joiner {
 
   // Pairs as many of the block's first rows as there is memory for. The very first needs none.
   Status Sweep() {
+    STELE_RETURN_IF_ERROR(reporter_.Announce(JoinStep::kSweep, right_.table, right_.read));
     std::vector<const geometry::Bounds*> boxes;
     std::vector<std::pair<size_t, const ShapedRow::Shape*>> owners;
     for (size_t i = 0; i < block_.size(); ++i) {
@@ -224,7 +312,8 @@ class Joiner {
         tree.Find(shape.bounds, near);
         for (const size_t place : near) {
           const auto [i, own] = owners[place];
-          if (i >= count || is_paired[i] || !matchers_.front().Holds(*own, shape)) continue;
+          if (i >= count || is_paired[i]) continue;
+          if (!matchers_.front().Holds(*own, shape, near.size())) continue;
           is_paired[i] = true;
           paired.push_back(i);
         }
@@ -238,6 +327,7 @@ class Joiner {
         block_[count].Forget();
       }
     }
+    if (count * kSweptRowsPerQuery < right_rows_.value_or(0)) sweep_pays_ = false;
     for (; count > 0; --count) STELE_RETURN_IF_ERROR(FinishFirst());
     return {};
   }
@@ -259,11 +349,17 @@ class Joiner {
   const JoinOn on_;
   const JoinVisitor& visit_;
   const JoinMemory memory_;
+  Reporter& reporter_;
   const uint32_t indexed_dimensions_;
   ShapedRows left_rows_;
   std::deque<Left> block_;
   size_t left_bytes_ = 0;
   size_t queried_rows_ = kQueriesAtOnce;
+  uint64_t queries_ = 0;
+  size_t queried_bytes_ = 0;  // Of their left rows.
+  uint64_t counted_rows_ = 0;
+  std::optional<uint64_t> right_rows_;  // Known only if they are few.
+  bool sweep_pays_ = false;
   std::deque<Matcher> matchers_;  // One for each query at a time.
   ThreadPool helpers_{"stele-join", kQueriesAtOnce - 1};
 };
@@ -285,31 +381,16 @@ Status CheckSides(const JoinSide& left, const JoinSide& right) {
   return right.table.MultiGet({}, read).status();
 }
 
-// Those of the side's spatial index, or 0 if it has none to use.
-Result<uint32_t> IndexedDimensions(const JoinSide& side) {
-  if (side.read.index_use == IndexUse::kNever) return 0U;
-  STELE_ASSIGN_OR_RETURN(const TableSchema schema, side.table.Schema());
-  const Family* family = schema.FindFamily(side.shapes.family);
-  if (family == nullptr || !family->spatial_index) return 0U;
-  // A tablet that has yet to build it would be scanned for each left row. Any query shows that.
-  std::string far_point = "BOX(1e30";
-  for (uint32_t axis = 1; axis < family->dimensions; ++axis) far_point += " 1e30";
-  const Filter probe = Filter::InFamily(family->name, Filter::Intersects(far_point + ')'));
-  STELE_ASSIGN_OR_RETURN(
-      const Explanation plan,
-      side.table.Explain(
-          {.ranges = side.read.ranges, .row_conditions = {probe}, .index_use = IndexUse::kAlways}));
-  return std::ranges::all_of(plan.tablets, &TabletReport::used_index) ? family->dimensions : 0U;
-}
-
 }  // namespace
 
 Status Join(const JoinSide& left, const JoinSide& right, JoinOn on, const JoinVisitor& visit,
-            const JoinMemory& memory) {
+            const JoinMemory& memory, const JoinObserver& observe) {
   if (on > JoinOn::kWithin) return Invalid("there is no such kind of join");
   STELE_RETURN_IF_ERROR(CheckSides(left, right));
-  STELE_ASSIGN_OR_RETURN(const uint32_t dimensions, IndexedDimensions(right));
-  return Joiner(left, right, on, visit, memory, dimensions).Run();
+  Reporter reporter(observe);
+  STELE_ASSIGN_OR_RETURN(const uint32_t dimensions, IndexedDimensions(right, reporter));
+  STELE_RETURN_IF_ERROR(reporter.Announce(JoinStep::kLeftRows, left.table, left.read));
+  return Joiner(left, right, on, visit, memory, reporter, dimensions).Run();
 }
 
 Status Join(const JoinSide& left, const JoinSide& right, JoinOn on, const JoinVisitor& visit) {

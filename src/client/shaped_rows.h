@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string_view>
 #include <vector>
 
-#include "geometry/bounds.h"
+#include "geometry/predicate.h"
 #include "stele/join.h"
 
 namespace stele {
@@ -18,6 +19,8 @@ struct ShapedRow {
   struct Shape {
     std::string_view value;
     geometry::Bounds bounds;  // Not empty.
+    // A large shape keeps its test once it has one, since even to look that up takes long.
+    mutable std::shared_ptr<geometry::Predicate> test;
   };
 
   Row shown;

@@ -20,15 +20,21 @@ class InPlane final : public Predicate {
     if (bounds.empty || !ParseCandidate(bounds.dimensions, value, value_)) return false;
     if (is_box_) return within_ ? WithinBox(value_, bounds) : IntersectsBox(value_, bounds);
     if (!(within_ ? Encloses(bounds, value_.bounds) : Meet(bounds, value_.bounds))) return false;
-    if (!prepared_) prepared_ = PreparedShape::Make(region_);
-    return within_ ? prepared_->Contains(value_) : prepared_->Intersects(value_);
+    return within_ ? Prepared().Contains(value_) : Prepared().Intersects(value_);
   }
 
   std::span<const Bounds> windows() const override {
     return {&region_.bounds, region_.bounds.empty ? 0U : 1U};
   }
 
+  bool IsValid() override { return region_.bounds.empty || is_box_ || Prepared().is_valid(); }
+
  private:
+  PreparedShape& Prepared() {
+    if (!prepared_) prepared_ = PreparedShape::Make(region_);
+    return *prepared_;
+  }
+
   const Shape region_;
   const bool within_;
   const bool is_box_;
@@ -48,6 +54,7 @@ class OnGlobe final : public Predicate {
   }
 
   std::span<const Bounds> windows() const override { return windows_; }
+  bool IsValid() override { return true; }
 
  private:
   const Place place_;

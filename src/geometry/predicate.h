@@ -22,6 +22,9 @@ class Predicate {
   // The bounds of a value that passes meet one of these. They have the same dimensions, and none is
   // empty. There are at most a few, and none if nothing can pass.
   virtual std::span<const Bounds> windows() const = 0;
+  // If this holds of two shapes, it does not matter which is tested for intersecting the other.
+  // An invalid polygon is mended to be the region, and that may round its corners.
+  virtual bool IsValid() = 0;
 };
 
 }  // namespace stele::geometry

@@ -42,7 +42,8 @@ class GeosShape final : public PreparedShape {
     });
     if (!members[2].empty()) {
       Geometry area = Collect(GEOS_MULTIPOLYGON, members[2]);
-      if (GEOSisValid_r(context(), area.get()) == kYes) {
+      is_valid_ = GEOSisValid_r(context(), area.get()) == kYes;
+      if (is_valid_) {
         AddTarget(std::move(area));
       } else {
         AddInvalidArea(area.get(), members);
@@ -55,6 +56,8 @@ class GeosShape final : public PreparedShape {
     }
     if (!members[0].empty()) AddTarget(Collect(GEOS_MULTIPOINT, members[0]));
   }
+
+  bool is_valid() const override { return is_valid_; }
 
   bool Intersects(const Shape& value) override {
     return value.AnyMember([&](std::span<const Part> parts) {
@@ -200,6 +203,7 @@ class GeosShape final : public PreparedShape {
 
   const std::unique_ptr<GEOSContextHandle_HS, void (*)(GEOSContextHandle_t)> context_{
       Allocated(GEOS_init_r()), GEOS_finish_r};
+  bool is_valid_ = true;
   std::vector<Target> targets_;  // The shape is their union.
   // Among the targets, or null.
   const GEOSPreparedGeometry* area_ = nullptr;

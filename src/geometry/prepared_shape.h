@@ -15,6 +15,8 @@ class PreparedShape {
   static std::unique_ptr<PreparedShape> Make(const Shape& shape);
   virtual ~PreparedShape() = default;
 
+  // Whether it was taken as it is. Polygons that overlap or cross themselves are mended first.
+  virtual bool is_valid() const = 0;
   virtual bool Intersects(const Shape& value) = 0;
   virtual bool Contains(const Shape& value) = 0;
   virtual double DistanceTo(const Shape& value) = 0;

@@ -187,10 +187,6 @@ struct Select {
   std::optional<Text> file;
 };
 
-struct Explain {
-  Select select;
-};
-
 // SELECT ... JOIN
 struct SelectPairs {
   struct Side {
@@ -205,6 +201,10 @@ struct SelectPairs {
   bool within = false;        // Or else INTERSECTS.
   size_t first = 0;           // The side that ON names first.
   Select options;             // Its table is the left one, and it has no columns or predicates.
+};
+
+struct Explain {
+  std::variant<Select, SelectPairs> query;
 };
 
 // ---- Writes ----

@@ -1,8 +1,10 @@
 // EXPLAIN SELECT.
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "hql/plural.h"
@@ -96,11 +98,11 @@ class Report {
 
   uint64_t cells() const { return cells_; }
 
-  std::string Text() const {
+  std::string Text(std::string_view verb) const {
     std::string text = groups_.empty() ? "read nothing, since no row is in range\n" : "";
     for (const PlanGroup& group : groups_) text += group.Text();
     if (groups_.size() > 1) text += "in all\n" + CostsText(total_);
-    return text + fmt::format("returned {} and {}{}\n", Plural(rows_, "row"),
+    return text + fmt::format("{} {} and {}{}\n", verb, Plural(rows_, "row"),
                               Plural(cells_, "cell"),
                               scans_ > 1 ? fmt::format(", from {} scans", scans_) : "");
   }
@@ -113,15 +115,7 @@ class Report {
   uint64_t cells_ = 0;
 };
 
-}  // namespace
-
-Result<uint64_t> RunExplain(const Context& context, const Explain& explain) {
-  // It would neither see the transaction's writes nor guard what it read.
-  if (context.transaction != nullptr) {
-    return context.source.At(
-        0, Fail(Code::kFailedPrecondition, "EXPLAIN cannot be part of a transaction"));
-  }
-  const Select& select = explain.select;
+Result<uint64_t> ExplainQuery(const Context& context, const Select& select) {
   STELE_ASSIGN_OR_RETURN(const Target target, context.Open(select.table));
   STELE_ASSIGN_OR_RETURN(const ScanPlan plan, ScanPlan::Make(context, target, select));
   Report report;
@@ -132,8 +126,42 @@ Result<uint64_t> RunExplain(const Context& context, const Explain& explain) {
     return {};
   });
   STELE_RETURN_IF_ERROR(context.source.At(select.table.offset, status));
-  STELE_RETURN_IF_ERROR(context.sink.Lines(report.Text()));
+  STELE_RETURN_IF_ERROR(context.sink.Lines(report.Text("returned")));
   return report.cells();
+}
+
+std::string Heading(JoinStep step, const SelectPairs& pairs) {
+  const std::string first = Quoted(pairs.sides[pairs.first].name.text);
+  const std::string second = Quoted(pairs.sides[1 - pairs.first].name.text);
+  if (step == JoinStep::kLeftRows) return fmt::format("read {}", first);
+  if (step == JoinStep::kPlanning) return fmt::format("choose how to read {}", second);
+  return fmt::format("read {} for each {} of {}", second,
+                     step == JoinStep::kLookUp ? "row" : "block of rows", first);
+}
+
+Result<uint64_t> ExplainQuery(const Context& context, const SelectPairs& pairs) {
+  std::map<JoinStep, Report> steps;
+  const auto note = [&steps](JoinStep step, const Explanation& scan) { steps[step].Add(scan); };
+  STELE_ASSIGN_OR_RETURN(const uint64_t count, ObservePairs(context, pairs, note));
+  std::string text;
+  for (const auto& [step, report] : steps) {
+    text += Heading(step, pairs) + '\n';
+    const std::string lines = report.Text("found");
+    for (const std::string_view line : SplitWords(lines, "\n")) text += fmt::format("  {}\n", line);
+  }
+  STELE_RETURN_IF_ERROR(context.sink.Lines(text + "returned " + Plural(count, "pair") + '\n'));
+  return count;
+}
+
+}  // namespace
+
+Result<uint64_t> RunExplain(const Context& context, const Explain& explain) {
+  // It would neither see the transaction's writes nor guard what it read.
+  if (context.transaction != nullptr) {
+    return context.source.At(
+        0, Fail(Code::kFailedPrecondition, "EXPLAIN cannot be part of a transaction"));
+  }
+  return std::visit([&](const auto& query) { return ExplainQuery(context, query); }, explain.query);
 }
 
 }  // namespace stele::hql

@@ -79,7 +79,7 @@ starts with its table. The first column of ON is scanned, and the second needs t
 EXPLAIN [ANALYZE] query
 )",
      R"(
-Runs a SELECT of one table, and in place of its cells prints each plan that its tablets chose,
+Runs a SELECT or a join, and in place of its cells prints each plan that its tablets chose,
 with the rows examined, the index nodes visited, and the reads that missed the cache.
 With NO_INDEX a query always scans, and with USE_INDEX it searches any index that applies.
 )"},

@@ -250,16 +250,10 @@ Explain ParseExplain(TokenReader& in) {
   in.Accept("ANALYZE");
   in.Expect("SELECT");
   Statement::Body body = ParseSelect(in);
-  if (const auto* pairs = std::get_if<SelectPairs>(&body)) {
-    in.Fail(pairs->sides[1].table.offset,
-            "EXPLAIN cannot take a join, which runs many searches; explain a SELECT of each table");
-    return {};
-  }
-  Explain explain{std::get<Select>(std::move(body))};
-  if (explain.select.file) {
-    in.Fail(explain.select.file->offset, "EXPLAIN cannot be combined with INTO FILE");
-  }
-  return explain;
+  auto* const pairs = std::get_if<SelectPairs>(&body);
+  Select& select = pairs != nullptr ? pairs->options : std::get<Select>(body);
+  if (select.file) in.Fail(select.file->offset, "EXPLAIN cannot be combined with INTO FILE");
+  return pairs != nullptr ? Explain{std::move(*pairs)} : Explain{std::move(select)};
 }
 
 Select ParseDump(TokenReader& in) {

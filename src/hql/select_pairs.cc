@@ -1,4 +1,5 @@
 // SELECT ... JOIN.
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -10,7 +11,6 @@
 #include "hql/scan_plan.h"
 #include "hql/statements.h"
 #include "hql/value_text.h"
-#include "stele/join.h"
 
 namespace stele::hql {
 namespace {
@@ -54,23 +54,27 @@ Result<PlannedSide> PlanSide(const Context& context, const SelectPairs::Side& si
 
 class PairQuery {
  public:
-  PairQuery(const Context& context, const SelectPairs& pairs, std::array<PlannedSide, 2> sides)
-      : context_(context), pairs_(pairs), options_(pairs.options), sides_(std::move(sides)) {}
+  static Result<PairQuery> Plan(const Context& context, const SelectPairs& pairs) {
+    STELE_ASSIGN_OR_RETURN(PlannedSide left, PlanSide(context, pairs.sides[0], pairs.options));
+    STELE_ASSIGN_OR_RETURN(PlannedSide right, PlanSide(context, pairs.sides[1], pairs.options));
+    PairQuery query(context, pairs, {std::move(left), std::move(right)});
+    query.WarnOfIndexes();
+    return query;
+  }
 
-  void WarnOfIndexes() const {
-    const Family& scanned = sides_[pairs_.first].shapes;
-    const Family& searched = sides_[1 - pairs_.first].shapes;
-    const size_t offset = pairs_.sides[1 - pairs_.first].shapes.family.offset;
-    if (!scanned.spatial_index) return;
-    if (searched.spatial_index && searched.dimensions != scanned.dimensions) {
-      context_.Warn(offset, fmt::format("{}-dimensional shapes never match {}-dimensional ones",
-                                        scanned.dimensions, searched.dimensions));
-    } else if (!searched.spatial_index && !pairs_.within &&
-               options_.index_use != IndexUse::kNever) {
-      context_.Warn(offset,
-                    "the second column of ON is the one that is searched, and only the "
-                    "first has a spatial index; swap them");
-    }
+  bool HasRawTimes() const {
+    return std::ranges::any_of(
+        sides_, [](const PlannedSide& side) { return side.shown && side.target.raw(); });
+  }
+
+  Result<uint64_t> Observe(const JoinObserver& observe) const {
+    uint64_t total = 0;
+    const auto count = [&total](const Row& /*left*/, const Row& /*right*/) {
+      ++total;
+      return Status();
+    };
+    STELE_RETURN_IF_ERROR(ForEachPair(count, observe));
+    return total;
   }
 
   Result<uint64_t> Count() const {
@@ -103,8 +107,27 @@ class PairQuery {
   }
 
  private:
+  PairQuery(const Context& context, const SelectPairs& pairs, std::array<PlannedSide, 2> sides)
+      : context_(context), pairs_(pairs), options_(pairs.options), sides_(std::move(sides)) {}
+
+  void WarnOfIndexes() const {
+    const Family& scanned = sides_[pairs_.first].shapes;
+    const Family& searched = sides_[1 - pairs_.first].shapes;
+    const size_t offset = pairs_.sides[1 - pairs_.first].shapes.family.offset;
+    if (!scanned.spatial_index) return;
+    if (searched.spatial_index && searched.dimensions != scanned.dimensions) {
+      context_.Warn(offset, fmt::format("{}-dimensional shapes never match {}-dimensional ones",
+                                        scanned.dimensions, searched.dimensions));
+    } else if (!searched.spatial_index && !pairs_.within &&
+               options_.index_use != IndexUse::kNever) {
+      context_.Warn(offset,
+                    "the second column of ON is the one that is searched, and only the "
+                    "first has a spatial index; swap them");
+    }
+  }
+
   // Applies the offset and the limit, and gives the rows in the order of FROM.
-  Status ForEachPair(const JoinVisitor& visit) const {
+  Status ForEachPair(const JoinVisitor& visit, const JoinObserver& observe = nullptr) const {
     const std::optional<JoinSide>& scanned = sides_[pairs_.first].join;
     const std::optional<JoinSide>& searched = sides_[1 - pairs_.first].join;
     if (!scanned || !searched) return {};
@@ -118,14 +141,15 @@ class PairQuery {
           STELE_RETURN_IF_ERROR(pairs_.first == 0 ? visit(first, second) : visit(second, first));
           has_enough = seen - options_.row_offset == options_.row_limit;
           return has_enough ? Cancelled() : Status();
-        });
+        },
+        {}, observe);
     return has_enough ? Status() : status;
   }
 
   const Context& context_;
   const SelectPairs& pairs_;
   const Select& options_;
-  const std::array<PlannedSide, 2> sides_;
+  std::array<PlannedSide, 2> sides_;
 };
 
 }  // namespace
@@ -137,16 +161,18 @@ Result<uint64_t> RunSelectPairs(const Context& context, const SelectPairs& pairs
         Fail(Code::kFailedPrecondition, "a join cannot be part of a transaction"));
   }
   const Select& options = pairs.options;
-  STELE_ASSIGN_OR_RETURN(PlannedSide left, PlanSide(context, pairs.sides[0], options));
-  STELE_ASSIGN_OR_RETURN(PlannedSide right, PlanSide(context, pairs.sides[1], options));
-  const bool raw_times = (left.shown && left.target.raw()) || (right.shown && right.target.raw());
-  const PairQuery query(context, pairs, {std::move(left), std::move(right)});
-  query.WarnOfIndexes();
+  STELE_ASSIGN_OR_RETURN(const PairQuery query, PairQuery::Plan(context, pairs));
   if (options.output != Select::Output::kCells) {
     return context.source.At(options.table.offset, query.Count());
   }
-  return CellPrinter::Run(context, options, raw_times,
+  return CellPrinter::Run(context, options, query.HasRawTimes(),
                           [&query](CellPrinter& printer) { return query.Print(printer); });
+}
+
+Result<uint64_t> ObservePairs(const Context& context, const SelectPairs& pairs,
+                              const JoinObserver& observe) {
+  STELE_ASSIGN_OR_RETURN(const PairQuery query, PairQuery::Plan(context, pairs));
+  return context.source.At(pairs.options.table.offset, query.Observe(observe));
 }
 
 }  // namespace stele::hql

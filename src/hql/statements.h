@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "client/join.h"
 #include "hql/ast.h"
 #include "hql/context.h"
 
@@ -23,6 +24,9 @@ Result<uint64_t> RunSelect(const Context& context, const Select& select);
 
 // select_pairs.cc
 Result<uint64_t> RunSelectPairs(const Context& context, const SelectPairs& pairs);
+// Prints nothing, and returns the number of pairs.
+Result<uint64_t> ObservePairs(const Context& context, const SelectPairs& pairs,
+                              const JoinObserver& observe);
 
 // explain.cc
 Result<uint64_t> RunExplain(const Context& context, const Explain& explain);

@@ -2,6 +2,7 @@
 #include "client/join.h"
 
 #include <algorithm>
+#include <map>
 
 #include "api/api_fixture.h"
 
@@ -39,7 +40,7 @@ JoinSide SideOf(const Table& table, ScanSpec read = {}) {
 // "left-right" for each pair. They must be the same with no index, and with little memory.
 std::string Pairs(const JoinSide& left, JoinSide right, JoinOn on = JoinOn::kIntersects) {
   std::vector<std::string> answers;
-  for (const IndexUse use : {IndexUse::kIfQuicker, IndexUse::kNever}) {
+  for (const IndexUse use : {IndexUse::kIfQuicker, IndexUse::kAlways, IndexUse::kNever}) {
     for (const JoinMemory& memory : {JoinMemory(), JoinMemory{5000, 1000}}) {
       right.read.index_use = use;
       std::string& pairs = answers.emplace_back();
@@ -135,6 +136,32 @@ TEST_P(Api, AJoinTakesARowWithMoreShapesThanAFilterCouldHold) {
   for (size_t i = 0; i < kMaxFilterNodes; ++i)
     many.values.push_back(fmt::format("POINT({} 25)", i));
   EXPECT_EQ(Pairs(SideOf(MakeTable(db(), "wide", {many})), SideOf(MakeAreas(db()))), "many-east");
+}
+
+// Each query would read and parse those shapes anew.
+TEST_P(Api, AJoinSweepsAFewLargeShapesOnceQueriesHaveCostAsMuch) {
+  std::string border;
+  for (int x = 0; x < 200; ++x) border += fmt::format("{} 0, ", x);
+  const JoinSide areas =
+      SideOf(MakeTable(db(), "areas",
+                       {{"crossed", {"POLYGON((" + border + "0 2, 199 2, 0 0))"}},
+                        {"wedge", {"POLYGON((" + border + "200 0, 0 2, 0 0))"}}}));
+  std::vector<Shapes> rows;
+  std::string expected;
+  for (int i = 0; i < 40; ++i) {
+    rows.push_back({Key(i), {fmt::format("POINT({} 0.5)", 5 * i)}});
+    if (5 * i >= 50 && 5 * i < 150) expected += fmt::format(" {}-crossed", Key(i));
+    if (5 * i <= 150) expected += fmt::format(" {}-wedge", Key(i));
+  }
+  const JoinSide points = SideOf(MakeTable(db(), "points", rows));
+  EXPECT_EQ(" " + Pairs(points, areas), expected);
+
+  std::map<JoinStep, int> scans;
+  EXPECT_OK(Join(
+      points, areas, JoinOn::kWithin, [](const Row&, const Row&) { return Status(); }, {},
+      [&scans](JoinStep step, const Explanation&) { ++scans[step]; }));
+  EXPECT_EQ(scans[JoinStep::kLookUp], 8);
+  EXPECT_EQ(scans[JoinStep::kSweep], 1);
 }
 
 TEST_P(Api, AJoinRefusesABadSideThoughThereAreNoRows) {

@@ -61,6 +61,29 @@ def test_explain_counts_the_bytes_of_a_cold_search(embedded):
         assert re.search(rf"{kind} reads +0\n", warm)
 
 
+def test_explain_shows_each_step_of_a_join(shell):
+    load(shell, ", SPATIAL INDEX g")
+    query = "EXPLAIN SELECT a.f FROM t a JOIN t b ON INTERSECTS(a.g, b.g) WHERE a.ROW < 'r005'"
+
+    def steps(options):
+        """For each heading, its plan and the rows examined."""
+        report = shell.output(f"{query} {options}").decode()
+        assert report.endswith("\nreturned 5 pairs\n")
+        found = re.findall(r"^(\S.*)\n  (.*)\n.*\n +rows examined +(\d+)", report, re.MULTILINE)
+        return {heading: (plan, int(rows)) for heading, plan, rows in found}
+
+    search = "search the spatial index of 'g'"
+    assert steps("") == {
+        "read 'a'": ("scan", 5),
+        "choose how to read 'b'": (search, 0),
+        "read 'b' for each row of 'a'": (search, 5),
+    }
+    assert steps("NO_INDEX") == {
+        "read 'a'": ("scan", 5),
+        "read 'b' for each block of rows of 'a'": ("scan", ROWS),
+    }
+
+
 def test_explain_groups_tablets_and_sums_scans(shell):
     splits = ", ".join(f"'r{n:03}'" for n in range(100, ROWS, 100))
     load(shell, ", INDEX f", f"SPLITS ({splits}) FIXED_TABLETS")
