@@ -58,6 +58,7 @@ class WktReader {
     if (Take(',')) {
       uint32_t dimensions = 0;
       if (!Corner(box.high, dimensions)) return false;
+      if (Peek() == ',') return Unexpected("a box has two corners, as in BOX(0 0, 2 1)");
       if (dimensions != box.dimensions) return sink_.Refuse("the corners differ in dimensions");
     }
     return Expect(')', "expected ')'") && AtEnd() && sink_.FinishAsBox(box);

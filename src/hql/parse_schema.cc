@@ -215,6 +215,9 @@ SchemaChange ParseChange(TokenReader& in) {
     in.FailExpecting(
         "ADD, MODIFY, DROP, RENAME COLUMN FAMILY, FIXED_TABLETS or DELETION_PROTECTION");
   }
+  if (in.Is("(") && (in.Is("INDEX", 1) || in.Is("INDEX", 2))) {
+    in.Fail(in.offset(), "write DROP [QUALIFIER | SPATIAL] INDEX (family)");
+  }
   if (in.Is("(")) return {Kind::kDrop, {}, ParseFamilyNames(in)};
   const IndexKind index = ParseIndexKind(in).value_or(IndexKind::kValue);
   if (!in.Accept("INDEX")) in.FailExpecting("'(' or INDEX");

@@ -116,6 +116,9 @@ std::optional<Match> ParseShapeMatch(TokenReader& in,
     if (in.Accept(",")) match.count = in.Count("NOT_A_SHAPE", kMaxDimensions);
   } else {
     ExpectAnother(in, "a shape");
+    if (in.Is("(", 1)) {
+      in.Fail(in.offset(), "a shape is text in quotes, such as 'POINT(1 2)' or 'BOX(0 0, 2 1)'");
+    }
     match.operand = in.String("a shape in quotes");
     if (test == Test::kNearest) ParseRanking(in, match);
   }

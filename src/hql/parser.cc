@@ -35,6 +35,9 @@ Statement::Body ParseCreate(TokenReader& in) {
 
 PathCommand ParseDrop(TokenReader& in) {
   if (in.Is("RANGE")) in.FailUnsupported(in.offset(), "DROP RANGE");
+  if (in.Is("INDEX")) {
+    in.Fail(in.offset(), "write ALTER TABLE table DROP [QUALIFIER | SPATIAL] INDEX (family)");
+  }
   const bool table = in.Accept("TABLE");
   if (!table && !AcceptNamespace(in)) in.FailExpecting("TABLE or NAMESPACE");
   PathCommand command{table ? Command::kDropTable : Command::kDropNamespace};
