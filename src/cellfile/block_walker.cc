@@ -72,7 +72,11 @@ Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after
 }
 
 Result<BlockRef> BlockLoader::LoadPartition(Extent extent, CacheSlot& slot) {
-  STELE_ASSIGN_OR_RETURN(const Sealed sealed, Fetch(extent, 0, 0));
+  // It lies after its blocks, and what has been read ahead of those must stay.
+  BlockLoader aside;
+  aside.Attach(*file_, options_);
+  BlockLoader& loader = window_.empty() || Holds(extent) ? *this : aside;
+  STELE_ASSIGN_OR_RETURN(const Sealed sealed, loader.Fetch(extent, 0, 0));
   const std::string_view index = Partition::Split(sealed.payload).index;
   if (!Block::IsWellFormed(index) || Block(index).count() == 0) return Malformed(extent);
   BlockRef partition = BlockRef::Allocate(static_cast<uint32_t>(sealed.payload.size()),

@@ -26,7 +26,7 @@ size_t RowLoader::MostPartitions() const {
 Status RowLoader::LoadSome(RowNumbers within, bool reversed) {
   const size_t most = std::max<size_t>(MostPartitions(), 1);
   std::vector<RowNumbers> parts;
-  while (parts.size() < partitions_) {
+  while (parts.size() < std::min(partitions_, most)) {
     const std::optional<index::RowNumber> row =
         reversed ? rows_.LastIn(within.first, within.end) : rows_.FirstIn(within.first, within.end);
     if (!row) break;

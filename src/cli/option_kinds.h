@@ -56,7 +56,7 @@ inline std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& op
       size("--cache-size", options.cache_bytes, "A cap on the block cache, within --memory"),
       command
           .add_option("--index-cache-share", options.index_cache_percent,
-                      "What the leaves of indexes can keep of a full cache (default 50)")
+                      "What the leaves of indexes can keep of a full cache (default 25)")
           ->type_name("PERCENT"),
       size("--flush-size", options.flush_bytes, "A tablet flushes at this size (default 128M)"),
       size("--split-size", options.split_bytes, "A tablet splits at this size (default 1G)"),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <utility>
 
 namespace stele::index {
 namespace {
@@ -12,8 +13,11 @@ constexpr uint64_t kBitsPerListedRow = 1024;
 
 }  // namespace
 
-RowSet::RowSet(uint64_t limit, uint64_t expected) : limit_(limit) {
-  if (expected * kBitsPerListedRow > limit) words_.resize((limit + 63) / 64);
+void RowSet::AddToList(RowNumber row) {
+  list_.push_back(row);
+  if (list_.size() * kBitsPerListedRow <= limit_) return;
+  words_.resize((limit_ + 63) / 64);
+  for (const RowNumber listed : std::exchange(list_, {})) Add(listed);
 }
 
 void RowSet::Sort() {

@@ -8,16 +8,16 @@
 
 namespace stele::index {
 
-// Row numbers below some limit: a sorted list if they are few, and otherwise a bit for each row.
+// Row numbers below some limit: a sorted list while they are few, and then a bit for each row.
 class RowSet {
  public:
-  RowSet(uint64_t limit, uint64_t expected);
+  explicit RowSet(uint64_t limit) : limit_(limit) {}
 
   // Returns false for a number that is not below the limit.
   bool Add(uint64_t row) {
     if (row >= limit_) return false;
     if (words_.empty()) {
-      list_.push_back(static_cast<RowNumber>(row));
+      AddToList(static_cast<RowNumber>(row));
     } else {
       words_[row / 64] |= uint64_t{1} << row % 64;
     }
@@ -34,6 +34,8 @@ class RowSet {
             std::vector<RowNumber>& rows) const;
 
  private:
+  void AddToList(RowNumber row);
+
   uint64_t limit_;
   std::vector<RowNumber> list_;
   std::vector<uint64_t> words_;

@@ -6,7 +6,7 @@ namespace stele {
 namespace {
 
 // From the sweep in docs/benchmarks.md.
-constexpr uint32_t kUsualLeafPercent = 50;
+constexpr uint32_t kUsualLeafPercent = 25;
 
 uint64_t Capped(uint64_t wanted, uint64_t otherwise, uint64_t cap) {
   return std::min(wanted != 0 ? wanted : otherwise, cap);

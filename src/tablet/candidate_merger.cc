@@ -24,7 +24,7 @@ Status GatherRow(const ScanScope& scope, std::string_view row, std::span<const K
 CandidateMerger::Source::Source(const ScanScope& scope, Candidates::InFile found)
     : file(*found.file),
       rows(std::move(found.rows)),
-      loader(*file.cells, rows, scope.OptionsFor(file).cache, scope.means) {
+      loader(*file.cells, rows, !scope.MayStop(), scope.OptionsFor(file).cache, scope.means) {
   cursor.Attach(*file.cells, scope.OptionsFor(file));
 }
 

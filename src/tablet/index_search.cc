@@ -63,14 +63,12 @@ Result<Candidates> IndexSearch::Run() {
   for (size_t first = 0, end = 0; first < trees_.size(); first = end) {
     const TabletTree& source = trees_[first];
     uint64_t limit = 0;
-    uint64_t estimate = 0;
     for (; end < trees_.size() && trees_[end].file == source.file &&
            trees_[end].memtable == source.memtable;
          ++end) {
       limit = std::max(limit, trees_[end].rows);
-      estimate += searches_[end].estimate();
     }
-    index::RowSet rows(limit, estimate);
+    index::RowSet rows(limit);
     for (size_t i = first; i < end; ++i) {
       STELE_RETURN_IF_ERROR(searches_[i].FindRows(rows, scope_.means.costs.index_nodes));
     }

@@ -73,15 +73,25 @@ class NearestRows::IndexWalk {
       const auto [first, end] = wanted_[hit->tree];
       if (hit->row >= first && hit->row < end) hits_.push_back(*hit);
     }
-    // Only so that the processor has them at hand.
     std::ranges::sort(hits_, {}, &index::NearestFirst::Hit::tree);
     for (auto hit = hits_.begin(); hits_.size() > 1 && hit != hits_.end();) {
       const size_t tree = hit->tree;
       numbers_.clear();
       for (; hit != hits_.end() && hit->tree == tree; ++hit) numbers_.push_back(hit->row);
-      if (const TabletFile* file = trees_[tree].file) fetcher_.Fetch(*file->cells, numbers_);
+      if (const TabletFile* file = trees_[tree].file) STELE_RETURN_IF_ERROR(Prefetch(*file));
     }
     return taken > 0;
+  }
+
+  // So that the waits for the rows in numbers_ overlap, be they for memory or for the store.
+  Status Prefetch(const TabletFile& file) {
+    if (fetcher_.Fetch(*file.cells, numbers_).size() == numbers_.size()) return {};
+    const RowNumbers all{0, file.cells->properties().rows};
+    index::RowSet rows(all.end);
+    for (const index::RowNumber number : numbers_) rows.Add(number);
+    rows.Sort();
+    RowLoader loader(*file.cells, rows, true, scope_.OptionsFor(file).cache, scope_.means);
+    return scope_.means.may_block && loader.CanLoad() ? loader.LoadSome(all, false) : Status();
   }
 
   bool IsWanted(std::string_view row) const {
@@ -174,7 +184,8 @@ void NearestRows::Finish() {
     }
     auto found = std::ranges::find(nearest.files, place.file, &Candidates::InFile::file);
     if (found == nearest.files.end()) {
-      found = nearest.files.insert(found, {place.file, {place.file->cells->properties().rows, 0}});
+      found = nearest.files.insert(
+          found, {place.file, index::RowSet(place.file->cells->properties().rows)});
     }
     found->rows.Add(place.number);
   }

@@ -119,9 +119,8 @@ Status RowSource::Choose() {
   }
   if (may_scan && estimate_ > kFewEntries) {
     if (estimate_ > EstimateAll() / 2) search_.reset();
-    const bool may_end_soon =
-        spec.row_limit != 0 || spec.cell_limit != 0 || spec.sieve || !IsWholeTablet(scope_);
-    if (may_end_soon) rows_before_search_ = estimate_ / kEntriesPerRow;
+    if (scope_.MayStop() || !IsWholeTablet(scope_))
+      rows_before_search_ = estimate_ / kEntriesPerRow;
   }
   merges_all_ = search_ == nullptr;
   return {};

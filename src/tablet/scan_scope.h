@@ -40,6 +40,12 @@ struct ScanScope {
            file.cells->Overlaps(from, to);
   }
 
+  // Whether something may end the scan before its rows do.
+  bool MayStop() const {
+    const ScanSpec& spec = plan.spec();
+    return spec.row_limit != 0 || spec.cell_limit != 0 || spec.sieve;
+  }
+
   CachePolicy PolicyFor(const TabletFile& file, CachePolicy usual) const {
     if (file.in_memory) return CachePolicy::kFavoured;
     return plan.spec().fill_cache ? usual : CachePolicy::kNever;

@@ -116,6 +116,18 @@ TEST(IndexCost, AWindowTakesFewReadsWhichTheReportCountsTruly) {
   EXPECT_LE(costs.data.reads, 25U);
 }
 
+TEST(IndexCost, AScanFetchesEachByteAboutOnce) {
+  const TableSchema schema{.families = {{.name = "f"}},
+                           .groups = {{.name = "default", .block_bytes = 4096}}};
+  Rig rig({}, schema);
+  rig.Fill(0, 3000, 2000, Durability::kAsync);
+  ASSERT_OK(rig.table().Compact());
+  rig.Reopen();
+  const stele::StoreReads reads = ReportOf(rig, {}).costs.data;
+  EXPECT_GT(reads.used_bytes, 6'000'000U);
+  EXPECT_LE(reads.bytes, reads.used_bytes * 21 / 20);
+}
+
 TEST(IndexCost, OtherFilesAreNotReadForARowThatTheyLack) {
   Rig rig({.engine = {.memory_bytes = uint64_t{256} << 20}}, Schema());
   for (int file = 0; file < 3; ++file) {

@@ -92,7 +92,7 @@ struct TestTree final : Tree {
     uint64_t nodes = 0;
     Search search(*this, probes);
     STELE_RETURN_IF_ERROR(search.FindLeaves(nodes));
-    RowSet found(rows, search.estimate());
+    RowSet found(rows);
     STELE_RETURN_IF_ERROR(search.FindRows(found, nodes));
     found.Sort();
     Rows all;
@@ -353,13 +353,13 @@ TEST(Auditing, NoticesAnyChangeThatASearchCouldTripOver) {
 TEST(RowSets, AgreeAsListsAndAsBits) {
   constexpr uint64_t kLimit = 300;
   std::mt19937 random(1);
-  RowSet list(kLimit, 0);
-  RowSet bits(kLimit, kLimit);
+  RowSet list(UINT32_MAX);
+  RowSet bits(kLimit);
   Rows rows{0, 63, 64, 191, kLimit - 1};
   while (rows.size() < 12) rows.insert(static_cast<RowNumber>(random() % 100));
   for (RowSet* set : {&list, &bits}) {
     for (auto row = rows.rbegin(); row != rows.rend(); ++row) EXPECT_TRUE(set->Add(*row));
-    EXPECT_FALSE(set->Add(kLimit));
+    EXPECT_FALSE(set->Add(set == &list ? UINT32_MAX : kLimit));
     set->Sort();
     for (RowNumber first = 0; first < kLimit + 2; ++first) {
       for (RowNumber end = first; end < kLimit + 70; end += 7) {
