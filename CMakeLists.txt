@@ -27,6 +27,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_subdirectory(src/hql)
+add_subdirectory(src/http)
 add_subdirectory(src/hbasemodel)
 add_subdirectory(src/hbase)
 add_subdirectory(src/thriftapi)

@@ -108,7 +108,7 @@ await minio answers "$minio_port" /minio/health/cluster
 variables=("AWS_ENDPOINT_URL=http://127.0.0.1:$minio_port" AWS_ACCESS_KEY_ID=demokey
   AWS_SECRET_ACCESS_KEY=demosecret)
 serve=("$stele" serve --etcd "127.0.0.1:$etcd_port/stele" --store s3://stele/demo
-  --hbase-port 0 --thrift-port 0 --bigtable-port 0)
+  --hbase-port 0 --thrift-port 0 --bigtable-port 0 --http-port 0)
 for number in 1 2 3; do
   start "node$number" "${variables[@]}" "${serve[@]}" --port $((first + number - 1))
 done

@@ -10,7 +10,7 @@ declare -A groups=(
            libmariadb-dev libmimalloc-dev
            libnghttp2-dev libpcre2-dev libprotobuf-dev libre2-dev libsimdjson-dev libspdlog-dev
            libsqlite3-dev libssl-dev libthrift-dev libxxhash-dev libzstd-dev nlohmann-json3-dev
-           thrift-compiler uuid-dev zlib1g-dev"
+           libtomlplusplus-dev thrift-compiler uuid-dev zlib1g-dev"
   [demo]="python3 unicode-data"
   [test]="etcd-client etcd-server ieee-data kanjidic-xml libgmock-dev libgtest-dev
           libtimezonemap-data mariadb-client-core mariadb-server-core maven openjdk-17-jdk-headless

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 pkg_check_modules(edit REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(stele ${sources})
@@ -8,7 +9,7 @@ target_compile_options(stele PRIVATE ${STELE_WARNINGS})
 # These are not worth the optimiser's time.
 set_source_files_properties(export.cc import.cc import_report.cc load.cc load_input.cc load_report.cc
                             job.cc main.cc progress_bar.cc report_text.cc reports.cc status.cc
-                            transfer_options.cc
+                            transfer_options.cc config_file.cc log.cc
                             PROPERTIES COMPILE_OPTIONS -Og)
 
 # The allocator comes first, and is kept though nothing names it, so that it replaces malloc.
@@ -19,4 +20,5 @@ if(NOT STELE_SANITIZE)
 endif()
 target_link_libraries(stele PRIVATE stele_importer stele_hql stele_client stele_cluster stele_etcd stele_hbase
                                     stele_hbasethrift stele_bigtable stele_bulkjob stele_mysqlsource stele_exporter
-                                    CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit)
+                                    CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit
+                                    stele_http PkgConfig::toml)

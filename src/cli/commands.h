@@ -26,8 +26,9 @@ struct Target {
 };
 
 // These run until SIGINT or SIGTERM. The ports' buffers come out of the engine's `memory_bytes`.
-void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings);
-void ServeCluster(NodeSettings node_settings, const PortSettings& settings);
+void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings,
+                    const Log& log);
+void ServeCluster(NodeSettings node_settings, const PortSettings& settings, const Log& log);
 
 void ListTablets(const Target& target, const std::string& table, bool json);
 int Check(const Target& target, bool json);

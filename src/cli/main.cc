@@ -11,9 +11,11 @@
 
 #include "base/errors.h"
 #include "cli/commands.h"
+#include "cli/config_file.h"
 #include "cli/flag_values.h"
 #include "cli/option_kinds.h"
 #include "cli/shell.h"
+#include "engine/engine.h"
 #include "hql/text.h"
 #include "net/address.h"
 
@@ -33,6 +35,7 @@ struct Arguments {
   std::string node;
   PortSettings ports{.network_threads = std::max(std::thread::hardware_concurrency(), 1U)};
   NodeSettings cluster;
+  Log log;
 };
 
 void AddPort(CLI::App& command, const char* name, PortFlag& flag, const char* help) {
@@ -94,8 +97,48 @@ std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& setti
   return added;
 }
 
+void AddHttpOptions(CLI::App& serve, http::ServerOptions& options) {
+  const auto check_name = [](const std::string& name) {
+    const auto is_plain = [](char c) { return hql::IsWordCharacter(c) || c == '.' || c == '-'; };
+    if (!name.empty() && std::ranges::all_of(name, is_plain)) return std::string();
+    return Quoted(name) + " is not a host's name, without a scheme or port";
+  };
+  serve.add_option("--http-allow-host", options.allowed_hosts, "Answer HTTP under this name too")
+      ->check(check_name)
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME");
+  AddParsed(
+      serve, "--http-transaction-idle", "Roll back one that is idle this long (default 60s)",
+      [](std::string_view text) { return ParseDuration(text, 100ms, 5min); },
+      [&options](Duration idle) {
+        options.transaction_idle_timeout = std::chrono::ceil<std::chrono::milliseconds>(idle);
+      })
+      ->type_name("DURATION");
+}
+
+void AddLogOptions(CLI::App& serve, Log& log) {
+  const auto set_format = [&log](const std::string& name) { log.json = name == "json"; };
+  const auto set_level = [&log](const std::string& name) {
+    log.least =
+        static_cast<LogLevel>(std::ranges::find(kLogLevelNames, name) - kLogLevelNames.begin());
+  };
+  const std::vector<std::string> levels(kLogLevelNames.begin(), kLogLevelNames.end());
+  serve
+      .add_option_function<std::string>("--log-format", set_format,
+                                        "Of standard error (default text)")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
+      ->type_name("text|json");
+  serve
+      .add_option_function<std::string>("--log-level", set_level,
+                                        "debug, info (the default), warning or error")
+      ->check(CLI::IsMember(levels).description(""))
+      ->type_name("LEVEL");
+}
+
 CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
   CLI::App& serve = *app.add_subcommand("serve", "Serve a directory, or be a node of a cluster");
+  AddConfigFile(serve, [&arguments] { return CheckOptions(arguments.target.options); });
   CLI::App& where = *serve.add_option_group(kWhereGroup)->require_option(1);
   where.add_option("--data", arguments.target.directory, "Open or create this directory")
       ->type_name("DIR");
@@ -109,6 +152,8 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
   AddPort(serve, "--hbase-port", ports.hbase, "For HBase's Java client (default 16020)");
   AddPort(serve, "--thrift-port", ports.thrift, "For HBase's Thrift clients (default 9090)");
   AddPort(serve, "--bigtable-port", ports.bigtable, "For Cloud Bigtable's clients (default 8086)");
+  AddPort(serve, "--http-port", ports.http, "For HQL over HTTP (default 7480)");
+  AddHttpOptions(serve, ports.http_options);
   AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
             ParseAdvertised, [&ports](const net::Address& address) { ports.advertise = address; })
       ->type_name("HOST[:PORT]");
@@ -118,6 +163,7 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
       ->transform(Decimal())
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+  AddLogOptions(serve, arguments.log);
   for (CLI::Option* option : AddClusterOptions(serve, arguments.cluster)) option->needs(etcd);
   AddEngineOptions(serve, arguments.target.options);
   return serve;
@@ -125,13 +171,14 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
 
 void Serve(Arguments arguments) {
   if (arguments.target.directory) {
-    return ServeDirectory(*arguments.target.directory, arguments.target.options, arguments.ports);
+    return ServeDirectory(*arguments.target.directory, arguments.target.options, arguments.ports,
+                          arguments.log);
   }
   if (arguments.cluster.store.empty()) throw Error(Invalid("--etcd requires --store"));
   if (!arguments.ports.native.port)
     throw Error(Invalid("--port cannot be off: other nodes call it"));
   arguments.cluster.member.engine = arguments.target.options;
-  ServeCluster(arguments.cluster, arguments.ports);
+  ServeCluster(arguments.cluster, arguments.ports, arguments.log);
 }
 
 Status Hold(const Database& db, const std::string& path, bool held) {
@@ -229,7 +276,13 @@ int Run(int argc, char** argv) {
   if (serve) {
     // The server outlives whatever was reading its output.
     std::signal(SIGPIPE, SIG_IGN);
-    Serve(given);
+    try {
+      Serve(given);
+    } catch (const std::exception& error) {
+      if (!given.log.json) throw;
+      given.log.Write(LogLevel::kError, error.what());
+      return kExitError;
+    }
     return 0;
   }
   if (app.get_subcommands().empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "client/local_backend.h"
 
 namespace stele::cli {
 namespace {
@@ -28,17 +29,23 @@ std::unique_ptr<Server> StartBeside(Result<std::unique_ptr<Server>> (*start)(con
   return std::move(*server);
 }
 
+Result<std::unique_ptr<http::Server>> StartHttp(const Backing& backing,
+                                                const http::ServerOptions& options) {
+  const Database db(NewLocalBackend(backing.routed, backing.admin, Options().timeout, nullptr));
+  return http::Server::Start(db, options);
+}
+
 }  // namespace
 
-Ports::Ports(PortSettings settings, uint64_t& memory_bytes, Warn warn)
-    : settings_(std::move(settings)), warn_(std::move(warn)) {
+Ports::Ports(PortSettings settings, uint64_t& memory_bytes, const Log& log)
+    : settings_(std::move(settings)), log_(log), warn_(log.At(LogLevel::kWarning)) {
   constexpr uint64_t kMiB = uint64_t{1} << 20;
   constexpr uint64_t kEngineMinimum = 16 * kMiB;
   const auto is_open = [](const PortFlag& flag) { return flag.port.has_value(); };
-  const auto open = static_cast<uint64_t>(
-      std::ranges::count_if(std::initializer_list<PortFlag>{settings_.native, settings_.hbase,
-                                                            settings_.thrift, settings_.bigtable},
-                            is_open));
+  const auto open = static_cast<uint64_t>(std::ranges::count_if(
+      std::initializer_list<PortFlag>{settings_.native, settings_.hbase, settings_.thrift,
+                                      settings_.bigtable, settings_.http},
+      is_open));
   memory_bytes_ = std::min(memory_bytes / 32, 256 * kMiB);
   max_scans_ = std::clamp<uint64_t>(memory_bytes / (4 * kMiB), 64, 4096);
   // The engine keeps its minimum, even if the shares then add up to a little more.
@@ -50,7 +57,8 @@ Ports::Ports(PortSettings settings, uint64_t& memory_bytes, Warn warn)
   }
 }
 
-void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer) {
+void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer,
+                 std::function<Status()> readiness) {
   if (settings_.native.port) {
     native_ = rpc::Server::Start(backing.routed, backing.admin, failures,
                                  {.host = settings_.host,
@@ -87,6 +95,17 @@ void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer) {
                                                     .max_connections = max_connections_,
                                                     .max_scans = max_scans_,
                                                     .warn = warn_});
+
+  http::ServerOptions http = settings_.http_options;
+  http.host = settings_.host;
+  if (settings_.advertise) http.allowed_hosts.push_back(settings_.advertise->host);
+  http.readiness = std::move(readiness);
+  http.memory_bytes = memory_bytes_;
+  http.max_connections = std::min(http.max_connections, max_connections_);
+  http.warn = warn_;
+  if (log_.least == LogLevel::kDebug) http.trace = log_.At(LogLevel::kDebug);
+  http_ = StartBeside(StartHttp, backing, settings_.native, settings_.http, "--http-port",
+                      std::move(http));
 }
 
 net::Address Ports::Advertised(const std::string& address) const {
@@ -126,6 +145,9 @@ std::string Ports::Instructions() const {
   if (bigtable_ != nullptr) {
     lines += fmt::format("  Bigtable  export BIGTABLE_EMULATOR_HOST={}\n",
                          Advertised(bigtable_->address()).ToString());
+  }
+  if (http_ != nullptr) {
+    lines += fmt::format("  HTTP      http://{}\n", Advertised(http_->address()).ToString());
   }
   return lines;
 }

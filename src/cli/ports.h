@@ -10,8 +10,10 @@
 #include <string_view>
 
 #include "bigtable/server.h"
+#include "cli/log.h"
 #include "hbase/server.h"
 #include "hbasethrift/server.h"
+#include "http/server.h"
 #include "net/address.h"
 #include "rpc/server.h"
 #include "service/backing.h"
@@ -32,6 +34,9 @@ struct PortSettings {
   PortFlag hbase{hbase::kDefaultPort};
   PortFlag thrift{hbasethrift::kDefaultPort};
   PortFlag bigtable{bigtable::kDefaultPort};
+  PortFlag http{http::kDefaultPort};
+  // Ports sets those that it has in common with the other servers.
+  http::ServerOptions http_options;
 };
 
 // These throw Error.
@@ -40,10 +45,11 @@ class Ports {
   using Warn = std::function<void(std::string_view)>;
 
   // Takes the ports' buffers out of `memory_bytes`.
-  Ports(PortSettings settings, uint64_t& memory_bytes, Warn warn);
+  Ports(PortSettings settings, uint64_t& memory_bytes, const Log& log);
 
   // `peer` is null if embedded. All the arguments must outlive this object.
-  void Open(const Backing& backing, FailurePoints& failures, Peer* peer);
+  void Open(const Backing& backing, FailurePoints& failures, Peer* peer,
+            std::function<Status()> readiness);
 
   // As advertised. Empty if the port is off.
   std::string native_address() const;
@@ -55,6 +61,7 @@ class Ports {
   net::Address Advertised(const std::string& address) const;
 
   const PortSettings settings_;
+  const Log log_;
   const Warn warn_;
   // For each port.
   size_t memory_bytes_ = 0;
@@ -65,6 +72,7 @@ class Ports {
   std::unique_ptr<hbase::Server> hbase_;
   std::unique_ptr<hbasethrift::Server> thrift_;
   std::unique_ptr<grpcserver::Server> bigtable_;
+  std::unique_ptr<http::Server> http_;
 };
 
 }  // namespace stele::cli

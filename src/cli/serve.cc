@@ -1,4 +1,3 @@
-#include <fmt/chrono.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -14,21 +13,14 @@
 #include "cli/flag_values.h"
 #include "cli/stop_signal.h"
 #include "engine/directory.h"
-#include "hql/text.h"
 
 namespace stele::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-void Log(std::string_view message) {
-  const std::string line = fmt::format(
-      "{:%FT%TZ} {}\n", fmt::gmtime(std::chrono::system_clock::now()), hql::Printable(message));
-  std::fputs(line.c_str(), stderr);
-}
-
 // For a unit of Type=notify. A name that starts with '@' is abstract.
-void TellSystemd() {
+void TellSystemd(const Log& log) {
   const char* variable = std::getenv("NOTIFY_SOCKET");
   const std::string_view name = variable == nullptr ? "" : variable;
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
@@ -39,23 +31,27 @@ void TellSystemd() {
   const int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   if (sendto(sender, kReady.data(), kReady.size(), 0, reinterpret_cast<sockaddr*>(&address),
              static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size())) < 0) {
-    Log(SystemError(errno, "cannot tell systemd").message());
+    log.Write(LogLevel::kWarning, SystemError(errno, "cannot tell systemd").message());
   }
   if (sender >= 0) close(sender);
 }
 
-void AnnounceReady(const Ports& ports) {
+void AnnounceReady(const Ports& ports, const Log& log) {
   const std::string address = ports.native_address();
   const std::string banner =
       fmt::format("ready on {}, process {}\n{}", address.empty() ? "no port" : address, getpid(),
                   ports.Instructions());
   std::fputs(banner.c_str(), stdout);
   std::fflush(stdout);
-  TellSystemd();
+  TellSystemd(log);
+}
+
+Status CheckNotStopping(const StopSignal& stop) {
+  return stop.WaitFor(0ms) ? Fail(Code::kUnavailable, "this node is stopping") : Status();
 }
 
 // False if the signal came first.
-bool Join(ClusterNode& node, const Ports& ports, const StopSignal& stop) {
+bool Join(ClusterNode& node, const Ports& ports, const StopSignal& stop, const Log& log) {
   auto pause = 100ms;
   Instant next_complaint;
   while (true) {
@@ -63,7 +59,8 @@ bool Join(ClusterNode& node, const Ports& ports, const StopSignal& stop) {
     if (status.ok()) return true;
     if (status.code() != Code::kUnavailable) throw Error(status);
     if (const Instant now = std::chrono::steady_clock::now(); now >= next_complaint) {
-      Log(fmt::format("cannot join yet, and will keep trying: {}", status.message()));
+      log.Write(LogLevel::kWarning,
+                fmt::format("cannot join yet, and will keep trying: {}", status.message()));
       next_complaint = now + 5s;
     }
     if (stop.WaitFor(pause)) return false;
@@ -73,30 +70,37 @@ bool Join(ClusterNode& node, const Ports& ports, const StopSignal& stop) {
 
 }  // namespace
 
-void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings) {
-  const StopSignal stop(Log);
+void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings,
+                    const Log& log) {
+  const StopSignal stop(log.At(LogLevel::kInfo));
   std::unique_ptr<Directory> opened;  // Outlives the ports.
-  Ports ports(settings, options.memory_bytes, Log);
-  opened = Directory::Open(directory, options, Log).value();
+  Ports ports(settings, options.memory_bytes, log);
+  opened = Directory::Open(directory, options, log.At(LogLevel::kWarning)).value();
   Engine& engine = opened->engine();
-  ports.Open({engine.data(), engine.data(), engine, engine.atlas()}, opened->failures(), nullptr);
-  AnnounceReady(ports);
+  ports.Open({engine.data(), engine.data(), engine, engine.atlas()}, opened->failures(), nullptr,
+             [&stop] { return CheckNotStopping(stop); });
+  AnnounceReady(ports, log);
   stop.Wait();
 }
 
-void ServeCluster(NodeSettings node_settings, const PortSettings& settings) {
+void ServeCluster(NodeSettings node_settings, const PortSettings& settings, const Log& log) {
   if (!settings.advertise && IsWildcard(settings.host)) {
     throw Error(Invalid("--host {} is no address that others can reach: give one with --advertise",
                         Quoted(settings.host)));
   }
-  const StopSignal stop(Log);
+  const StopSignal stop(log.At(LogLevel::kInfo));
   std::unique_ptr<ClusterNode> node;  // Outlives the ports.
-  Ports ports(settings, node_settings.member.engine.memory_bytes, Log);
-  node = ClusterNode::Open(node_settings, Log).value();
+  Ports ports(settings, node_settings.member.engine.memory_bytes, log);
+  node = ClusterNode::Open(node_settings, log.At(LogLevel::kWarning)).value();
   Member& member = node->member();
-  ports.Open({member.routed(), member.hosted(), member, member.atlas()}, node->failures(), &member);
-  if (!Join(*node, ports, stop)) return;
-  AnnounceReady(ports);
+  const auto readiness = [&stop, &member] {
+    STELE_RETURN_IF_ERROR(CheckNotStopping(stop));
+    return member.CheckLease();
+  };
+  ports.Open({member.routed(), member.hosted(), member, member.atlas()}, node->failures(), &member,
+             readiness);
+  if (!Join(*node, ports, stop, log)) return;
+  AnnounceReady(ports, log);
   stop.Wait();
   // The ports are still open, for the tablets that have not gone yet and for routing to the rest.
   member.Leave(node_settings.drain_timeout)

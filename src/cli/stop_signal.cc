@@ -8,7 +8,7 @@
 
 namespace stele::cli {
 
-StopSignal::StopSignal(void (*log)(std::string_view)) {
+StopSignal::StopSignal(std::function<void(std::string_view)> log) {
   sigset_t stop;
   sigemptyset(&stop);
   for (const int number : {SIGINT, SIGTERM}) sigaddset(&stop, number);
@@ -18,7 +18,7 @@ StopSignal::StopSignal(void (*log)(std::string_view)) {
 
   std::promise<void> heard;
   heard_ = heard.get_future();
-  std::thread([stop, log, heard = std::move(heard)]() mutable {
+  std::thread([stop, log = std::move(log), heard = std::move(heard)]() mutable {
     int received = 0;
     sigwait(&stop, &received);
     pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <string_view>
 
@@ -10,7 +11,7 @@ namespace stele::cli {
 // REQUIRES: the process has no other thread yet, since each must inherit the blocked signals.
 class StopSignal {
  public:
-  explicit StopSignal(void (*log)(std::string_view));
+  explicit StopSignal(std::function<void(std::string_view)> log);
 
   void Wait() const { heard_.wait(); }
   // Whether it has come.

@@ -79,6 +79,9 @@ class ClusterMember final : public Member {
     return membership_.Join(address, hbase_address);
   }
   Status Leave(Duration timeout) override { return membership_.Leave(timeout); }
+  Status CheckLease() const override {
+    return Seated([](Seat& /*seat*/) { return Status(); });
+  }
   DataService& routed() override { return *router_; }
   Atlas& atlas() override { return *atlas_; }
   ImportService* imports() override { return imports_.get(); }

@@ -54,6 +54,9 @@ class Member : public AdminService, public Peer {
   // it fails, or runs out of time, the others take over as after a crash. It routes meanwhile.
   virtual Status Leave(Duration timeout) = 0;
 
+  // kUnavailable, with the reason, unless it has joined and holds its lease. Never waits.
+  virtual Status CheckLease() const = 0;
+
   // Serves every row, wherever it is.
   virtual DataService& routed() = 0;
   virtual Atlas& atlas() = 0;

@@ -123,7 +123,7 @@ Result<uint64_t> ExplainQuery(const Context& context, const Select& select) {
     if (context.host.cancelled()) return Cancelled();
     STELE_ASSIGN_OR_RETURN(const Explanation scan, target.table.Explain(std::move(spec)));
     report.Add(scan);
-    return {};
+    return context.sink.Explained(scan);
   });
   STELE_RETURN_IF_ERROR(context.source.At(select.table.offset, status));
   STELE_RETURN_IF_ERROR(context.sink.Lines(report.Text("returned")));

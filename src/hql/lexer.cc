@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "hql/plural.h"
 #include "hql/text.h"
 
 namespace stele::hql {
@@ -72,6 +73,7 @@ Token Lexer::NextUnqualified() {
   if (IsQuote(c)) return Delimited(Kind::kString);
   if (IsLetter(c)) return Word();
   if (AtNumber()) return Number();
+  if (c == '?' && parameters_ != nullptr) return Bound();
   if (std::string_view("(),*:^+=<>|").find(c) != std::string_view::npos) {
     const bool pair =
         (c == '=' && (second == '^' || second == '~')) || ((c == '<' || c == '>') && second == '=');
@@ -159,6 +161,15 @@ Token Lexer::Regexp() {
     pattern += literal.text[i];
   }
   return Stored(Kind::kRegexp, std::move(pattern), literal.offset);
+}
+
+Token Lexer::Bound() {
+  if (parameters_used_ == parameters_->size()) {
+    return Error(next_, fmt::format("this ? has no value: the request has {}",
+                                    Plural(parameters_->size(), "parameter")));
+  }
+  const Parameter& parameter = (*parameters_)[parameters_used_++];
+  return {parameter.is_number ? Kind::kNumber : Kind::kString, parameter.text, next_++};
 }
 
 Token Lexer::DecodeHex(const Token& literal) {

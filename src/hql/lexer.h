@@ -6,11 +6,18 @@
 #include <forward_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace stele::hql {
 
 // Holds the bytes of tokens that differ from their spelling, such as x'00'. They never move.
 using TextStore = std::forward_list<std::string>;
+
+// The value of a `?`. It becomes one token, a string or a number, whatever it holds.
+struct Parameter {
+  std::string text;
+  bool is_number = false;
+};
 
 struct Token {
   enum class Kind : uint8_t { kEnd, kWord, kString, kNumber, kRegexp, kSymbol, kError };
@@ -30,11 +37,13 @@ inline constexpr std::string_view kStrayDot =
 
 class Lexer {
  public:
-  // Tokens point into `text` and `store`.
-  Lexer(std::string_view text, TextStore& store) : text_(text), store_(store) {}
+  // Tokens point into the arguments. Without `parameters`, `?` is no token.
+  Lexer(std::string_view text, TextStore& store, const std::vector<Parameter>* parameters = nullptr)
+      : text_(text), store_(store), parameters_(parameters) {}
 
   // After kEnd or kError, returns kEnd.
   Token Next();
+  size_t parameters_used() const { return parameters_used_; }
 
  private:
   Token NextUnqualified();
@@ -46,6 +55,7 @@ class Lexer {
   bool AtNumber() const;
   Token Number();
   Token Regexp();
+  Token Bound();
   Token DecodeHex(const Token& literal);
   Token DecodeEscapes(const Token& literal);
   Token Stored(Token::Kind kind, std::string text, size_t offset);
@@ -53,6 +63,8 @@ class Lexer {
 
   std::string_view text_;
   TextStore& store_;
+  const std::vector<Parameter>* parameters_;
+  size_t parameters_used_ = 0;
   size_t next_ = 0;
   bool regexp_may_follow_ = false;
 };

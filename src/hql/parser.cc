@@ -1,6 +1,7 @@
 #include "hql/parser.h"
 
 #include "hql/grammar.h"
+#include "hql/plural.h"
 #include "hql/splitter.h"
 #include "hql/text.h"
 
@@ -156,15 +157,19 @@ Statement::Body ParseBody(TokenReader& in) {
 
 }  // namespace
 
-Result<Statement> Parse(const Source& source) {
+Result<Statement> Parse(const Source& source, const std::vector<Parameter>* parameters) {
   if (source.text.size() > kMaxStatementBytes) {
     return source.Error(0, "a statement can have at most {} MiB", kMaxStatementBytes >> 20);
   }
   Statement statement;
-  TokenReader in(source, statement.store);
+  TokenReader in(source, statement.store, parameters);
   statement.body = ParseBody(in);
   if (!in.AtEnd()) in.FailExpecting("the end of the statement");
   STELE_RETURN_IF_ERROR(in.status());
+  if (parameters != nullptr && in.parameters_used() != parameters->size()) {
+    return Invalid("the request has {}, but the statement takes {}; a ? in quotes is only text",
+                   Plural(parameters->size(), "parameter"), in.parameters_used());
+  }
   return statement;
 }
 

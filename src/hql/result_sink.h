@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "stele/explanation.h"
 #include "stele/row.h"
 #include "stele/schema.h"
 #include "stele/status.h"
@@ -40,6 +41,8 @@ class ResultSink {
   virtual Status Count(uint64_t count) = 0;
   // Whole lines, such as those of SHOW CREATE TABLE.
   virtual Status Lines(std::string_view text) = 0;
+  // Each scan of an EXPLAIN, before the lines that sum them up.
+  virtual Status Explained(const Explanation& /*scan*/) { return {}; }
 };
 
 }  // namespace stele::hql

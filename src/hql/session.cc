@@ -128,6 +128,13 @@ class Dispatcher {
 
 }  // namespace
 
+void Session::set_current_namespace(std::string_view path) { namespace_ = ResolvePath("/", path); }
+
+TransactionId Session::transaction_id() {
+  const Transaction* transaction = block_.transaction();
+  return transaction == nullptr ? TransactionId() : transaction->id();
+}
+
 Result<Summary> Session::Execute(const Source& source, const Statement& statement, Host& host,
                                  ResultSink& sink) {
   const Context context{db_, source, namespace_, zone_, host, sink, block_.transaction()};

@@ -34,6 +34,11 @@ class Session {
   // For a statement that failed outside Execute. An open transaction can then no longer commit.
   void NoteFailure() { block_.Fail(); }
 
+  // As USE, but it does not look whether the namespace exists.
+  void set_current_namespace(std::string_view path);
+
+  // As Transaction::id. Empty if none is open.
+  TransactionId transaction_id();
   TransactionBlock::State transaction_state() const { return block_.state(); }
   const Database& database() const { return db_; }
   const cctz::time_zone& zone() const { return zone_; }

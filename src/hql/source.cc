@@ -1,5 +1,7 @@
 #include "hql/source.h"
 
+#include <re2/re2.h>
+
 #include <string>
 
 #include "hql/text.h"
@@ -44,6 +46,19 @@ Status Source::At(size_t offset, const Status& status) const {
               file.empty() ? "" : ":", position.line, position.column, status.message(), left,
               Printable(after.substr(0, shown)), shown < after.size() ? "..." : "", '^',
               DisplayWidth(left) + 1);
+}
+
+std::optional<PlacedMessage> SplitPlace(std::string_view message) {
+  static const RE2 kPlaced(R"((\d+):(\d+): ((?s).*)\n  (.*\n)  ( *\^))", RE2::Latin1);
+  Position position;
+  re2::StringPiece text;
+  std::string line;
+  std::string caret;
+  if (!RE2::FullMatch(re2::StringPiece(message.data(), message.size()), kPlaced, &position.line,
+                      &position.column, &text, &line, &caret)) {
+    return std::nullopt;
+  }
+  return PlacedMessage{position, {text.data(), text.size()}, line + caret};
 }
 
 }  // namespace stele::hql

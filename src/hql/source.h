@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -41,5 +43,14 @@ struct Source {
     return At(offset, Invalid(format, std::forward<Args>(args)...));
   }
 };
+
+// The parts of a message that Source::At wrote for a source without a file.
+struct PlacedMessage {
+  Position position;
+  std::string_view message;
+  std::string excerpt;  // The line, and the caret under it.
+};
+// Empty for any other message.
+std::optional<PlacedMessage> SplitPlace(std::string_view message);
 
 }  // namespace stele::hql

@@ -22,10 +22,12 @@ class TokenReader {
  public:
   static constexpr size_t kLookahead = 4;
 
-  TokenReader(const Source& source, TextStore& store)
-      : source_(source), lexer_(source.text, store) {}
+  TokenReader(const Source& source, TextStore& store,
+              const std::vector<Parameter>* parameters = nullptr)
+      : source_(source), lexer_(source.text, store, parameters) {}
 
   const Status& status() const { return status_; }
+  size_t parameters_used() const { return lexer_.parameters_used(); }
 
   // REQUIRES: ahead < kLookahead.
   Token Peek(size_t ahead = 0);

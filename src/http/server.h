@@ -2,11 +2,13 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +17,8 @@
 
 namespace stele::http {
 
+inline constexpr uint16_t kDefaultPort = 7480;
+
 // The parameters after a URL's `?`, decoded.
 using Query = std::multimap<std::string, std::string>;
 
@@ -22,7 +26,7 @@ struct Reply {
   int status = 200;
   std::string content_type = "text/plain; charset=utf-8";
   std::string body;
-  // Every reply also has `Cache-Control: no-store` and `X-Content-Type-Options: nosniff`.
+  // Besides those that forbid caching, sniffing, framing and use by other origins.
   std::vector<std::pair<std::string, std::string>> headers;
 };
 
@@ -32,7 +36,7 @@ using Page = std::function<Reply(const Query& query)>;
 
 struct ServerOptions {
   std::string host = "127.0.0.1";
-  uint16_t port = 7480;  // 0 picks a free one.
+  uint16_t port = kDefaultPort;  // 0 picks a free one.
   // By exact path, such as "/metrics". Paths under /v1/, /healthz and /readyz are the server's own.
   std::map<std::string, Page> pages;
   // Names that a request's Host may give, besides `host`, localhost and any IP address.
@@ -40,6 +44,12 @@ struct ServerOptions {
   // Why the node cannot serve now, if it cannot. Unset, it always can.
   std::function<Status()> readiness;
   std::chrono::milliseconds transaction_idle_timeout = std::chrono::seconds(60);
+
+  size_t memory_bytes = size_t{64} << 20;  // For large requests in progress.
+  size_t max_connections = 1024;           // Each has a thread.
+  // Told of trouble that no caller is waiting to hear of, and of each request. Thread-safe.
+  std::function<void(std::string_view)> warn = [](std::string_view /*message*/) {};
+  std::function<void(std::string_view)> trace;
 };
 
 class Server {
@@ -49,6 +59,8 @@ class Server {
   // Cancels the running statements, rolls back the open transactions, and waits for every page.
   ~Server();
 
+  // "127.0.0.1:7480" or "[::1]:7480".
+  std::string address() const;
   uint16_t port() const;
 
  private:

@@ -192,7 +192,7 @@ class Stele(Daemon):
     def __init__(self, folder, *flags):
         self.data = folder / "data"
         command = [STELE.resolve(), "serve", "--data", self.data, *flags]
-        for port in ("--port", "--hbase-port", "--thrift-port", "--bigtable-port"):
+        for port in ("--port", "--hbase-port", "--thrift-port", "--bigtable-port", "--http-port"):
             command += [] if port in flags else [port, "0"]
         super().__init__(folder, command)
         # The banner is written all at once.

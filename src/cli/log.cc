@@ -1,0 +1,39 @@
+#include "cli/log.h"
+
+#include <fmt/chrono.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "hql/text.h"
+
+namespace stele::cli {
+namespace {
+
+std::string JsonLine(std::chrono::system_clock::time_point now, LogLevel level,
+                     std::string_view message) {
+  using Json = nlohmann::ordered_json;
+  const auto millis = now.time_since_epoch() / std::chrono::milliseconds(1) % 1000;
+  const Json line = {{"time", fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(now), millis)},
+                     {"level", kLogLevelNames[static_cast<size_t>(level)]},
+                     {"message", message}};
+  // In ASCII, no reader can find a line's end in it, as some would at U+2028.
+  return line.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+void Log::Write(LogLevel level, std::string_view message) const {
+  if (level < least) return;
+  const auto now = std::chrono::system_clock::now();
+  const std::string line =
+      json ? JsonLine(now, level, message)
+           : fmt::format("{:%FT%TZ} {}\n", fmt::gmtime(now), hql::Printable(message));
+  std::fputs(line.c_str(), stderr);
+}
+
+std::function<void(std::string_view)> Log::At(LogLevel level) const {
+  return [log = *this, level](std::string_view message) { log.Write(level, message); };
+}
+
+}  // namespace stele::cli

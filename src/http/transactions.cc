@@ -1,0 +1,79 @@
+#include "http/transactions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/guid.h"
+
+namespace stele::http {
+namespace {
+
+constexpr size_t kMaxOpen = 256;
+constexpr size_t kMaxReservedBytes = size_t{256} << 20;
+constexpr size_t kExpiredRemembered = 4096;
+
+Instant Now() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+Result<std::string> OpenTransactions::Add(std::unique_ptr<hql::Session> session) {
+  std::string id = NewGuid();
+  const std::lock_guard lock(mutex_);
+  if (open_.size() >= kMaxOpen) {
+    return Fail(Code::kOverloaded, "{} transactions are open, which is the limit", kMaxOpen);
+  }
+  open_[id] = {std::move(session), Now()};
+  return id;
+}
+
+Result<std::unique_ptr<hql::Session>> OpenTransactions::Take(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = open_.find(id); found != open_.end()) {
+    if (found->second.session != nullptr) return std::move(found->second.session);
+    return Fail(Code::kFailedPrecondition, "the transaction is still running another statement");
+  }
+  if (std::ranges::find(expired_, id) != expired_.end()) {
+    return Fail(Code::kExpired, "the transaction was idle for {} ms, and has been rolled back",
+                idle_timeout_.count());
+  }
+  return Fail(Code::kNotFound,
+              "no transaction {} is open here: it has ended, or began on another node", Quoted(id));
+}
+
+Status OpenTransactions::Reserve(const std::string& id, size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (reserved_bytes_ + bytes > kMaxReservedBytes) {
+    return Fail(Code::kOverloaded, "the open transactions can hold at most {} MiB of writes in all",
+                kMaxReservedBytes >> 20);
+  }
+  open_.at(id).reserved_bytes += bytes;
+  reserved_bytes_ += bytes;
+  return {};
+}
+
+void OpenTransactions::GiveBack(const std::string& id, std::unique_ptr<hql::Session> session) {
+  using State = hql::TransactionBlock::State;
+  const State state = session->transaction_state();
+  const std::lock_guard lock(mutex_);
+  Entry& entry = open_.at(id);
+  if (state != State::kOpen) reserved_bytes_ -= std::exchange(entry.reserved_bytes, 0);
+  entry.session = std::move(session);
+  entry.idle_since = Now();
+  if (state == State::kNone) open_.erase(id);
+}
+
+void OpenTransactions::Expire() {
+  const Instant too_old = Now() - idle_timeout_;
+  const std::lock_guard lock(mutex_);
+  std::erase_if(open_, [&](const auto& item) {
+    const auto& [id, entry] = item;
+    if (entry.session == nullptr || entry.idle_since > too_old) return false;
+    reserved_bytes_ -= entry.reserved_bytes;
+    expired_.push_back(id);
+    if (expired_.size() > kExpiredRemembered) expired_.pop_front();
+    return true;
+  });
+}
+
+}  // namespace stele::http

@@ -1,0 +1,43 @@
+// A TCP port that gives each connection a thread, for protocols with one call in flight.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "net/address.h"
+#include "stele/status.h"
+
+namespace stele::net {
+
+// No function may close or keep the socket that it is given.
+struct ThreadedProtocol {
+  std::string name;         // For warnings.
+  std::string thread_name;  // At most 8 bytes.
+  size_t max_connections = 0;
+  std::function<void(int socket)> converse;
+  // These two are called on the thread that accepts, and must not wait.
+  std::function<void(int socket, const Status& why)> refuse = [](int, const Status&) {};
+  std::function<void()> tidy;  // At least once a second.
+  std::function<void(std::string_view)> warn;
+};
+
+class ThreadedListener {
+ public:
+  // Port 0 picks a free one. Connections wait until Serve.
+  static Result<std::unique_ptr<ThreadedListener>> Bind(const std::string& host, uint16_t port);
+  // Shuts the receiving side of each connection, and waits for their threads.
+  virtual ~ThreadedListener() = default;
+
+  // Call it once.
+  virtual void Serve(ThreadedProtocol protocol) = 0;
+  // Its host is a number.
+  virtual Address address() const = 0;
+};
+
+Address PeerOf(int socket);
+
+}  // namespace stele::net
