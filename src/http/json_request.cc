@@ -60,7 +60,11 @@ class RequestReader final : public nlohmann::json_sax<Json> {
     if (place_ == Place::kRequest && field_ != "parameters") return SetField(std::move(text));
     hql::Parameter parameter;
     if (Move(Place::kBase64, Place::kTagEnd)) {
-      if (!google::protobuf::Base64Unescape(text, &parameter.text)) return Bad("is not base64");
+      // The decoder would take a NUL for the end.
+      if (text.find('\0') != std::string::npos ||
+          !google::protobuf::Base64Unescape(text, &parameter.text)) {
+        return Bad("is not base64");
+      }
     } else if (Move(Place::kInteger, Place::kTagEnd)) {
       const std::optional<int64_t> number = hql::ParseInteger(text);
       if (!number) return Bad("is not a whole number that fits in 64 bits");

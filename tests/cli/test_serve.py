@@ -20,7 +20,9 @@ def test_the_banner_shows_how_to_connect(serve):
     assert server.ready == f"ready on {address}, process {server.process.pid}\n"
     assert server.hql("SHOW TABLES") == ""
     assert server.stop() == 0
-    assert re.sub(r"([=/]127.0.0.1:|, )\d+", r"\1PORT", server.process.stdout.read()).splitlines() == [
+    assert re.sub(
+        r"([=/]127.0.0.1:|, )\d+", r"\1PORT", server.process.stdout.read()
+    ).splitlines() == [
         f"  shell     stele shell --connect '{address}'",
         f'  C++       stele::Connect("{address}")',
         "  HBase     "
@@ -41,7 +43,9 @@ def test_the_banner_names_the_advertised_host_and_no_port_that_is_off(serve):
     assert "happybase" not in banner
 
 
-@pytest.mark.parametrize("flag", ["--hbase-port", "--thrift-port", "--bigtable-port", "--http-port"])
+@pytest.mark.parametrize(
+    "flag", ["--hbase-port", "--thrift-port", "--bigtable-port", "--http-port"]
+)
 def test_a_chosen_port_that_is_taken_is_an_error(data, flag):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -78,7 +82,16 @@ def test_the_engine_flags_work_together(serve):
 
 def test_the_port_can_be_off(serve):
     server = serve(
-        "--port", "off", "--hbase-port", "0", "--thrift-port", "0", "--bigtable-port", "off", "--http-port", "off"
+        "--port",
+        "off",
+        "--hbase-port",
+        "0",
+        "--thrift-port",
+        "0",
+        "--bigtable-port",
+        "off",
+        "--http-port",
+        "off",
     )
     assert server.ready.startswith("ready on no port")
     assert server.stop() == 0

@@ -178,7 +178,9 @@ class Node:
         self.log_path.touch()
         self.port = steady_port()
         self.direct_address = f"127.0.0.1:{self.port}"
-        free_ports = dict.fromkeys(["--hbase-port", "--thrift-port", "--bigtable-port", "--http-port"], 0)
+        free_ports = dict.fromkeys(
+            ["--hbase-port", "--thrift-port", "--bigtable-port", "--http-port"], 0
+        )
         self.flags = {"--port": self.port, **free_ports, **flags}
         self.environment = {"HOME": str(folder), **environment}
         self.process = None

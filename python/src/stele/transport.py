@@ -1,0 +1,106 @@
+"""Requests to one node, on connections that are kept for the next."""
+
+import json
+import select
+import threading
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+from .errors import OutcomeUnknown, Unavailable, error_of
+
+Line = dict[str, Any]
+Lines = Generator[Line, None, None]
+
+_DEFAULT_PORT = 7480
+# Half of the server's patience, so that it never closes a connection as a request sets out.
+_IDLE_SECONDS = 30
+
+
+class Node:
+    """Thread-safe."""
+
+    def __init__(self, address: str, timeout: float | None) -> None:
+        url = urlsplit(address if "://" in address else f"http://{address}")
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError(f"{address!r} is neither HOST[:PORT] nor an HTTP URL")
+        self.address = address
+        self._kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
+        self._host = url.hostname
+        self._port = url.port or (self._kind.default_port if "://" in address else _DEFAULT_PORT)
+        self._prefix = url.path.rstrip("/")
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        self._idle: list[tuple[HTTPConnection, float]] = []
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop()[0].close()
+
+    def dial(self) -> HTTPConnection:
+        """If this fails, nothing has been sent."""
+        with self._lock:
+            while self._idle:
+                connection, since = self._idle.pop()
+                if time.monotonic() - since < _IDLE_SECONDS and not _has_ended(connection):
+                    return connection
+                connection.close()
+        connection = self._kind(self._host, self._port, timeout=self._timeout)
+        try:
+            connection.connect()
+        except OSError as error:
+            raise Unavailable("unavailable", f"cannot reach {self.address}: {error}") from error
+        return connection
+
+    def post(self, connection: HTTPConnection, path: str, body: bytes) -> Lines:
+        """Yields the reply's lines, up to "done". Closing it sooner hangs up."""
+        reusable = False
+        has_cells = False
+        try:
+            # The server may refuse a body before it has taken it all. Its reply says why.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                headers = {"Content-Type": "application/json"}
+                connection.request("POST", self._prefix + path, body, headers)
+            with connection.getresponse() as response:
+                while (line := _read_line(response))["type"] not in ("done", "error"):
+                    has_cells |= line["type"] == "cell"
+                    yield line
+                if line["type"] == "done" or not response.chunked:
+                    with suppress(OSError, HTTPException):
+                        reusable = response.read() == b"" and not response.will_close
+        except (OSError, HTTPException) as error:
+            message = f"no whole reply came from {self.address}: {error}"
+            if has_cells:  # So it only read.
+                raise Unavailable("unavailable", message) from error
+            raise OutcomeUnknown("outcome_unknown", message) from error
+        finally:
+            if reusable:
+                with self._lock:
+                    self._idle.append((connection, time.monotonic()))
+            else:
+                connection.close()
+        if line["type"] == "error":
+            raise error_of(line)
+        yield line
+
+
+def _has_ended(connection: HTTPConnection) -> bool:
+    if not hasattr(select, "poll"):  # Windows, whose select takes a descriptor of any number.
+        return bool(select.select([connection.sock], [], [], 0)[0])
+    poll = select.poll()
+    poll.register(connection.sock, select.POLLIN)
+    return bool(poll.poll(0))
+
+
+def _read_line(response: HTTPResponse) -> Line:
+    if response.getheader("Content-Type") != "application/x-ndjson":
+        raise HTTPException(f"status {response.status} {response.reason} is not Stele's answer")
+    text = response.readline()
+    if not text.endswith(b"\n"):
+        raise HTTPException("it was cut short")
+    line: Line = json.loads(text)
+    return line
