@@ -172,14 +172,14 @@ def test_readiness_follows_the_lease_and_a_client_finds_a_live_node(cluster, pac
     first, second = map(http_of, cluster.nodes)
     late = Http(steady_port())
     assert readiness(first) == 200
-    cluster.etcd.pause(0)
+    cluster.etcd.freeze()
     try:
         cluster.new_node({"--http-port": late.port}).start(wait=False)
         wait_until(lambda: readiness(first) == readiness(late) == 503)
         assert b"has not joined" in late.request("GET", "/readyz").body
         assert first.request("GET", "/healthz").status == 200
     finally:
-        cluster.etcd.resume(0)
+        cluster.etcd.thaw()
     wait_until(lambda: readiness(first) == readiness(second) == readiness(late) == 200)
 
     with package.connect(f"{late.address},{first.address}") as db:

@@ -49,7 +49,7 @@ class Table:
         *,
         timestamp: int | datetime | None = None,
     ) -> None:
-        """Writes the columns of one row, atomically."""
+        """One INSERT. To be sure that the columns change together, use a transaction."""
         if not values:
             return
         lead = () if timestamp is None else (timestamp,)
