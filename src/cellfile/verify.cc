@@ -1,5 +1,7 @@
 #include "cellfile/verify.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "cellfile/block_walker.h"
 #include "cellfile/bloom.h"
@@ -54,6 +56,13 @@ class Verifier {
     return file_.Damaged(fmt::format("row {} {}", Quoted(row), what));
   }
 
+  void ExpectInTrees(const Entry& entry) {
+    const auto family_of = [](const index::Audit& audit) { return audit.name().family; };
+    for (auto& audit : std::ranges::equal_range(audits_, entry.column.family, {}, family_of)) {
+      audit.Expect(entry, static_cast<index::RowNumber>(found_.rows - 1));
+    }
+  }
+
   Status AddPiece(std::string_view row, std::string_view piece, std::string_view filter) {
     if (inside_row_ ? row != found_.last_row : row <= found_.last_row)
       return Fault(row, "is out of order");
@@ -73,13 +82,11 @@ class Verifier {
         return Fault(row, "has a column that is missing from the Bloom filter");
       }
       found_.Include(entry);
+      ExpectInTrees(entry);
       previous_ = entry;
     }
     if (!reader.ok() || !reader.unread_values().empty() || !previous_)
       return Fault(row, "is malformed");
-    for (index::Audit& audit : audits_) {
-      audit.Expect(piece, static_cast<index::RowNumber>(found_.rows - 1));
-    }
     inside_row_ = piece::Continues(piece);
     if (inside_row_) {
       previous_qualifier_ = std::string(previous_->column.qualifier);

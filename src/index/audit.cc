@@ -21,21 +21,17 @@ uint64_t DigestOf(const Box& box, RowNumber row) {
 
 }  // namespace
 
-void Audit::Expect(std::string_view piece, RowNumber row) {
-  PieceReader reader(piece);
-  for (Entry cell; reader.Next(cell);) {
-    if (cell.column.family != name_.family) continue;
-    if (name_.kind == Kind::kSpatial) {
-      Box box{};
-      if (!FindBox(cell, name_.dimensions, box)) continue;
-      digest_ += DigestOf(box, row);
-    } else {
-      const std::optional<KeyEntry> entry = finder_.Of(cell, row);
-      if (!entry) continue;
-      digest_ += DigestOf(*entry);
-    }
-    ++count_;
+void Audit::Expect(const Entry& cell, RowNumber row) {
+  if (name_.kind == Kind::kSpatial) {
+    Box box{};
+    if (!FindBox(cell, name_.dimensions, box)) return;
+    digest_ += DigestOf(box, row);
+  } else {
+    const std::optional<KeyEntry> entry = finder_.Of(cell, row);
+    if (!entry) return;
+    digest_ += DigestOf(*entry);
   }
+  ++count_;
 }
 
 bool Audit::CheckKeys(std::string_view inner, const Outline& outline, uint32_t number,

@@ -13,8 +13,9 @@ class Audit {
  public:
   explicit Audit(const Name& name) : name_(name), finder_(name.kind) {}
 
-  // As Builder::Add.
-  void Expect(std::string_view piece, RowNumber row);
+  const Name& name() const { return name_; }
+  // REQUIRES: the cell is of the index's family, and rows do not fall.
+  void Expect(const Entry& cell, RowNumber row);
   // Reads the whole tree, and returns whether it holds what was expected. A leaf that is out of
   // order or out of place fails as a malformed one does.
   Result<bool> Check(Tree& tree);

@@ -104,7 +104,9 @@ struct TestTree final : Tree {
 
   bool PassesAudit(const std::vector<TestCell>& cells) {
     Audit audit(shape.name);
-    for (const TestCell& cell : cells) audit.Expect(PieceOf(cell), cell.row);
+    for (const TestCell& cell : cells) {
+      audit.Expect({.column = {kFamily, cell.qualifier}, .value = cell.value}, cell.row);
+    }
     const Result<bool> passed = audit.Check(*this);
     return passed.ok() && *passed;
   }
