@@ -14,36 +14,54 @@ constexpr uint64_t kMaxGapBytes = uint64_t{32} << 10;
 // Less than marks a long scan, whose blocks are kept only if there is room.
 constexpr uint64_t kMaxReadBytes = uint64_t{448} << 10;
 // What is loaded must stay until it is used, in a queue that has a tenth of the cache.
-constexpr size_t kCacheBytesPerPartition = size_t{8} << 20;
+constexpr size_t kCacheBytesPerPart = size_t{8} << 20;
+// Of rows. A whole partition of big ones can be more than the cache.
+constexpr uint64_t kMaxPartBytes = uint64_t{512} << 10;
 
 }  // namespace
 
-size_t RowLoader::MostPartitions() const {
+size_t RowLoader::MostParts() const {
   if (policy_ == CachePolicy::kNever) return 0;
-  return std::min(ReadMeans::kReadsAtOnce, file_.cache_.capacity_bytes() / kCacheBytesPerPartition);
+  return std::min(ReadMeans::kReadsAtOnce, file_.cache_.capacity_bytes() / kCacheBytesPerPart);
+}
+
+RowNumbers RowLoader::PartFrom(index::RowNumber row, RowNumbers within, bool reversed) const {
+  const RowNumbers all = file_.RowsOfPartition(file_.PartitionOfRow(row));
+  RowNumbers part{std::max(all.first, within.first), std::min(all.end, within.end)};
+  const uint64_t most = kMaxPartBytes / (file_.data_bytes() / file_.properties().rows + 1) + 1;
+  if (part.end - part.first <= most) return part;
+  std::vector<index::RowNumber> rows;
+  rows_.List(part.first, part.end, reversed, most, rows);
+  reversed ? part.first = rows.back() : part.end = uint64_t{rows.back()} + 1;
+  return part;
 }
 
 Status RowLoader::LoadSome(RowNumbers within, bool reversed) {
-  const size_t most = std::max<size_t>(MostPartitions(), 1);
+  const size_t most = std::max<size_t>(MostParts(), 1);
   std::vector<RowNumbers> parts;
-  while (parts.size() < std::min(partitions_, most)) {
+  while (parts.size() < std::min(parts_, most)) {
     const std::optional<index::RowNumber> row =
         reversed ? rows_.LastIn(within.first, within.end) : rows_.FirstIn(within.first, within.end);
     if (!row) break;
-    const RowNumbers all = file_.RowsOfPartition(file_.PartitionOfRow(*row));
-    parts.push_back({std::max(all.first, within.first), std::min(all.end, within.end)});
-    reversed ? within.end = all.first : within.first = all.end;
+    if (*row >= loaded_.first && *row < loaded_.end) {
+      parts_ = 1;
+      break;
+    }
+    const RowNumbers part = parts.emplace_back(PartFrom(*row, within, reversed));
+    reversed ? within.end = part.first : within.first = part.end;
   }
-  partitions_ = std::min(2 * partitions_, most);
+  if (parts.empty()) return {};
+  loaded_ = {std::min(parts.front().first, parts.back().first),
+             std::max(parts.front().end, parts.back().end)};
+  parts_ = std::min(2 * parts_, most);
   std::vector<StoreReads> tallies(parts.size());
-  Status status = RunTogether(means_.helpers, parts.size(), most, [&](size_t part) {
-    return LoadPartition(parts[part], tallies[part]);
-  });
+  Status status = RunTogether(means_.helpers, parts.size(), most,
+                              [&](size_t part) { return LoadPart(parts[part], tallies[part]); });
   for (const StoreReads& tally : tallies) means_.costs.data += tally;
   return status;
 }
 
-Status RowLoader::LoadPartition(RowNumbers within, StoreReads& tally) const {
+Status RowLoader::LoadPart(RowNumbers within, StoreReads& tally) const {
   struct Missing {
     uint64_t row;
     Extent extent;

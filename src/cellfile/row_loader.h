@@ -12,7 +12,7 @@ namespace stele {
 // Those rows lie all over the file, and a cursor would wait for each in turn. For one thread.
 class RowLoader {
  public:
-  // All must outlast it. Unless it `wants_all`, it starts with one partition, so that a query with
+  // All must outlast it. Unless it `wants_all`, it starts with one part, so that a query with
   // a limit reads little that it does not need.
   RowLoader(const CellFile& file, const index::RowSet& rows, bool wants_all, CachePolicy policy,
             ReadMeans& means)
@@ -20,23 +20,27 @@ class RowLoader {
         rows_(rows),
         policy_(policy),
         means_(means),
-        partitions_(wants_all ? ReadMeans::kReadsAtOnce : 1) {}
+        parts_(wants_all ? ReadMeans::kReadsAtOnce : 1) {}
 
   // Whether the cache would keep them. If not, a cursor's own reading ahead is all there is.
-  bool CanLoad() const { return MostPartitions() > 0; }
-  // Loads the first of them that are `within`, or the last: those of twice as many partitions as
-  // the time before, up to a point. REQUIRES: CanLoad().
+  bool CanLoad() const { return MostParts() > 0; }
+  // Loads the first of them that are `within`, or the last: twice as many parts as the time before,
+  // up to a point. It loads no row twice, so one that the cache has given up is left to the cursor.
+  // REQUIRES: CanLoad().
   Status LoadSome(RowNumbers within, bool reversed);
 
  private:
-  size_t MostPartitions() const;
-  Status LoadPartition(RowNumbers within, StoreReads& tally) const;
+  // A part is some rows of one partition, and one thread's work.
+  size_t MostParts() const;
+  RowNumbers PartFrom(index::RowNumber row, RowNumbers within, bool reversed) const;
+  Status LoadPart(RowNumbers within, StoreReads& tally) const;
 
   const CellFile& file_;
   const index::RowSet& rows_;
   const CachePolicy policy_;
   ReadMeans& means_;
-  size_t partitions_;  // To load next time.
+  size_t parts_;       // To load next time.
+  RowNumbers loaded_;  // Last time.
 };
 
 }  // namespace stele

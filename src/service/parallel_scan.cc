@@ -22,6 +22,7 @@
 #include "base/errors.h"
 #include "service/allowance.h"
 #include "service/request_rules.h"
+#include "stele/limits.h"
 
 namespace stele {
 namespace {
@@ -46,6 +47,12 @@ bool TestsContents(const Filter& filter, size_t depth = 1) {
   return depth < kMaxFilterDepth && std::ranges::any_of(filter.children, [=](const Filter& child) {
            return TestsContents(child, depth + 1);
          });
+}
+
+// A tablet holds its nearest rows until they are read. All together hold no more than one may.
+size_t WidestWindow(const ScanSpec& spec) {
+  const uint64_t rows = spec.nearest ? std::max<uint64_t>(spec.nearest->count, 1) : 1;
+  return std::clamp<uint64_t>(kMaxNearestRows / rows, 1, kMaxWindow);
 }
 
 // A part's batch with bytes of its own, or its failure.
@@ -213,7 +220,7 @@ class ParallelScan final : public RowStream {
         cell_offset_(std::exchange(spec.cell_offset, 0)),
         has_limit_(spec.row_limit != 0 || spec.cell_limit != 0),
         allowance_(spec),
-        window_(has_limit_ ? 1 : kMaxWindow),
+        window_(has_limit_ ? 1 : WidestWindow(spec)),
         ranges_(std::exchange(spec.ranges, {})) {
     NormalizeRanges(ranges_);
     unassigned_ = ranges_;
@@ -272,7 +279,7 @@ class ParallelScan final : public RowStream {
       if (!next->batch.last) continue;
       parts_.pop_front();
       // So the work that a limit makes vain is no more than that which was needed.
-      window_ = std::min(window_ + 1, kMaxWindow);
+      window_ = std::min(window_ + 1, WidestWindow(common_->spec));
     }
     return {};
   }

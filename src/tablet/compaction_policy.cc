@@ -187,8 +187,9 @@ std::optional<Compaction> Unindexed(const Files& files, const TabletVersion& ver
 
 std::optional<Compaction> DueIn(const Files& files, const TabletVersion& version) {
   if (WantsFullCompaction(files, version)) return Window(files, 0, files.size());
-  if (std::optional<Compaction> unindexed = Unindexed(files, version)) return unindexed;
   if (std::optional<Compaction> tier = BestTier(files)) return tier;
+  // Only then, or a damaged file that cannot be indexed would let files pile up, and stop writers.
+  if (std::optional<Compaction> unindexed = Unindexed(files, version)) return unindexed;
   // A share of an imported file that spans many tablets is no reason to rewrite the others.
   const auto sliver = std::ranges::find_if(files, IsLittleUsed);
   if (sliver == files.end()) return std::nullopt;

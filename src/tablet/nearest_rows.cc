@@ -9,6 +9,14 @@
 #include "tablet/candidate_merger.h"
 
 namespace stele {
+namespace {
+
+// A walk goes all over the files, and takes as long for one row as a scan does for this many.
+constexpr uint64_t kScannedPerWalkedRow = 16;
+// To walk through this many takes no time worth saving.
+constexpr uint64_t kFewRows = 4096;
+
+}  // namespace
 
 // The scan's rows that have an entry in the index, each once.
 class NearestRows::IndexWalk {
@@ -47,9 +55,12 @@ class NearestRows::IndexWalk {
       cursor_.Attach(*tree.file->cells, scope_.OptionsFor(*tree.file));
       STELE_RETURN_IF_ERROR(cursor_.GoTo(hit.row));
       key_ = cursor_.key();
-      if (!tree.file->ref.rows.Contains(key_)) return true;
     }
-    if (!IsWanted(key_) || !seen_.emplace(key_).second) return true;
+    if (!IsWanted(key_) || (tree.file != nullptr && !tree.file->ref.rows.Contains(key_))) {
+      ++unwanted_rows_;
+      return true;
+    }
+    if (!seen_.emplace(key_).second) return true;
     ++scope_.means.costs.rows_examined;
     const KnownPart known{tree.file, cursor_.first_piece(), &cursor_};
     STELE_RETURN_IF_ERROR(
@@ -61,6 +72,7 @@ class NearestRows::IndexWalk {
   const RowParts& parts() const { return lookup_.parts(); }
   Place place() const { return place_; }
   uint64_t visited_nodes() const { return entries_.visited_nodes(); }
+  uint64_t walked_rows() const { return seen_.size() + unwanted_rows_; }
 
  private:
   // Returns whether there was an entry, wanted or not.
@@ -107,6 +119,7 @@ class NearestRows::IndexWalk {
   std::vector<index::RowNumber> numbers_;
   RowFetcher fetcher_;
   std::unordered_set<std::string> seen_;
+  uint64_t unwanted_rows_ = 0;
   FileCursor cursor_;
   std::string_view key_;
   Place place_;
@@ -128,19 +141,29 @@ Status NearestRows::Choose() {
       !IsComplete(rows_.scope(), measuring.index)) {
     return {};
   }
-  // If only some of all rows can be chosen, the walk passes all / some for each that it keeps.
-  STELE_ASSIGN_OR_RETURN(const uint64_t some, rows_.Estimate());
-  const uint64_t all = rows_.EstimateAll();
-  if (use == IndexUse::kIfQuicker && some < all &&
-      __uint128_t{some} * some < __uint128_t{count_} * all) {
-    return {};
+  if (use == IndexUse::kIfQuicker) {
+    STELE_ASSIGN_OR_RETURN(const uint64_t some, rows_.Estimate());
+    most_walked_rows_ = kFewRows + some / kScannedPerWalkedRow;
+    if (std::min(count_, some) > most_walked_rows_) return {};
+    // If only some of all rows can be chosen, the walk passes all / some for each that it keeps.
+    const uint64_t all = rows_.EstimateAll();
+    if (some < all && __uint128_t{some} * some < __uint128_t{count_} * all) return {};
   }
   walk_ = std::make_unique<IndexWalk>(rows_.scope(), *measuring.ruler);
   return walk_->Start(measuring.index);
 }
 
+// No estimate foresees a condition that few rows meet, nor a great many ties.
+void NearestRows::GiveUpWalk() {
+  rows_.scope().means.costs.index_nodes += walk_->visited_nodes();
+  walk_.reset();
+  best_.clear();
+  has_given_up_walk_ = true;
+}
+
 Result<bool> NearestRows::Step() {
   if (!std::exchange(has_chosen_, true)) STELE_RETURN_IF_ERROR(Choose());
+  if (walk_ != nullptr && walk_->walked_rows() > most_walked_rows_) GiveUpWalk();
   if (walk_ == nullptr) {
     STELE_RETURN_IF_ERROR(rows_.Next());
     if (rows_.valid()) STELE_RETURN_IF_ERROR(Consider(rows_.key(), rows_.parts(), {}));
@@ -198,13 +221,16 @@ double NearestRows::Of(std::string_view row) const {
 }
 
 void NearestRows::Amend(TabletReport& report) const {
+  if (walk_ == nullptr) report.plan += "; measure each row";
+  if (walk_ == nullptr && !has_given_up_walk_) return;
+  report.used_index = true;
+  const std::string index = Describe(plan_.measuring()->index, *judgement_.layout);
   if (walk_ == nullptr) {
-    report.plan += "; measure each row";
+    report.plan =
+        fmt::format("walk {} for {} rows, then {}", index, most_walked_rows_, report.plan);
     return;
   }
-  report.used_index = true;
-  report.plan =
-      fmt::format("walk {}, nearest first", Describe(plan_.measuring()->index, *judgement_.layout));
+  report.plan = fmt::format("walk {}, nearest first", index);
   report.costs.index_nodes += walk_->visited_nodes();
 }
 

@@ -10,8 +10,9 @@
 namespace stele {
 
 // Finds a tablet's nearest rows for ScanSpec::nearest. It takes rows from a spatial index, nearest
-// box first, until no box is nearer than the last of them. Without one, or if the scan has few rows
-// to choose from, it measures them all. For one thread.
+// box first, until no box is nearer than the last of them. Without one, if the scan has few rows to
+// choose from, or once the walk has taken as long as that would, it measures them all. For one
+// thread.
 class NearestRows {
  public:
   // All must outlast it. `rows` must not have moved. REQUIRES: plan.measuring().
@@ -42,6 +43,7 @@ class NearestRows {
   };
 
   Status Choose();
+  void GiveUpWalk();
   Status Consider(std::string_view row, const RowParts& parts, Place place);
 
   RowSource& rows_;
@@ -50,6 +52,8 @@ class NearestRows {
   const uint64_t count_;
   bool has_chosen_ = false;
   std::unique_ptr<IndexWalk> walk_;  // If it uses the index.
+  uint64_t most_walked_rows_ = UINT64_MAX;
+  bool has_given_up_walk_ = false;
   RowSelector selector_;
   std::vector<Ranked> best_;  // A heap with the farthest on top, and after Finish, by key.
 };

@@ -12,6 +12,22 @@ namespace {
 constexpr uint64_t kFewEntries = 4096;
 // A scan passes a row in the time that a search takes for this many entries.
 constexpr uint64_t kEntriesPerRow = 16;
+// It tests a row against this many parts of a filter in the same time.
+constexpr uint64_t kPartsPerRow = 16;
+
+uint64_t CountParts(const Filter& filter) {
+  uint64_t parts = 1;
+  for (const Filter& child : filter.children) parts += CountParts(child);
+  return parts;
+}
+
+// How many times longer the scan's filters make it take for a row. For a long list of values, the
+// estimate of a search has a whole leaf for each, and yet the search is far quicker.
+uint64_t SlownessOf(const ScanSpec& spec) {
+  uint64_t parts = CountParts(spec.filter);
+  for (const Filter& condition : spec.row_conditions) parts += CountParts(condition);
+  return 1 + parts / kPartsPerRow;
+}
 
 // What a forward scan with a limit will read of a file, if the tablet's rows are spread evenly.
 uint32_t ExpectedBytes(const TabletFile& file, const TabletVersion& version, const ScanSpec& spec,
@@ -118,9 +134,9 @@ Status RowSource::Choose() {
     estimate_ = estimate;
   }
   if (may_scan && estimate_ > kFewEntries) {
-    if (estimate_ > EstimateAll() / 2) search_.reset();
-    if (scope_.MayStop() || !IsWholeTablet(scope_))
-      rows_before_search_ = estimate_ / kEntriesPerRow;
+    const uint64_t cost = estimate_ / SlownessOf(spec);
+    if (cost > EstimateAll() / 2) search_.reset();
+    if (scope_.MayStop() || !IsWholeTablet(scope_)) rows_before_search_ = cost / kEntriesPerRow;
   }
   merges_all_ = search_ == nullptr;
   return {};

@@ -142,6 +142,59 @@ TEST(IndexCost, OtherFilesAreNotReadForARowThatTheyLack) {
   EXPECT_EQ(costs.data.reads, 1U);
 }
 
+TEST(IndexCost, BigRowsAreNotLoadedAgainAndAgainThroughASmallCache) {
+  constexpr int kBigRows = 120;
+  constexpr size_t kRowBytes = 100'000;
+  Rig rig({.engine = {.memory_bytes = uint64_t{64} << 20, .cache_bytes = uint64_t{8} << 20}},
+          {.families = {{.name = "code", .value_index = true}, {.name = "f"}}});
+  for (int row = 0; row < kBigRows; ++row) {
+    ASSERT_OK(rig.table().Apply(
+        Mutation(Key(row)).Put("code", "", CodeOf(row)).Put("f", "", Noise(row, kRowBytes))));
+  }
+  ASSERT_OK(rig.table().Compact());
+  for (const bool reversed : {false, true}) {
+    rig.Reopen();
+    ScanSpec spec = Codes(0, kBigRows);
+    spec.reversed = reversed;
+    const ScanCosts all = ReportOf(rig, spec).costs;
+    EXPECT_EQ(all.rows_examined, uint64_t{kBigRows});
+    EXPECT_LE(all.data.bytes, kBigRows * kRowBytes * 11 / 10);
+    rig.Reopen();
+    spec.row_limit = 1;
+    EXPECT_LE(ReportOf(rig, spec).costs.data.bytes, 10 * kRowBytes);
+  }
+}
+
+TEST(IndexChoice, ALongListOfValuesIsSearchedFor) {
+  const LoadedRig rig;
+  Filter listed = Filter::Any({});
+  for (int place = 0; place < kRows; place += 100) {
+    listed.children.push_back(Filter::ValueIs(CodeOf(place)));
+  }
+  const TabletReport report = ReportOf(rig, Where("code", listed));
+  EXPECT_EQ(report.plan, "search the value index of 'code'");
+  EXPECT_EQ(report.costs.rows_examined, uint64_t{kRows / 100});
+}
+
+TEST(IndexChoice, AWalkForTheNearestRowsGivesWayToAScanThatIsQuicker) {
+  const LoadedRig rig;
+  // No index serves this. It passes a place in the first rows that are walked, and two far ones.
+  ScanSpec rare = Where("code", Filter::ValueMatches("00001|39000|39999"));
+  rare.nearest = Nearest{{"at"}, "POINT(0 0)", 2};
+  EXPECT_EQ(ReportOf(rig, rare).plan,
+            "walk the spatial index of 'at' for 6596 rows, then scan; measure each row");
+  EXPECT_EQ(KeysOf(rig.table(), rare).value(),
+            (Keys{KeysWhere([](int place) { return place == 1; }).at(0),
+                  KeysWhere([](int place) { return place == 39000; }).at(0)}));
+
+  const ScanSpec tied{.nearest = Nearest{{"at"}, "BOX(-1 -1, 999 999)", 2}};
+  EXPECT_EQ(ReportOf(rig, tied).plan, ReportOf(rig, rare).plan);
+  EXPECT_EQ(KeysOf(rig.table(), tied).value(), (Keys{Key(0), Key(1)}));
+
+  const ScanSpec many{.nearest = Nearest{{"at"}, "POINT(0 0)", kRows / 4}};
+  EXPECT_EQ(ReportOf(rig, many).plan, "scan; measure each row");
+}
+
 TEST(IndexChoice, ATabletScansWhereThatIsQuicker) {
   const LoadedRig rig;
   EXPECT_EQ(ReportOf(rig, Codes(0, kRows / 4)).plan, "search the value index of 'code'");
@@ -241,6 +294,26 @@ TEST(IndexUpkeep, HalvesOfAFileCountTheirSharesOfItsIndexes) {
   }
   EXPECT_EQ(KeysOf(rig.table(), Codes(0, 999)).value(),
             KeysWhere([](int place) { return place < 999; }));
+}
+
+TEST(IndexDamage, AFileThatCannotBeIndexedKeepsNoOthersFromBeingMerged) {
+  Rig rig({}, Schema(false));
+  Load(rig.table());
+  ASSERT_OK(rig.table().Compact());
+  const std::string path = rig.machine.CellFiles().at(0);
+  rig.machine.Close();
+  std::string damaged = ReadFile(rig.disk, path);
+  damaged[100] ^= 4;
+  WriteFile(rig.disk, path, damaged);
+  ASSERT_OK(rig.machine.Open());
+  SetIndexes(rig, true);
+  EXPECT_ERROR(rig.table().BuildIndexes(), Code::kCorruption, path.substr(path.rfind('/')));
+  for (int row = 0; row < 20; ++row) {
+    Load(rig.table(), row, row + 1);
+    ASSERT_OK(rig.table().Flush());
+    rig.machine.Pass(std::chrono::seconds(1));
+  }
+  EXPECT_LE(rig.table().Tablets()->at(0).files, 5U);
 }
 
 TEST(IndexDamage, IsAnErrorThatNamesTheFileAndACompactionMendsIt) {
