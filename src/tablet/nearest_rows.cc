@@ -16,6 +16,8 @@ constexpr uint64_t kScannedPerWalkedRow = 16;
 // To walk through this many takes no time worth saving.
 constexpr uint64_t kFewRows = 4096;
 
+uint64_t CountOf(const ScanSpec& spec) { return spec.nearest ? spec.nearest->count : 0; }
+
 }  // namespace
 
 // The scan's rows that have an entry in the index, each once.
@@ -127,10 +129,7 @@ class NearestRows::IndexWalk {
 };
 
 NearestRows::NearestRows(RowSource& rows, ReadPlan& plan, const Judgement& judgement)
-    : rows_(rows),
-      plan_(plan),
-      judgement_(judgement),
-      count_(plan.spec().nearest.has_value() ? plan.spec().nearest->count : 0) {}
+    : rows_(rows), plan_(plan), judgement_(judgement), count_(CountOf(plan.spec())) {}
 
 NearestRows::~NearestRows() = default;
 
