@@ -35,8 +35,8 @@ WRITES = [
 ]
 
 MEMORY_ENTRIES = 40_000_000
-MEMORY_MIB = 256
-CACHE_MIB = 64
+MEMORY_MIB = 128
+CACHE_MIB = MEMORY_MIB * 7 // 8  # The rest is for buffers.
 MEMORY_QUERIES = {"point-hit": 20_000, "nearest": 4000, "window-0.002": 100}
 
 
@@ -164,7 +164,7 @@ def memory(rig: IndexRig) -> str:
         with rig.embedded(folder) as client:
             check_entries(trees := client.run("trees"), rows)
         progress("querying")
-        with rig.served(folder, budget, f"--cache-size={CACHE_MIB}M") as (server, client):
+        with rig.served(folder, budget) as (server, client):
             client.run("use", "roads", rows)
             sizes = client.run("sizes")
             idle = resident(server, "VmRSS")

@@ -9,8 +9,10 @@
 namespace stele {
 namespace {
 
-// A partition ends when its index and filter reach the size of a data block, or this.
+// A partition ends before it outgrows a data block, or this.
 constexpr size_t kMaxPartitionBytes = size_t{64} << 10;
+// For the rest of one more item, the cache's header, and the rounding of filter, bytes and slots.
+constexpr size_t kPartitionSlackBytes = 320;
 // From the sweep in docs/benchmarks.md.
 constexpr uint32_t kUsualNodeBytes = 4096;
 constexpr uint64_t kPageBytes = 4096;
@@ -109,20 +111,28 @@ Status CellFileWriter::FinishBlock() {
   return {};
 }
 
+// As a data block does, it stops short. One just past a whole number of pages would be cached in
+// malloc's memory, which takes up to half as much again as is counted.
+bool CellFileWriter::PartitionHasRoomFor(const Pending& block) const {
+  // The summary stays in memory, so long keys must not bring it down to an item per block.
+  if (partition_.count() < std::min<size_t>(16, block_bytes_ / 32)) return true;
+  const size_t filter_bytes = (hashes_.size() + block.hashes.size()) * bloom_bits_per_key_ / 8;
+  const size_t item_bytes = block.start.key.size() + block.start.qualifier.size();
+  const size_t slot_bytes = partition_.count() * sizeof(CacheSlot);
+  return partition_.bytes() + filter_bytes + item_bytes + slot_bytes + kPartitionSlackBytes <=
+         std::min(block_bytes_, kMaxPartitionBytes);
+}
+
 Status CellFileWriter::WriteOldestBlock() {
-  STELE_ASSIGN_OR_RETURN(const Extent extent, Write(packer_.Take()));
   const Pending& block = packing_.front();
+  if (!PartitionHasRoomFor(block)) STELE_RETURN_IF_ERROR(FinishPartition());
+  STELE_ASSIGN_OR_RETURN(const Extent extent, Write(packer_.Take()));
   if (observer_) observer_(block.piece_bytes, extent.end());
   if (partition_.count() == 0) partition_start_ = block.start;
   block.start.AddTo(partition_, extent);
   hashes_.insert(hashes_.end(), block.hashes.begin(), block.hashes.end());
   packing_.pop_front();
-  const size_t partition_bytes = partition_.bytes() + hashes_.size() * bloom_bits_per_key_ / 8;
-  // The summary stays in memory, so long keys must not bring it down to an item per block.
-  const size_t min_blocks = std::min<size_t>(16, block_bytes_ / 32);
-  const bool full = partition_bytes >= std::min(block_bytes_, kMaxPartitionBytes) &&
-                    partition_.count() >= min_blocks;
-  return full ? FinishPartition() : Status();
+  return {};
 }
 
 Status CellFileWriter::FinishPartition() {

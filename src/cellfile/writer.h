@@ -58,6 +58,7 @@ class CellFileWriter {
   void StartBlock(std::string_view row, std::string_view piece);
   void Describe(std::string_view row, std::string_view piece);
   Status FinishBlock();
+  bool PartitionHasRoomFor(const Pending& block) const;
   Status WriteOldestBlock();
   Status FinishPartition();
   Result<TreePlace> WriteTree(const index::Outline& outline,

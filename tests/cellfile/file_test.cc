@@ -390,6 +390,18 @@ TEST_F(FileTest, AFilterByColumnRulesOutColumnsButNotThoseOfWideOrDeletedRows) {
   EXPECT_TRUE(passes_column("with a delete", "any"));
 }
 
+TEST_F(FileTest, APartitionTakesNoMoreOfTheCacheThanADataBlock) {
+  const Rows rows = EvenRows(20'000);
+  Write(rows, {});
+  Open({.cache = CachePolicy::kNever});
+  for (size_t row = 0; row < 20'000; row += 1000) {
+    const size_t before = cache_.used_bytes();
+    ASSERT_OK(Find(Key(2 * row)));
+    EXPECT_LE(cache_.used_bytes() - before, AccessGroup().block_bytes + 128);  // And what malloc adds.
+  }
+  EXPECT_GT(cache_.used_bytes(), 3 * AccessGroup().block_bytes);
+}
+
 TEST_F(FileTest, AnyChangedByteIsAnErrorThatNamesTheFile) {
   const Rows rows = AssortedRows(16);
   for (const Codec codec : kCodecs) {
