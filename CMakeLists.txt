@@ -10,7 +10,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # From the bottom up: a layer may use only those before it.
-foreach(layer base model store sharedstore log geometry index cellfile catalog grpcclient etcd
+foreach(layer base metrics model store sharedstore log geometry index cellfile catalog grpcclient etcd
               objectlog service router txn sieve hbasefilter bigtablefilter tablet node balance master
               engine cluster net rpc client)
   add_subdirectory(src/${layer})
@@ -28,6 +28,7 @@ endif()
 
 add_subdirectory(src/hql)
 add_subdirectory(src/http)
+add_subdirectory(src/console)
 add_subdirectory(src/hbasemodel)
 add_subdirectory(src/hbase)
 add_subdirectory(src/thriftapi)

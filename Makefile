@@ -92,7 +92,7 @@ bench-indexes:
 bench-instructions:
 	@scripts/install-packages.sh build bench
 	@$(call configure,build,-DSTELE_BENCH=ON)
-	@ninja -C build plain_calls
+	@ninja -C build plain_calls stele
 	@$(PYTHON) bench/instructions.py $(or $(BENCH_ARGS),HEAD)
 
 chaos:

@@ -1,4 +1,4 @@
-// The calls that instructions.py counts:  plain_calls DIRECTORY
+// The calls that instructions.py counts:  plain_calls DIRECTORY | --connect ADDRESS
 //
 // It runs the workload that each line of input names, and answers with a line of JSON. It uses only
 // the public API, so that it can be built against any commit.
@@ -26,6 +26,8 @@ void Require(bool found) {
 int Run(const std::string& workload, const Table& table) {
   if (workload == "put") {
     for (int i = 0; i < kRows; ++i) table.Apply(PutOf(i), {Durability::kOs}).status().OrThrow();
+  } else if (workload == "synced-put") {
+    for (int i = 0; i < kRows; ++i) table.Apply(PutOf(i)).status().OrThrow();
   } else if (workload == "batch") {
     std::vector<Mutation> batch;
     for (int i = 0; i < kRows; ++i) {
@@ -61,8 +63,8 @@ int Run(const std::string& workload, const Table& table) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 2) throw std::runtime_error("give a directory");
-    const Database database = *Open(argv[1]);
+    if (argc != 2 && argc != 3) throw std::runtime_error("give a directory or an address");
+    const Database database = argc == 2 ? *Open(argv[1]) : *Connect(argv[2]);
     const Table table = *database.CreateTable(
         "t", {.families = {{.name = "f", .retention = Retention::MaxVersions(1)}}});
     for (std::string line; std::getline(std::cin, line);) {

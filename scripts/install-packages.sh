@@ -12,10 +12,10 @@ declare -A groups=(
            libsqlite3-dev libssl-dev libthrift-dev libxxhash-dev libzstd-dev nlohmann-json3-dev
            libtomlplusplus-dev thrift-compiler uuid-dev zlib1g-dev"
   [demo]="python3 unicode-data"
-  [test]="etcd-client etcd-server ieee-data kanjidic-xml libgmock-dev libgtest-dev
-          libtimezonemap-data mariadb-client-core mariadb-server-core maven openjdk-17-jdk-headless
-          postgresql-15-postgis-3 postgresql-15-postgis-3-scripts python3-pexpect python3-pip
-          python3-pytest zstd"
+  [test]="chromium-headless-shell etcd-client etcd-server ieee-data kanjidic-xml libgmock-dev
+          libgtest-dev libtimezonemap-data mariadb-client-core mariadb-server-core maven
+          openjdk-17-jdk-headless postgresql-15-postgis-3 postgresql-15-postgis-3-scripts prometheus
+          python3-pexpect python3-pip python3-pytest zstd"
   [cluster]="etcd-server"
   [bench]="libpq-dev mariadb-client-core mariadb-server-core postgresql-15-postgis-3
            postgresql-15-postgis-3-scripts python3 python3-matplotlib valgrind"
@@ -45,13 +45,25 @@ if ((EUID != 0)); then
   fi
   as_root=(sudo "${as_root[@]}")
 fi
+temporary=()
+trap '"${as_root[@]}" rm -f "${temporary[@]}"' EXIT
 # The tests start a PostgreSQL of their own, so its package is to make none that runs at every boot.
 if [[ ${missing[*]} == *postgresql* && $states != *"<postgresql-15 installed>"* ]]; then
   no_cluster=/etc/postgresql-common/createcluster.d/stele-install.conf
-  trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
+  temporary+=("$no_cluster")
   "${as_root[@]}" mkdir -p "${no_cluster%/*}"
   echo "create_main_cluster = false" | "${as_root[@]}" tee "$no_cluster" >/dev/null
+fi
+# Only promtool is wanted of Prometheus, so its server is to start neither now nor at boot.
+policy=/usr/sbin/policy-rc.d
+if [[ ${missing[*]} == *prometheus* && ! -e $policy ]]; then
+  temporary+=("$policy")
+  echo -e '#!/bin/sh\ncase "$*" in *prometheus*) exit 101 ;; esac' |
+    "${as_root[@]}" install /dev/stdin "$policy"
 fi
 apt=("${as_root[@]}" apt-get -qq -o DPkg::Lock::Timeout=300)
 "${apt[@]}" update
 "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+if [[ ${missing[*]} == *prometheus* ]]; then
+  "${as_root[@]}" /usr/sbin/update-rc.d prometheus disable
+fi

@@ -9,6 +9,10 @@
 
 namespace stele {
 
+namespace metrics {
+class Meters;
+}
+
 // What the engine takes from its surroundings. Each part outlives the engine.
 struct Runtime {
   Clock& clock;
@@ -20,6 +24,7 @@ struct Runtime {
   // Lets a query search several tablets, and read several blocks, at once. Its own thread does
   // whatever no helper has begun, and all of it if this is null.
   Executor* query_helpers = nullptr;
+  metrics::Meters* meters = nullptr;  // If null, nothing is counted.
 };
 
 }  // namespace stele

@@ -22,6 +22,10 @@
 
 namespace stele {
 
+namespace metrics {
+class Meters;
+}
+
 class CacheSlot;
 
 // One allocation: the bytes, this header, then a slot for each block that the bytes index. A search
@@ -129,11 +133,17 @@ enum class CachePolicy : uint8_t { kNever, kIfRoom, kNormal, kLeaf, kFavoured };
 class BlockCache {
  public:
   // `leaf_percent` is the leaves' share of what is not favoured.
-  explicit BlockCache(size_t capacity_bytes, PageHeap* heap = nullptr, uint32_t leaf_percent = 50)
-      : heap_(heap), leaf_percent_(leaf_percent), capacity_bytes_(capacity_bytes) {}
+  explicit BlockCache(size_t capacity_bytes, PageHeap* heap = nullptr, uint32_t leaf_percent = 50,
+                      metrics::Meters* meters = nullptr)
+      : heap_(heap),
+        leaf_percent_(leaf_percent),
+        meters_(meters),
+        capacity_bytes_(capacity_bytes) {}
 
   // Where blocks that are meant for this cache should come from. May be null.
   PageHeap* heap() const { return heap_; }
+  // Where readers count their hits and misses. May be null.
+  metrics::Meters* meters() const { return meters_; }
 
   // Offers `block` for `slot`, which is one of `parent`'s children if there is a parent.
   void Insert(CacheSlot& slot, const BlockRef& block, const CachedBlock* parent,
@@ -164,6 +174,7 @@ class BlockCache {
 
   PageHeap* const heap_;
   const uint32_t leaf_percent_;
+  metrics::Meters* const meters_;
   std::mutex mutex_;
   std::array<Queue, 4> queues_;
   uintptr_t evictions_ = 0;

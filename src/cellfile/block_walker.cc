@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "metrics/meters.h"
 
 namespace stele {
 namespace {
@@ -113,6 +114,8 @@ Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const Blo
     window_ = {};
     Trim();
   }
+  metrics::Meters* const meters = file_->cache_.meters();
+  if (meters != nullptr && options_.cache != CachePolicy::kNever) meters->cache_misses.Add();
   const bool long_scan =
       ahead_bytes_ == kMaxReadAheadBytes && options_.cache == CachePolicy::kNormal;
   file_->cache_.Insert(slot, block, partition.get(),
@@ -225,6 +228,8 @@ Status BlockWalker::Load() {
   if (!block_ref_) {
     STELE_ASSIGN_OR_RETURN(block_ref_,
                            loader_.LoadData(index_entry().extent, slot, partition_, LastWanted()));
+  } else if (metrics::Meters* const meters = loader_.file().cache_.meters()) {
+    meters->cache_hits.Add();
   }
   loaded_ = wanted;
   block_ = Block(block_ref_->bytes());

@@ -19,6 +19,6 @@ if(NOT STELE_SANITIZE)
   target_link_libraries(stele PRIVATE -Wl,--no-as-needed ${MIMALLOC})
 endif()
 target_link_libraries(stele PRIVATE stele_importer stele_hql stele_client stele_cluster stele_etcd stele_hbase
-                                    stele_hbasethrift stele_bigtable stele_bulkjob stele_mysqlsource stele_exporter
+                                    stele_hbasethrift stele_bigtable stele_bulkjob stele_mysqlsource stele_exporter stele_console
                                     CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit
                                     stele_http PkgConfig::toml)

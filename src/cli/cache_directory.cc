@@ -34,7 +34,7 @@ uint64_t DefaultCapacity(const Path& folder) {
   return std::min(room / 4, kMostBytesByDefault);
 }
 
-Result<std::unique_ptr<Store>> OpenInFreeFolder(const NodeSettings& settings, SharedStore& files,
+Result<std::unique_ptr<Store>> OpenInFreeFolder(const NodeSettings& settings, Store& files,
                                                 FileSystem& fs, const ClusterNode::Warn& warn) {
   STELE_ASSIGN_OR_RETURN(const Path directory, settings.cache_directory
                                                    ? Path(*settings.cache_directory)
@@ -56,10 +56,11 @@ Result<std::unique_ptr<Store>> OpenInFreeFolder(const NodeSettings& settings, Sh
 
 }  // namespace
 
-Result<std::unique_ptr<Store>> OpenDiskCache(const NodeSettings& settings, SharedStore& files,
-                                             FileSystem& fs, const ClusterNode::Warn& warn) {
+Result<std::unique_ptr<Store>> OpenDiskCache(const NodeSettings& settings, Store& files,
+                                             std::string_view url, FileSystem& fs,
+                                             const ClusterNode::Warn& warn) {
   const bool asked = settings.cache_directory || settings.disk_cache_bytes;
-  const bool wanted = asked ? settings.disk_cache_bytes != 0U : !files.url().starts_with("file:");
+  const bool wanted = asked ? settings.disk_cache_bytes != 0U : !url.starts_with("file:");
   if (!wanted) return std::unique_ptr<Store>();
   Result<std::unique_ptr<Store>> cache = OpenInFreeFolder(settings, files, fs, warn);
   if (cache.ok() || asked) return cache;

@@ -12,6 +12,7 @@
 #include "node/node.h"
 #include "sharedstore/claim.h"
 #include "sharedstore/store_url.h"
+#include "store/metered_store.h"
 
 namespace stele::cli {
 namespace {
@@ -37,12 +38,13 @@ MemberOptions Completed(MemberOptions options) {
 
 class RealNode final : public ClusterNode {
  public:
-  RealNode(const MemberOptions& options, Warn warn)
+  RealNode(const MemberOptions& options, Warn warn, metrics::Meters& meters)
       : background_threads_("stele-work", NodeThreads(options.engine).flushes +
                                               NodeThreads(options.engine).compactions + 1),
         // A log of objects has threads of its own.
         runtime_{clock_,    background_threads_, background_threads_,
-                 failures_, std::move(warn),     &query_threads_} {}
+                 failures_, std::move(warn),     &query_threads_,
+                 &meters} {}
 
   Status Assemble(const NodeSettings& settings) {
     for (const std::string& setting : settings.member.engine.induced_failures) {
@@ -54,8 +56,10 @@ class RealNode final : public ClusterNode {
       STELE_ASSIGN_OR_RETURN(logs_, OpenStore(*settings.log_store));
       if (logs_->url() == files_->url()) logs_.reset();
     }
-    STELE_ASSIGN_OR_RETURN(cache_, OpenDiskCache(settings, *files_, *fs_, runtime_.warn));
-    const MemberParts parts{*catalog_, *files_, cache_ ? *cache_ : *files_,
+    metered_files_ = NewMeteredStore(*files_, *runtime_.meters);
+    STELE_ASSIGN_OR_RETURN(
+        cache_, OpenDiskCache(settings, *metered_files_, files_->url(), *fs_, runtime_.warn));
+    const MemberParts parts{*catalog_, *files_, cache_ ? *cache_ : *metered_files_,
                             logs_ ? *logs_ : *files_, *network_};
     STELE_ASSIGN_OR_RETURN(member_, Member::Create(runtime_, parts, Completed(settings.member)));
     return {};
@@ -94,6 +98,7 @@ class RealNode final : public ClusterNode {
   std::unique_ptr<SharedStore> files_;
   std::unique_ptr<SharedStore> logs_;
   std::vector<std::unique_ptr<SharedStore>> impatient_stores_;
+  std::unique_ptr<Store> metered_files_;
   std::unique_ptr<Store> cache_;
   const std::unique_ptr<RemoteNetwork> network_ = NewRemoteNetwork();
   std::unique_ptr<Member> member_;
@@ -101,9 +106,10 @@ class RealNode final : public ClusterNode {
 
 }  // namespace
 
-Result<std::unique_ptr<ClusterNode>> ClusterNode::Open(const NodeSettings& settings, Warn warn) {
+Result<std::unique_ptr<ClusterNode>> ClusterNode::Open(const NodeSettings& settings, Warn warn,
+                                                       metrics::Meters& meters) {
   STELE_RETURN_IF_ERROR(CheckOptions(settings.member.engine));
-  auto node = std::make_unique<RealNode>(settings.member, std::move(warn));
+  auto node = std::make_unique<RealNode>(settings.member, std::move(warn), meters);
   STELE_RETURN_IF_ERROR(node->Assemble(settings));
   return node;
 }

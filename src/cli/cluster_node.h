@@ -27,8 +27,9 @@ class ClusterNode {
  public:
   using Warn = std::function<void(std::string_view)>;
 
-  // Contacts nobody yet.
-  static Result<std::unique_ptr<ClusterNode>> Open(const NodeSettings& settings, Warn warn);
+  // Contacts nobody yet. `meters` outlives it.
+  static Result<std::unique_ptr<ClusterNode>> Open(const NodeSettings& settings, Warn warn,
+                                                   metrics::Meters& meters);
 
   virtual ~ClusterNode() = default;
 

@@ -152,7 +152,7 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
   AddPort(serve, "--hbase-port", ports.hbase, "For HBase's Java client (default 16020)");
   AddPort(serve, "--thrift-port", ports.thrift, "For HBase's Thrift clients (default 9090)");
   AddPort(serve, "--bigtable-port", ports.bigtable, "For Cloud Bigtable's clients (default 8086)");
-  AddPort(serve, "--http-port", ports.http, "For HQL over HTTP (default 7480)");
+  AddPort(serve, "--http-port", ports.http, "For the console, metrics and HQL (default 7480)");
   AddHttpOptions(serve, ports.http_options);
   AddParsed(serve, "--advertise", "Where others reach this node (default: --host, --port)",
             ParseAdvertised, [&ports](const net::Address& address) { ports.advertise = address; })
@@ -164,6 +164,11 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
   AddLogOptions(serve, arguments.log);
+  AddParsed(
+      serve, "--slow-request", "The console lists those that take this long (default 100ms)",
+      [](std::string_view text) { return ParseDuration(text, 0ms, 1h); },
+      [&ports](Duration time) { ports.slow_request = time; })
+      ->type_name("DURATION");
   for (CLI::Option* option : AddClusterOptions(serve, arguments.cluster)) option->needs(etcd);
   AddEngineOptions(serve, arguments.target.options);
   return serve;

@@ -58,7 +58,8 @@ Ports::Ports(PortSettings settings, uint64_t& memory_bytes, const Log& log)
 }
 
 void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer,
-                 std::function<Status()> readiness) {
+                 std::function<Status()> readiness, metrics::Meters& meters,
+                 Observatory& observatory) {
   if (settings_.native.port) {
     native_ = rpc::Server::Start(backing.routed, backing.admin, failures,
                                  {.host = settings_.host,
@@ -96,7 +97,10 @@ void Ports::Open(const Backing& backing, FailurePoints& failures, Peer* peer,
                                                     .max_scans = max_scans_,
                                                     .warn = warn_});
 
+  if (!settings_.http.port) return;
+  console_ = std::make_unique<console::Console>(meters, observatory);
   http::ServerOptions http = settings_.http_options;
+  http.pages = console_->Pages();
   http.host = settings_.host;
   if (settings_.advertise) http.allowed_hosts.push_back(settings_.advertise->host);
   http.readiness = std::move(readiness);

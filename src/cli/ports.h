@@ -11,6 +11,7 @@
 
 #include "bigtable/server.h"
 #include "cli/log.h"
+#include "console/console.h"
 #include "hbase/server.h"
 #include "hbasethrift/server.h"
 #include "http/server.h"
@@ -37,6 +38,7 @@ struct PortSettings {
   PortFlag http{http::kDefaultPort};
   // Ports sets those that it has in common with the other servers.
   http::ServerOptions http_options;
+  Duration slow_request = metrics::kUsualSlowRequest;
 };
 
 // These throw Error.
@@ -49,7 +51,7 @@ class Ports {
 
   // `peer` is null if embedded. All the arguments must outlive this object.
   void Open(const Backing& backing, FailurePoints& failures, Peer* peer,
-            std::function<Status()> readiness);
+            std::function<Status()> readiness, metrics::Meters& meters, Observatory& observatory);
 
   // As advertised. Empty if the port is off.
   std::string native_address() const;
@@ -72,6 +74,7 @@ class Ports {
   std::unique_ptr<hbase::Server> hbase_;
   std::unique_ptr<hbasethrift::Server> thrift_;
   std::unique_ptr<grpcserver::Server> bigtable_;
+  std::unique_ptr<console::Console> console_;
   std::unique_ptr<http::Server> http_;
 };
 

@@ -73,12 +73,15 @@ bool Join(ClusterNode& node, const Ports& ports, const StopSignal& stop, const L
 void ServeDirectory(const std::string& directory, Options options, const PortSettings& settings,
                     const Log& log) {
   const StopSignal stop(log.At(LogLevel::kInfo));
+  SystemClock clock;
+  metrics::Meters meters(clock, settings.slow_request);
   std::unique_ptr<Directory> opened;  // Outlives the ports.
   Ports ports(settings, options.memory_bytes, log);
-  opened = Directory::Open(directory, options, log.At(LogLevel::kWarning)).value();
+  opened = Directory::Open(directory, options, log.At(LogLevel::kWarning), &meters).value();
   Engine& engine = opened->engine();
-  ports.Open({engine.data(), engine.data(), engine, engine.atlas()}, opened->failures(), nullptr,
-             [&stop] { return CheckNotStopping(stop); });
+  ports.Open(
+      {engine.data(), engine.data(), engine, engine.atlas()}, opened->failures(), nullptr,
+      [&stop] { return CheckNotStopping(stop); }, meters, engine.observatory());
   AnnounceReady(ports, log);
   stop.Wait();
 }
@@ -89,16 +92,18 @@ void ServeCluster(NodeSettings node_settings, const PortSettings& settings, cons
                         Quoted(settings.host)));
   }
   const StopSignal stop(log.At(LogLevel::kInfo));
+  SystemClock clock;
+  metrics::Meters meters(clock, settings.slow_request);
   std::unique_ptr<ClusterNode> node;  // Outlives the ports.
   Ports ports(settings, node_settings.member.engine.memory_bytes, log);
-  node = ClusterNode::Open(node_settings, log.At(LogLevel::kWarning)).value();
+  node = ClusterNode::Open(node_settings, log.At(LogLevel::kWarning), meters).value();
   Member& member = node->member();
   const auto readiness = [&stop, &member] {
     STELE_RETURN_IF_ERROR(CheckNotStopping(stop));
     return member.CheckLease();
   };
   ports.Open({member.routed(), member.hosted(), member, member.atlas()}, node->failures(), &member,
-             readiness);
+             readiness, meters, member.observatory());
   if (!Join(*node, ports, stop, log)) return;
   AnnounceReady(ports, log);
   stop.Wait();

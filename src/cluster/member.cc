@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "cluster/cluster_atlas.h"
+#include "cluster/cluster_observatory.h"
 #include "cluster/hosted_data.h"
 #include "cluster/hosted_imports.h"
 #include "cluster/locate.h"
@@ -84,6 +85,7 @@ class ClusterMember final : public Member {
   }
   DataService& routed() override { return *router_; }
   Atlas& atlas() override { return *atlas_; }
+  Observatory& observatory() override { return *observatory_; }
   ImportService* imports() override { return imports_.get(); }
   Status CollectGarbage() override {
     STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
@@ -211,14 +213,16 @@ class ClusterMember final : public Member {
   SharedCatalog& catalog_;
   NearNetwork network_;
   const std::unique_ptr<Strategy> strategy_ = NewEvenStrategy(options_.balance);
-  MemoryBudget budget_{options_.engine};
+  MemoryBudget budget_{options_.engine, runtime_.meters};
   StaySlot slot_;
-  const std::unique_ptr<DataService> hosted_ = NewHostedData(slot_);
+  const std::unique_ptr<DataService> hosted_ = NewHostedData(slot_, runtime_.meters);
   const std::unique_ptr<ImportService> imports_ = NewHostedImports(slot_);
   ClusterMap map_;
   std::unique_ptr<DataService> router_;
   Membership membership_;
   const std::unique_ptr<Atlas> atlas_ = NewClusterAtlas(slot_, map_, *this);
+  const std::unique_ptr<Observatory> observatory_ =
+      NewClusterObservatory(runtime_.clock, options_, slot_, map_, budget_);
 };
 
 }  // namespace

@@ -16,6 +16,8 @@
 
 namespace stele {
 
+class Observatory;
+
 // Each part outlives the member.
 struct MemberParts {
   SharedCatalog& catalog;
@@ -60,6 +62,7 @@ class Member : public AdminService, public Peer {
   // Serves every row, wherever it is.
   virtual DataService& routed() = 0;
   virtual Atlas& atlas() = 0;
+  virtual Observatory& observatory() = 0;
   // Collects the cluster's garbage now, as the master does now and then.
   virtual Status CollectGarbage() = 0;
 };

@@ -106,18 +106,21 @@ Result<NodeId> FindTarget(Seat& seat, std::string_view node) {
   });
 }
 
+void Summarize(const ClusterState& state, Instant now, double busy_rate, ClusterInfo& cluster) {
+  for (const auto& [id, node] : state.nodes) {
+    cluster.nodes.push_back(InfoOf(state, node, now));
+    AddHotSpots(state, node.record, busy_rate, cluster.hot_spots);
+  }
+  CountTablets(state, cluster);
+}
+
 Result<ClusterInfo> Describe(Seat& seat) {
   STELE_RETURN_IF_ERROR(seat.Barrier());
   ClusterInfo cluster{.catalog = seat.parts.catalog.url(),
                       .store = seat.parts.files.url(),
                       .log_store = seat.parts.logs.url()};
   seat.map.Read([&](const ClusterState& state) {
-    const Instant now = seat.Now();
-    for (const auto& [id, node] : state.nodes) {
-      cluster.nodes.push_back(InfoOf(state, node, now));
-      AddHotSpots(state, node.record, seat.options.balance.busy_rate, cluster.hot_spots);
-    }
-    CountTablets(state, cluster);
+    Summarize(state, seat.Now(), seat.options.balance.busy_rate, cluster);
   });
   return cluster;
 }

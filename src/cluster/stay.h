@@ -38,6 +38,7 @@ class Stay {
   // Whether it was, when last it was in the cluster.
   bool was_drained() const { return drained_; }
   DataService& data() { return node_; }
+  const RouteTable& routes() const { return routes_; }
   Orders& orders() { return orders_; }
   Collection& collection() { return collection_; }
   ImportService& imports() { return imports_; }

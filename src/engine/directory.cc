@@ -9,6 +9,7 @@
 #include "node/node.h"
 #include "store/directory_lock.h"
 #include "store/local_store.h"
+#include "store/metered_store.h"
 
 namespace stele {
 namespace {
@@ -18,13 +19,13 @@ constexpr std::string_view kLogDirectory = "log";
 
 class LocalDirectory final : public Directory {
  public:
-  LocalDirectory(std::string path, const Options& options, Warn warn)
+  LocalDirectory(std::string path, const Options& options, Warn warn, metrics::Meters* meters)
       : path_(std::move(path)),
         // One more for collection and the node's rounds.
         background_threads_("stele-work",
                             NodeThreads(options).flushes + NodeThreads(options).compactions + 1),
-        runtime_{clock_,    log_threads_,    background_threads_,
-                 failures_, std::move(warn), &query_threads_} {}
+        runtime_{clock_,          log_threads_, background_threads_, failures_, std::move(warn),
+                 &query_threads_, meters} {}
 
   Status OpenStorage(const Options& options) {
     if (path_.empty()) return Invalid("the directory's path is empty");
@@ -42,12 +43,14 @@ class LocalDirectory final : public Directory {
     STELE_ASSIGN_OR_RETURN(catalog_, OpenSqliteCatalog(PathOf(kCatalogName), failures_,
                                                        {.create = options.create_if_missing}));
     STELE_ASSIGN_OR_RETURN(store_, OpenLocalStore(*fs_, path_, options.direct_io, failures_));
+    if (runtime_.meters != nullptr) metered_ = NewMeteredStore(*store_, *runtime_.meters);
     logs_ = NewLocalLogStore(*fs_, PathOf(kLogDirectory), runtime_);
     return {};
   }
 
   Status OpenEngine(const Options& options) {
-    STELE_ASSIGN_OR_RETURN(engine_, Engine::Open(runtime_, {*catalog_, *store_, *logs_}, options));
+    const Storage storage{*catalog_, metered_ ? *metered_ : *store_, *logs_};
+    STELE_ASSIGN_OR_RETURN(engine_, Engine::Open(runtime_, storage, options));
     return {};
   }
 
@@ -73,6 +76,7 @@ class LocalDirectory final : public Directory {
   const Runtime runtime_;
   std::unique_ptr<Catalog> catalog_;
   std::unique_ptr<Store> store_;
+  std::unique_ptr<Store> metered_;
   std::unique_ptr<LogStore> logs_;
   std::unique_ptr<Engine> engine_;
 };
@@ -80,9 +84,9 @@ class LocalDirectory final : public Directory {
 }  // namespace
 
 Result<std::unique_ptr<Directory>> Directory::Open(const std::string& path, const Options& options,
-                                                   Warn warn) {
+                                                   Warn warn, metrics::Meters* meters) {
   STELE_RETURN_IF_ERROR(CheckOptions(options));
-  auto directory = std::make_unique<LocalDirectory>(path, options, std::move(warn));
+  auto directory = std::make_unique<LocalDirectory>(path, options, std::move(warn), meters);
   STELE_RETURN_IF_ERROR(directory->OpenStorage(options));
   STELE_RETURN_IF_ERROR(directory->OpenEngine(options).WithContext(path));
   return directory;
@@ -90,7 +94,8 @@ Result<std::unique_ptr<Directory>> Directory::Open(const std::string& path, cons
 
 Result<CheckReport> Directory::Check(const std::string& path) {
   const Options options{.create_if_missing = false};
-  LocalDirectory directory(path, options, [](std::string_view /*message*/) {});
+  LocalDirectory directory(
+      path, options, [](std::string_view /*message*/) {}, nullptr);
   STELE_RETURN_IF_ERROR(directory.OpenStorage(options));
   return directory.CheckStorage();
 }

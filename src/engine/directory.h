@@ -15,9 +15,10 @@ class Directory {
  public:
   using Warn = std::function<void(std::string_view)>;
 
-  // If another process holds the directory: kUnavailable, naming that process.
+  // If another process holds the directory: kUnavailable, naming that process. `meters`, if given,
+  // outlives it.
   static Result<std::unique_ptr<Directory>> Open(const std::string& path, const Options& options,
-                                                 Warn warn);
+                                                 Warn warn, metrics::Meters* meters = nullptr);
   // Verifies a directory that nobody holds, without recovering or changing it.
   static Result<CheckReport> Check(const std::string& path);
 

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "engine/local_atlas.h"
 #include "engine/local_imports.h"
+#include "engine/local_observatory.h"
 #include "master/checker.h"
 #include "master/collector.h"
 #include "master/master.h"
@@ -62,6 +63,7 @@ class LocalEngine final : public Engine {
 
   DataService& data() override { return node_.data(); }
   Atlas& atlas() override { return atlas_; }
+  Observatory& observatory() override { return observatory_; }
   ImportService* imports() override { return &imports_; }
 
   Status CreateNamespace(std::string_view path) override { return master_.CreateNamespace(path); }
@@ -131,15 +133,7 @@ class LocalEngine final : public Engine {
 
   Result<ClusterInfo> Describe() override {
     STELE_ASSIGN_OR_RETURN(const CatalogSnapshot catalog, records_.Snapshot());
-    NodeInfo node{.address = std::string(kLocalNodeName),
-                  .version = STELE_VERSION,
-                  .is_master = true,
-                  .unflushed_bytes = node_.unflushed_bytes()};
-    for (const auto& [table, tablets] : catalog.tablets) {
-      node.tablets += tablets.size();
-      for (const TabletRecord& tablet : tablets) node.bytes += tablet.UserBytes();
-    }
-    return ClusterInfo{.nodes = {node}, .tables = catalog.tables.size(), .tablets = node.tablets};
+    return observatory_.Describe(catalog);
   }
 
   Status Settle() override { return node_.Settle(); }
@@ -190,6 +184,7 @@ class LocalEngine final : public Engine {
   std::atomic<bool> collection_scheduled_ = false;
   TaskScope collections_;  // Outlives the node, whose files report to it as they close.
   LocalNode node_;
+  LocalObservatory observatory_{records_, node_};
   LocalAtlas atlas_{*this, node_};
   LocalImports imports_{runtime_, records_, storage_.store, node_,
                         [this] { ScheduleCollection(); }};

@@ -16,6 +16,8 @@
 
 namespace stele {
 
+class Observatory;
+
 // Each part outlives the engine.
 struct Storage {
   Catalog& catalog;
@@ -36,6 +38,7 @@ class Engine : public AdminService {
 
   virtual DataService& data() = 0;
   virtual Atlas& atlas() = 0;
+  virtual Observatory& observatory() = 0;
 
   // Returns when no flush, compaction or split is due, doing the work on this thread if need be.
   virtual Status Settle() = 0;

@@ -13,6 +13,7 @@
 
 #include "base/buffer.h"
 #include "base/errors.h"
+#include "metrics/meters.h"
 
 namespace stele {
 namespace {
@@ -25,8 +26,12 @@ constexpr size_t kSpareFrames = 3;
 
 class GroupWriter final : public LogWriter {
  public:
-  GroupWriter(std::unique_ptr<SegmentWriter> segments, Executor& executor, size_t frame_bytes)
-      : segments_(std::move(segments)), executor_(executor), frame_bytes_(frame_bytes) {}
+  GroupWriter(std::unique_ptr<SegmentWriter> segments, Executor& executor, size_t frame_bytes,
+              metrics::Meters* meters)
+      : segments_(std::move(segments)),
+        executor_(executor),
+        frame_bytes_(frame_bytes),
+        meters_(meters) {}
 
   ~GroupWriter() override {
     tasks_.Close();
@@ -167,6 +172,8 @@ class GroupWriter final : public LogWriter {
     in_flight_.clear();
     writing_ = false;
     if (!status.ok()) SetFailure(status);
+    if (meters_ != nullptr && !status.ok()) meters_->Of(metrics::Work::kLogSync).failures.Add();
+    if (meters_ != nullptr && !failed_) meters_->log_bytes.Add(end - written_);
     // After a failure nothing more is promised: the log may already have been replayed.
     if (!failed_) written_ = end;
     write_ended_.notify_all();
@@ -177,7 +184,8 @@ class GroupWriter final : public LogWriter {
     const LogPosition written = written_;
     Schedule();
     lock.unlock();
-    const Status status = segments_->Sync();
+    const Status status =
+        metrics::Timed(meters_, metrics::Work::kLogSync, [this] { return segments_->Sync(); });
     lock.lock();
     syncing_ = false;
     if (!status.ok()) SetFailure(status);
@@ -281,6 +289,7 @@ class GroupWriter final : public LogWriter {
   const std::unique_ptr<SegmentWriter> segments_;
   Executor& executor_;
   const size_t frame_bytes_;
+  metrics::Meters* const meters_;
 
   std::mutex mutex_;  // Guards all that follows; the atomics may be read without it.
   std::condition_variable write_ended_;
@@ -309,8 +318,9 @@ class GroupWriter final : public LogWriter {
 }  // namespace
 
 std::shared_ptr<LogWriter> NewGroupWriter(std::unique_ptr<SegmentWriter> segments,
-                                          Executor& executor, size_t frame_bytes) {
-  return std::make_shared<GroupWriter>(std::move(segments), executor, frame_bytes);
+                                          Executor& executor, size_t frame_bytes,
+                                          metrics::Meters* meters) {
+  return std::make_shared<GroupWriter>(std::move(segments), executor, frame_bytes, meters);
 }
 
 }  // namespace stele

@@ -8,8 +8,14 @@
 
 namespace stele {
 
+namespace metrics {
+class Meters;
+}
+
 // A LogWriter that gathers records into frames of about `frame_bytes`, and commits them in groups.
+// `meters` may be null.
 std::shared_ptr<LogWriter> NewGroupWriter(std::unique_ptr<SegmentWriter> segments,
-                                          Executor& executor, size_t frame_bytes);
+                                          Executor& executor, size_t frame_bytes,
+                                          metrics::Meters* meters);
 
 }  // namespace stele

@@ -19,12 +19,13 @@ class LocalLogStore final : public LogStore {
         directory_(std::move(directory)),
         executor_(runtime.log_executor),
         failures_(runtime.failures),
+        meters_(runtime.meters),
         options_(options) {}
 
   Result<std::shared_ptr<LogWriter>> Create(LogId log) override {
     return NewGroupWriter(
         std::make_unique<SegmentWriter>(fs_, directory_, log, options_, failures_), executor_,
-        options_.frame_bytes);
+        options_.frame_bytes, meters_);
   }
 
   Status Replay(LogId log, LogPosition floor, const Visitor& visit) override {
@@ -68,6 +69,7 @@ class LocalLogStore final : public LogStore {
   const std::string directory_;
   Executor& executor_;
   FailurePoints& failures_;
+  metrics::Meters* const meters_;
   const LocalLogOptions options_;
 };
 

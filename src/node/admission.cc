@@ -4,9 +4,13 @@
 #include <thread>
 
 #include "base/errors.h"
+#include "metrics/meters.h"
 
 namespace stele {
 namespace {
+
+using metrics::Timed;
+using metrics::Work;
 
 // The shares of the memtables' limit at which delays start. Bulk writes yield to the others.
 constexpr double kDelayFrom = 0.8;
@@ -33,7 +37,11 @@ Status Admission::AdmitUnderPressure(const CallContext& context, uint64_t bytes)
   flusher_.Wake();
   if (!budget_.IsExhausted()) return Delay(context, bytes);
   if (!context.may_block) return WouldBlock();
-  for (const Deadline deadline(context.timeout); budget_.IsExhausted();) {
+  return Timed(meters_, Work::kMemoryStall, [&] { return AwaitMemory(context.timeout); });
+}
+
+Status Admission::AwaitMemory(Duration timeout) {
+  for (const Deadline deadline(timeout); budget_.IsExhausted();) {
     if (deadline.HasPassed()) {
       return Fail(Code::kOverloaded, "no memory came free for a write: {}",
                   budget_.unflushed_bytes() >= budget_.memtable_limit()
@@ -58,8 +66,10 @@ Status Admission::Delay(const CallContext& context, uint64_t bytes) {
   const Duration owed(owed_nanos_ += static_cast<int64_t>(nanos));
   if (owed < kShortestDelay) return {};
   if (!context.may_block) return WouldBlock();
-  std::this_thread::sleep_for(
-      std::min({Duration(owed_nanos_.exchange(0)), kLongestDelay, context.timeout}));
+  const Duration delay =
+      std::min({Duration(owed_nanos_.exchange(0)), kLongestDelay, context.timeout});
+  std::this_thread::sleep_for(delay);
+  if (meters_ != nullptr) meters_->Of(Work::kDelay).times.Record(delay);
   return {};
 }
 
@@ -73,7 +83,11 @@ Status Admission::AdmitRangeDelete(const CallContext& context,
 Status Admission::AwaitCompaction(const CallContext& context,
                                   const std::shared_ptr<Tablet>& tablet) {
   if (!context.may_block) return WouldBlock();
-  for (const Deadline deadline(context.timeout); tablet->IsClogged();) {
+  return Timed(meters_, Work::kFilesStall, [&] { return HelpToCompact(context.timeout, tablet); });
+}
+
+Status Admission::HelpToCompact(Duration timeout, const std::shared_ptr<Tablet>& tablet) {
+  for (const Deadline deadline(timeout); tablet->IsClogged();) {
     if (deadline.HasPassed()) {
       return Fail(Code::kOverloaded, "compactions of tablet {} are not keeping up", tablet->id());
     }

@@ -16,8 +16,8 @@ namespace stele {
 // Thread-safe.
 class Admission {
  public:
-  Admission(MemoryBudget& budget, Flusher& flusher, Compactor& compactor)
-      : budget_(budget), flusher_(flusher), compactor_(compactor) {}
+  Admission(MemoryBudget& budget, Flusher& flusher, Compactor& compactor, metrics::Meters* meters)
+      : budget_(budget), flusher_(flusher), compactor_(compactor), meters_(meters) {}
 
   Status Admit(const CallContext& context, uint64_t bytes) {
     budget_.Rebalance();
@@ -44,12 +44,15 @@ class Admission {
 
  private:
   Status AdmitUnderPressure(const CallContext& context, uint64_t bytes);
+  Status AwaitMemory(Duration timeout);
   Status Delay(const CallContext& context, uint64_t bytes);
   Status AwaitCompaction(const CallContext& context, const std::shared_ptr<Tablet>& tablet);
+  Status HelpToCompact(Duration timeout, const std::shared_ptr<Tablet>& tablet);
 
   MemoryBudget& budget_;
   Flusher& flusher_;
   Compactor& compactor_;
+  metrics::Meters* const meters_;
   std::atomic<int64_t> owed_nanos_ = 0;  // Delay that small writes have run up.
   std::atomic<LogPosition> woken_at_ = 0;
 };

@@ -52,7 +52,8 @@ class LocalNode {
   Status CompactSome(TableId table, std::string_view row, uint64_t choice);
 
   std::set<std::string> PinnedFiles() { return files_.Pinned(); }
-  uint64_t unflushed_bytes() const { return budget_.unflushed_bytes(); }
+  const RouteTable& routes() const { return routes_; }
+  MemoryBudget& budget() { return budget_; }
 
  private:
   using Visit = std::function<Status(const std::shared_ptr<Tablet>&)>;

@@ -14,13 +14,13 @@ uint64_t Capped(uint64_t wanted, uint64_t otherwise, uint64_t cap) {
 
 }  // namespace
 
-MemoryBudget::MemoryBudget(const Options& options)
+MemoryBudget::MemoryBudget(const Options& options, metrics::Meters* meters)
     : shared_bytes_(options.memory_bytes - options.memory_bytes / 8),
       memtable_limit_(
           Capped(options.memtable_bytes, options.memory_bytes / 5 * 2, shared_bytes_ / 4 * 3)),
       cache_limit_(Capped(options.cache_bytes, shared_bytes_, shared_bytes_)),
       step_bytes_(shared_bytes_ / 256),
-      cache_(0, &heap_, options.index_cache_percent.value_or(kUsualLeafPercent)) {
+      cache_(0, &heap_, options.index_cache_percent.value_or(kUsualLeafPercent), meters) {
   Resize();
 }
 

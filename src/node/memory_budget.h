@@ -15,7 +15,7 @@ namespace stele {
 // Thread-safe.
 class MemoryBudget {
  public:
-  explicit MemoryBudget(const Options& options);
+  explicit MemoryBudget(const Options& options, metrics::Meters* meters = nullptr);
 
   MemtableMeter& meter() { return meter_; }
   BlockCache& cache() { return cache_; }

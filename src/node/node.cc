@@ -4,10 +4,50 @@
 #include <thread>
 
 #include "base/errors.h"
+#include "node/metered_request.h"
 #include "node/read_path.h"
 #include "node/write_path.h"
 
 namespace stele {
+namespace {
+
+RequestPlace PlaceOf(const WriteRequest& write) {
+  if (write.delete_rows != nullptr) return {write.table, write.delete_rows->start};
+  return {write.table, write.rows.empty() ? std::string_view() : write.rows.front().row};
+}
+
+RequestPlace PlaceOf(const TxnRequest& step) {
+  if (step.items.empty()) return {step.txn.primary.table, step.txn.primary.row};
+  return {step.items.front().table, step.items.front().row};
+}
+
+// These three end a write or a transaction's step, which has failed to start or is `pending`.
+template <typename Request>
+Status Refuse(const MeteredRequest& metered, const Request& request, Status failure) {
+  if (metered.is_counted()) metered.End({failure.code()}, [&] { return PlaceOf(request); });
+  return failure;
+}
+
+template <typename Request, typename Pending>
+auto Await(const MeteredRequest& metered, const Request& request, Pending& pending) {
+  RequestTally tally = metered.is_counted() ? pending.Tally(request) : RequestTally();
+  auto reply = std::move(pending).Wait();
+  if (!reply.ok()) tally.code = reply.status().code();
+  if (metered.is_counted()) metered.End(tally, [&] { return PlaceOf(request); });
+  return reply;
+}
+
+template <typename Request, typename Pending, typename Callback>
+Status Notify(const MeteredRequest& metered, const Request& request, Pending& pending,
+              Callback& done) {
+  if (metered.is_counted())
+    metered.EndAt(
+        pending.Tally(request), [&] { return PlaceOf(request); }, done);
+  std::move(pending).Notify(std::move(done), metered.meter());
+  return {};
+}
+
+}  // namespace
 
 NodeThreads::NodeThreads(const Options& options) {
   const size_t total = options.background_threads != 0
@@ -27,13 +67,14 @@ Node::Node(const Runtime& runtime, TabletHost& host, MemoryBudget& budget, const
     : host_(host),
       budget_(budget),
       query_helpers_(runtime.query_helpers),
+      meters_(runtime.meters),
       compactor_(runtime, host, options, NodeThreads(options).compactions),
       flusher_(runtime, host.routes(), budget, NodeThreads(options).flushes,
                [this, on_flushed = std::move(on_flushed)](const auto& tablet) {
                  compactor_.Consider(tablet);
                  on_flushed();
                }),
-      admission_(budget, flusher_, compactor_),
+      admission_(budget, flusher_, compactor_, runtime.meters),
       arbiter_(routed != nullptr ? *routed : *this, *this, budget.meter()),
       sweeper_(runtime, host.routes(), routed != nullptr ? *routed : *this),
       txn_site_{host, admission_, budget, sweeper_, runtime.failures} {}
@@ -47,7 +88,15 @@ void Node::Close() {
 
 Status Node::Get(const CallContext& context, TableId table, std::span<const std::string_view> keys,
                  const ScanSpec& spec, std::span<Row> rows) {
-  return GetRows(host_, arbiter_, context, table, keys, spec, rows);
+  const MeteredRequest metered(meters_, metrics::Operation::kGet, context);
+  Status status = GetRows(host_, arbiter_, context, table, keys, spec, rows);
+  if (metered.is_counted()) {
+    RequestTally tally{status.code(), status.ok() ? keys.size() : 0};
+    for (size_t i = 0; i < tally.rows; ++i)
+      tally.bytes += keys[i].size() + RowAccess::Cells(rows[i]).size();
+    metered.End(tally, [=] { return RequestPlace{table, keys.empty() ? "" : keys.front()}; });
+  }
+  return status;
 }
 
 void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
@@ -55,35 +104,44 @@ void Node::Prefetch(TableId table, std::span<const std::string_view> keys) {
 }
 
 Result<std::unique_ptr<RowStream>> Node::Scan(TableId table, ScanSpec spec, ScanMode mode) {
-  return NewTableScan(host_, arbiter_, table, std::move(spec), mode, query_helpers_, queries_);
+  return NewTableScan(host_, arbiter_, table, std::move(spec), mode, query_helpers_, queries_,
+                      meters_);
 }
 
 Result<WriteReply> Node::Write(const CallContext& context, const WriteRequest& request) {
+  const MeteredRequest metered(meters_, OperationOf(request), context);
   PendingWrite write;
-  STELE_RETURN_IF_ERROR(write.Start(host_, admission_, arbiter_, context, request));
-  return std::move(write).Wait();
+  Status started = write.Start(host_, admission_, arbiter_, context, request);
+  if (!started.ok()) return Refuse(metered, request, std::move(started));
+  return Await(metered, request, write);
 }
 
 Status Node::StartWrite(const CallContext& context, const WriteRequest& request,
                         WriteCallback done) {
+  const MeteredRequest metered(meters_, OperationOf(request), context);
   PendingWrite write;
-  STELE_RETURN_IF_ERROR(write.Start(host_, admission_, arbiter_, context, request));
-  std::move(write).Notify(std::move(done));
-  return {};
+  Status started = write.Start(host_, admission_, arbiter_, context, request);
+  if (!started.ok()) return Refuse(metered, request, std::move(started));
+  return Notify(metered, request, write, done);
 }
 
 Result<TxnReply> Node::Transact(const CallContext& context, const TxnRequest& request) {
+  const MeteredRequest metered(meters_, metrics::Operation::kTransaction, context);
   PendingTxnStep step(txn_site_);
-  STELE_RETURN_IF_ERROR(step.Start(context, request));
-  return std::move(step).Wait();
+  Status started = step.Start(context, request);
+  if (!started.ok()) return Refuse(metered, request, std::move(started));
+  if (meters_ != nullptr && step.Commits(request)) meters_->commits.Add();
+  return Await(metered, request, step);
 }
 
 Status Node::StartTransact(const CallContext& context, const TxnRequest& request,
                            TxnCallback done) {
+  const MeteredRequest metered(meters_, metrics::Operation::kTransaction, context);
   PendingTxnStep step(txn_site_);
-  STELE_RETURN_IF_ERROR(step.Start(context, request));
-  std::move(step).Notify(std::move(done));
-  return {};
+  Status started = step.Start(context, request);
+  if (!started.ok()) return Refuse(metered, request, std::move(started));
+  if (meters_ != nullptr && step.Commits(request)) meters_->commits.Add();
+  return Notify(metered, request, step, done);
 }
 
 void Node::Consider(const std::shared_ptr<Tablet>& tablet) {

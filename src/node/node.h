@@ -67,6 +67,7 @@ class Node final : public DataService {
   TabletHost& host_;
   MemoryBudget& budget_;
   Executor* const query_helpers_;
+  metrics::Meters* const meters_;  // May be null.
   Compactor compactor_;
   Flusher flusher_;
   Admission admission_;

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/per_thread.h"
 #include "cellfile/row_prefetcher.h"
+#include "node/metered_request.h"
 #include "node/table_view.h"
 #include "service/parallel_scan.h"
 #include "service/request_rules.h"
@@ -26,16 +27,39 @@ constexpr size_t kMaxBatchBytes = size_t{512} << 10;
 class TableScan final : public RowStream {
  public:
   TableScan(TabletHost& host, Arbiter& arbiter, TableId table, ScanSpec&& spec, ScanMode mode,
-            Executor* helpers)
+            Executor* helpers, metrics::Meters* meters)
       : host_(host),
         arbiter_(arbiter),
         helpers_(helpers),
+        meters_(meters),
         table_(table),
         spec_(std::move(spec)),
         mode_(mode),
         quota_(spec_) {}
 
   Status Next(const CallContext& context, RowBatch& batch) override {
+    const MeteredRequest metered(meters_, metrics::Operation::kScan, context);
+    Status status = Fill(context, batch);
+    if (metered.is_counted()) {
+      metered.End(status.ok() ? TallyOf(batch) : RequestTally{status.code()}, [&] {
+        const bool has_rows = status.ok() && !batch.rows.empty();
+        return RequestPlace{table_, has_rows ? batch.rows.front().key : std::string_view()};
+      });
+    }
+    return status;
+  }
+
+ private:
+  static RequestTally TallyOf(const RowBatch& batch) {
+    RequestTally tally{.rows = batch.counted_rows + batch.rows.size()};
+    for (const RowBatch::Item& item : batch.rows) {
+      tally.rows -= item.partial ? 1 : 0;
+      tally.bytes += item.key.size() + item.cells.size();
+    }
+    return tally;
+  }
+
+  Status Fill(const CallContext& context, RowBatch& batch) {
     batch.rows.clear();
     batch.distances.clear();
     batch.reports.clear();
@@ -72,7 +96,6 @@ class TableScan final : public RowStream {
     return {};
   }
 
- private:
   bool IsOver() const { return (!scan_ || scan_->done()) && (ranges_.empty() || quota_.IsSpent()); }
 
   Status Begin(const CallContext& context) {
@@ -157,6 +180,7 @@ class TableScan final : public RowStream {
   TabletHost& host_;
   Arbiter& arbiter_;
   Executor* const helpers_;
+  metrics::Meters* const meters_;
   const TableId table_;
   ScanSpec spec_;
   const ScanMode mode_;
@@ -173,13 +197,14 @@ class TableScan final : public RowStream {
 class LocalSite final : public ScanSite {
  public:
   LocalSite(TabletHost& host, Arbiter& arbiter, TableId table, ScanMode mode, Executor* helpers,
-            TaskScope& tasks)
+            TaskScope& tasks, metrics::Meters* meters)
       : host_(host),
         arbiter_(arbiter),
         table_(table),
         mode_(mode),
         helpers_(helpers),
-        tasks_(tasks) {}
+        tasks_(tasks),
+        meters_(meters) {}
 
   Result<KeyRange> TabletAt(const CallContext& /*context*/, std::string_view row,
                             bool before) override {
@@ -190,7 +215,8 @@ class LocalSite final : public ScanSite {
   }
 
   std::unique_ptr<RowStream> Open(ScanSpec spec, const std::atomic<bool>& /*is_dropped*/) override {
-    return std::make_unique<TableScan>(host_, arbiter_, table_, std::move(spec), mode_, helpers_);
+    return std::make_unique<TableScan>(host_, arbiter_, table_, std::move(spec), mode_, helpers_,
+                                       meters_);
   }
 
   void Post(Task task) override {
@@ -205,6 +231,7 @@ class LocalSite final : public ScanSite {
   const ScanMode mode_;
   Executor* const helpers_;
   TaskScope& tasks_;
+  metrics::Meters* const meters_;
 };
 
 // Takes up to kMaxPrefetchRows of the keys, and the files for which `needs` is true.
@@ -275,15 +302,16 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
                                         ScanSpec&& spec, ScanMode mode, Executor* helpers,
-                                        TaskScope& tasks) {
+                                        TaskScope& tasks, metrics::Meters* meters) {
   if (const std::optional<ScanExtent> extent = ParallelExtent(spec, mode)) {
     const std::shared_ptr<const TableRoutes> routes = host.routes().Find(table);
     if (routes != nullptr && !extent->EndsIn(routes->Of(extent->start).rows)) {
       return NewParallelScan(
-          std::make_unique<LocalSite>(host, arbiter, table, mode, helpers, tasks), std::move(spec));
+          std::make_unique<LocalSite>(host, arbiter, table, mode, helpers, tasks, meters),
+          std::move(spec));
     }
   }
-  return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode, helpers);
+  return std::make_unique<TableScan>(host, arbiter, table, std::move(spec), mode, helpers, meters);
 }
 
 }  // namespace stele

@@ -16,9 +16,10 @@ Status GetRows(TabletHost& host, Arbiter& arbiter, const CallContext& context, T
 
 void PrefetchRows(TabletHost& host, TableId table, std::span<const std::string_view> keys);
 
-// What it gives `helpers`, which may be null, it posts through `tasks`.
+// What it gives `helpers`, which may be null, it posts through `tasks`. `meters`, unless it is
+// null, counts each batch as a request.
 std::unique_ptr<RowStream> NewTableScan(TabletHost& host, Arbiter& arbiter, TableId table,
                                         ScanSpec&& spec, ScanMode mode, Executor* helpers,
-                                        TaskScope& tasks);
+                                        TaskScope& tasks, metrics::Meters* meters);
 
 }  // namespace stele

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <span>
 
+#include "metrics/request_meter.h"
 #include "tablet/tablet_writer.h"
 
 namespace stele {
@@ -20,10 +21,12 @@ inline Status AwaitTickets(std::span<const WriteTicket> tickets, Status failure)
   return failure;
 }
 
-// The same without waiting. `done` is given that failure, or else `reply`.
+// The same without waiting. `done` is given that failure, or else `reply`. `meter`, if there is
+// one, counts the failure.
 template <typename Reply>
 void NotifyTickets(std::span<WriteTicket> tickets, const Status& failure, Reply reply,
-                   std::function<void(Result<Reply>)> done) {
+                   std::function<void(Result<Reply>)> done,
+                   metrics::RequestMeter* meter = nullptr) {
   // Each ticket is finished by its own log, and the last of them reports.
   struct Countdown {
     std::mutex mutex;
@@ -31,12 +34,14 @@ void NotifyTickets(std::span<WriteTicket> tickets, const Status& failure, Reply 
     Status failure;
     Reply reply;
     std::function<void(Result<Reply>)> done;
+    metrics::RequestMeter* meter = nullptr;
 
     void Finish(const Status& status) {
       std::unique_lock lock(mutex);
       if (failure.ok()) failure = status;
       if (--left > 0) return;
       lock.unlock();
+      if (!failure.ok() && meter != nullptr) meter->AddError(failure.code());
       done(failure.ok() ? Result<Reply>(std::move(reply)) : failure);
     }
   };
@@ -44,6 +49,7 @@ void NotifyTickets(std::span<WriteTicket> tickets, const Status& failure, Reply 
   countdown->left = tickets.size() + 1;
   countdown->reply = std::move(reply);
   countdown->done = std::move(done);
+  countdown->meter = meter;
   for (WriteTicket& ticket : tickets) {
     // The callback must not hold the log, whose last reference it might then drop.
     ticket.log->Notify(ticket.goal, [countdown, visible = std::move(ticket.visible),

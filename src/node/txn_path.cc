@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/errors.h"
+#include "node/metered_request.h"
 #include "node/table_view.h"
 #include "node/tickets.h"
 #include "node/txn_checks.h"
@@ -175,8 +176,8 @@ class PendingTxnStep::Dispatch {
 };
 
 Status PendingTxnStep::Start(const CallContext& context, const TxnRequest& request) {
-  STELE_ASSIGN_OR_RETURN(const uint64_t bytes, CheckTxnRequest(request));
-  if (!context.may_block && (bytes > kMaxHastyBytes || request.items.size() > kMaxHastyItems)) {
+  STELE_ASSIGN_OR_RETURN(bytes_, CheckTxnRequest(request));
+  if (!context.may_block && (bytes_ > kMaxHastyBytes || request.items.size() > kMaxHastyItems)) {
     return WouldBlock();
   }
   reply_.outcomes.resize(request.items.size());
@@ -185,7 +186,7 @@ Status PendingTxnStep::Start(const CallContext& context, const TxnRequest& reque
     STELE_RETURN_IF_ERROR(ReadTxnStep(site_.host, site_.budget.meter(), context, request, reply_));
     if (!MayWrite(request) || reply_.fate != TxnFate::kOpen) return {};
   }
-  Status started = Dispatch(*this, context, request).Run(bytes);
+  Status started = Dispatch(*this, context, request).Run(bytes_);
   // After kWouldBlock the step is repeated, which finds done what some tablets have taken.
   if (!started.ok() || step == TxnStep::kForget) {
     NotifyTickets<TxnReply>(tickets_, {}, {}, [](const Result<TxnReply>& /*reply*/) {});
@@ -194,17 +195,23 @@ Status PendingTxnStep::Start(const CallContext& context, const TxnRequest& reque
   return started;
 }
 
+RequestTally PendingTxnStep::Tally(const TxnRequest& request) const {
+  return {refusal_.ok() ? FirstFailure(reply_.outcomes) : refusal_.code(), request.items.size(),
+          bytes_};
+}
+
 Result<TxnReply> PendingTxnStep::Wait() && {
   STELE_RETURN_IF_ERROR(AwaitTickets(tickets_, {}));
   return Conclude(std::move(reply_), refusal_, site_.failures, point_);
 }
 
-void PendingTxnStep::Notify(DataService::TxnCallback done) && {
+void PendingTxnStep::Notify(DataService::TxnCallback done, metrics::RequestMeter* meter) && {
   if (tickets_.empty()) return done(std::move(*this).Wait());
   NotifyTickets<TxnReply>(
       tickets_, {}, std::move(reply_),
       [done = std::move(done), refusal = refusal_, &failures = site_.failures, point = point_](
-          Result<TxnReply> reply) { done(Conclude(std::move(reply), refusal, failures, point)); });
+          Result<TxnReply> reply) { done(Conclude(std::move(reply), refusal, failures, point)); },
+      meter);
 }
 
 }  // namespace stele

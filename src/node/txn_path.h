@@ -12,6 +12,11 @@
 
 namespace stele {
 
+namespace metrics {
+class RequestMeter;
+}
+struct RequestTally;
+
 // The parts of a node that transactions use.
 struct TxnSite {
   TabletHost& host;
@@ -29,15 +34,23 @@ class PendingTxnStep {
   // If this fails, nothing was written.
   Status Start(const CallContext& context, const TxnRequest& request);
 
-  // These make the writes visible once they are durable, and report.
+  // So far. REQUIRES, for these two: it has started.
+  RequestTally Tally(const TxnRequest& request) const;
+  bool Commits(const TxnRequest& request) const {
+    return request.step == TxnStep::kCommit && reply_.fate == TxnFate::kCommitted;
+  }
+
+  // These make the writes visible once they are durable, and report. `meter` is as for
+  // NotifyTickets.
   Result<TxnReply> Wait() &&;
-  void Notify(DataService::TxnCallback done) &&;
+  void Notify(DataService::TxnCallback done, metrics::RequestMeter* meter) &&;
 
  private:
   class Dispatch;
 
   const TxnSite& site_;
   std::vector<WriteTicket> tickets_;
+  uint64_t bytes_ = 0;
   TxnReply reply_;
   Status refusal_;                     // Of a commit. It too must wait until its cause is durable.
   std::optional<FailurePoint> point_;  // To reach then.

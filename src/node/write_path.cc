@@ -167,11 +167,11 @@ class PendingWrite::Dispatch {
 
 Status PendingWrite::Start(TabletHost& host, Admission& admission, Arbiter& arbiter,
                            const CallContext& context, const WriteRequest& request) {
-  STELE_ASSIGN_OR_RETURN(const uint64_t bytes, CheckWrite(request));
+  STELE_ASSIGN_OR_RETURN(bytes_, CheckWrite(request));
   // Only a write to one tablet can give up with nothing done.
-  if (!context.may_block && (request.rows.size() != 1 || bytes > kMaxHastyBytes))
+  if (!context.may_block && (request.rows.size() != 1 || bytes_ > kMaxHastyBytes))
     return WouldBlock();
-  return Dispatch(*this, host, admission, arbiter, context, request).Run(bytes);
+  return Dispatch(*this, host, admission, arbiter, context, request).Run(bytes_);
 }
 
 Result<WriteReply> PendingWrite::Wait() && {
@@ -179,8 +179,8 @@ Result<WriteReply> PendingWrite::Wait() && {
   return std::move(reply_);
 }
 
-void PendingWrite::Notify(DataService::WriteCallback done) && {
-  NotifyTickets(std::span(tickets_), failure_, std::move(reply_), std::move(done));
+void PendingWrite::Notify(DataService::WriteCallback done, metrics::RequestMeter* meter) && {
+  NotifyTickets(std::span(tickets_), failure_, std::move(reply_), std::move(done), meter);
 }
 
 }  // namespace stele

@@ -6,6 +6,7 @@
 #include "node/admission.h"
 #include "node/arbiter.h"
 #include "node/host.h"
+#include "node/metered_request.h"
 #include "service/service.h"
 
 namespace stele {
@@ -17,14 +18,20 @@ class PendingWrite {
   Status Start(TabletHost& host, Admission& admission, Arbiter& arbiter, const CallContext& context,
                const WriteRequest& request);
 
-  // These make the write visible once it is durable, and report.
+  // So far. REQUIRES: it has started.
+  RequestTally Tally(const WriteRequest& request) const {
+    return {FirstFailure(reply_.outcomes), request.rows.size(), bytes_};
+  }
+
+  // These make the write visible once it is durable, and report. `meter` is as for NotifyTickets.
   Result<WriteReply> Wait() &&;
-  void Notify(DataService::WriteCallback done) &&;
+  void Notify(DataService::WriteCallback done, metrics::RequestMeter* meter) &&;
 
  private:
   class Dispatch;
 
   std::vector<WriteTicket> tickets_;
+  uint64_t bytes_ = 0;
   WriteReply reply_;
   Status failure_;  // Of a delete of a range, after it had reached some tablets.
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "metrics/meters.h"
 
 namespace stele::objectlog {
 namespace {
@@ -232,7 +233,11 @@ Object Pipeline::Build(const Header& header, Group& group) {
 
 Status Pipeline::TryPut(const Object& object) {
   STELE_RETURN_IF_ERROR(parts_.runtime.failures.Reach(FailurePoint::kLogWrite));
-  STELE_RETURN_IF_ERROR(parts_.store.PutIfAbsent(object.header.id.Name(), object.bytes.view()));
+  metrics::Meters* const meters = parts_.runtime.meters;
+  STELE_RETURN_IF_ERROR(metrics::Timed(meters, metrics::Work::kLogSync, [&] {
+    return parts_.store.PutIfAbsent(object.header.id.Name(), object.bytes.view());
+  }));
+  if (meters != nullptr) meters->log_bytes.Add(object.header.end - object.header.start);
   return parts_.runtime.failures.Reach(FailurePoint::kLogSync);
 }
 

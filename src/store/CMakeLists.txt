@@ -1,1 +1,1 @@
-stele_layer(store stele_base)
+stele_layer(store stele_base stele_metrics)

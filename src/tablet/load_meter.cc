@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kSamples = 256;
 constexpr size_t kMinSamples = 64;
 // So the samples span the last few calls of Shape.
-constexpr uint64_t kSamplesPerShape = 48;
+constexpr uint64_t kSamplesPerPace = 48;
 // A longer row is sampled by its start, which sorts much as it does.
 constexpr size_t kMaxSampleBytes = 1024;
 // How many samples on one side of a cut show whether the requests are sweeping across it.
@@ -87,9 +87,10 @@ LoadShape ShapeOf(std::vector<Sampled> samples) {
 void LoadMeter::Sample(std::string_view row, uint64_t count) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
-  ++samples_since_shape_;
+  ++samples_since_pace_;
+  ++untaken_samples_;
   // The rate has leapt, or Shape is no longer being called.
-  if (samples_since_shape_ > kSamplesPerShape && samples_since_shape_ % 16 == 0) stride_ *= 2;
+  if (samples_since_pace_ > kSamplesPerPace && samples_since_pace_ % 16 == 0) stride_ *= 2;
   // Uneven gaps, or a workload with a period would always be met at the same place.
   next_sample_ = count + 1 + Hash(std::to_string(count)) % (2 * stride_);
   row = std::max<std::string_view>(row, first_row_).substr(0, kMaxSampleBytes);
@@ -100,14 +101,37 @@ void LoadMeter::Sample(std::string_view row, uint64_t count) {
   }
 }
 
-LoadShape LoadMeter::Shape() {
-  const std::lock_guard lock(mutex_);
+void LoadMeter::Pace() {
   const uint64_t now = count();
   // On the first call there is no telling how long the count took to make.
-  const uint64_t since = now - std::exchange(count_at_shape_, now).value_or(now);
-  stride_ = std::max<uint64_t>(since / kSamplesPerShape, 1);
-  samples_since_shape_ = 0;
+  const uint64_t since = now - std::exchange(count_at_pace_, now).value_or(now);
+  stride_ = std::max<uint64_t>(since / kSamplesPerPace, 1);
+  samples_since_pace_ = 0;
   next_sample_ = std::min(next_sample_.load(), now + stride_);
+}
+
+uint64_t LoadMeter::TakeCount() {
+  const std::lock_guard lock(mutex_);
+  const uint64_t now = count();
+  return now - std::exchange(count_taken_, now);
+}
+
+std::vector<std::string> LoadMeter::TakeSample() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(is_shaped_, false)) Pace();
+  const size_t fresh = std::min(std::exchange(untaken_samples_, 0), ring_.size());
+  std::vector<std::string> sample(std::min<size_t>(fresh, kSamplesPerPace));
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const size_t age = i * fresh / sample.size();
+    sample[i] = ring_[(oldest_ + ring_.size() - 1 - age) % ring_.size()];
+  }
+  return sample;
+}
+
+LoadShape LoadMeter::Shape() {
+  const std::lock_guard lock(mutex_);
+  Pace();
+  is_shaped_ = true;
   if (ring_.size() < kMinSamples) return {};
 
   std::vector<Sampled> samples(ring_.size());

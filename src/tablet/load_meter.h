@@ -38,17 +38,27 @@ class LoadMeter {
   // Of the recent requests. Sampling starts with the first call, and keeps pace with the calls.
   LoadShape Shape();
 
+  // For the one who draws the load: the requests, and some of their rows, since its last call.
+  // Unless Shape is being called, sampling starts with TakeSample, and keeps pace with that.
+  uint64_t TakeCount();
+  std::vector<std::string> TakeSample();
+
  private:
   void Sample(std::string_view row, uint64_t count);
+  // Aims at as many samples again before the next call. Requires mutex_.
+  void Pace();
 
   const std::string first_row_;
   std::atomic<uint64_t> count_ = 0;
   std::atomic<uint64_t> next_sample_ = UINT64_MAX;
 
   std::mutex mutex_;
-  uint64_t stride_ = 1;                     // About how many requests pass between two samples.
-  std::optional<uint64_t> count_at_shape_;  // At the last call of Shape.
-  uint64_t samples_since_shape_ = 0;
+  uint64_t stride_ = 1;                    // About how many requests pass between two samples.
+  std::optional<uint64_t> count_at_pace_;  // At the last call of Pace.
+  uint64_t samples_since_pace_ = 0;
+  uint64_t count_taken_ = 0;
+  size_t untaken_samples_ = 0;
+  bool is_shaped_ = false;         // Since the last call of TakeSample.
   std::vector<std::string> ring_;  // The latest samples.
   size_t oldest_ = 0;
 };

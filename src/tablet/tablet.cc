@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "metrics/meters.h"
 #include "tablet/file_builder.h"
 #include "tablet/intent_file.h"
 
@@ -74,7 +75,15 @@ Status Tablet::Flush() {
 
 Status Tablet::FlushSealed() {
   const std::shared_ptr<const TabletVersion> current = version();
-  return current->generations.size() > 1 ? FlushGeneration(*current) : Status();
+  if (current->generations.size() <= 1) return {};
+  metrics::Job job(environment_.runtime.meters,
+                   {.work = metrics::Work::kFlush,
+                    .table = table_,
+                    .tablet = id_,
+                    .input_bytes = current->generations.front()->charge.bytes()});
+  Status status = FlushGeneration(*current);
+  job.End(status);
+  return status;
 }
 
 Status Tablet::FlushGeneration(const TabletVersion& version) {
@@ -140,9 +149,17 @@ Result<bool> Tablet::Compact(const Choose& choose, const Pace& pace) {
   files.generations.clear();
   const std::optional<Compaction> compaction = choose(files);
   if (!compaction) return false;
+  metrics::Job job(environment_.runtime.meters, {.work = metrics::Work::kCompaction,
+                                                 .table = table_,
+                                                 .tablet = id_,
+                                                 .input_bytes = compaction->bytes()});
   compacting_ = true;
-  const Status status = Merge(files, *compaction, checked);
+  const Status status = Merge(files, *compaction, [&](uint64_t bytes) {
+    job.AddWritten(bytes);
+    return checked(bytes);
+  });
   compacting_ = false;
+  job.End(status);
   STELE_RETURN_IF_ERROR(status);
   return true;
 }

@@ -1,0 +1,1 @@
+stele_layer(metrics stele_base)

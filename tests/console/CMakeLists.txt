@@ -1,0 +1,1 @@
+stele_test(console stele_console)

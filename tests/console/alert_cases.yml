@@ -1,0 +1,154 @@
+# For `promtool test rules`. Each series has a sample a minute: an hour of health, with any blip that
+# must not alert, and then an hour of trouble.
+rule_files: [../../deploy/alerts.yml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="stele", instance="a"}', values: 1x60 0x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleNodeDown}
+      - eval_time: 2h
+        alertname: SteleNodeDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stele, instance: a}
+            exp_annotations: {summary: "a does not answer"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_cluster_unserved_tablets{job="stele", instance="a"}', values: 0x20 5 0x38 3x60}
+    alert_rule_test:
+      - {eval_time: 21m, alertname: SteleTabletsUnserved}
+      - eval_time: 2h
+        alertname: SteleTabletsUnserved
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele}
+            exp_annotations: {summary: "3 tablets are not served"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_lease_held{job="stele", instance="a"}', values: 1x60 0x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleLeaseLost}
+      - eval_time: 2h
+        alertname: SteleLeaseLost
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele, instance: a}
+            exp_annotations: {summary: "a holds no lease"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_master{job="stele", instance="a"}', values: 1x60 0x60}
+      - {series: 'stele_master{job="stele", instance="b"}', values: 0x120}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleNoMaster}
+      - eval_time: 2h
+        alertname: SteleNoMaster
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele}
+            exp_annotations: {summary: "No node is the master"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_request_errors_total{job="stele", instance="a", operation="get", code="corruption"}', values: 0x114 1x5}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleCorruption}
+      - eval_time: 2h
+        alertname: SteleCorruption
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele, instance: a}
+            exp_annotations: {summary: "Requests to a have met damaged data"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_log_errors_total{job="stele", instance="a"}', values: 0x20 1x39 1+1x60}
+    alert_rule_test:
+      - {eval_time: 23m, alertname: SteleLogFailing}
+      - eval_time: 2h
+        alertname: SteleLogFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele, instance: a}
+            exp_annotations: {summary: "a keeps failing to write its log"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_store_trouble{job="stele", instance="a"}', values: 0x60 1x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleStoreTrouble}
+      - eval_time: 2h
+        alertname: SteleStoreTrouble
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele, instance: a}
+            exp_annotations: {summary: "a is in trouble with a store"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_requests_total{job="stele", instance="a", operation="write"}', values: 0+1000x120}
+      - {series: 'stele_request_errors_total{job="stele", instance="a", operation="write", code="unavailable"}', values: 0+500x120}
+      - {series: 'stele_request_errors_total{job="stele", instance="a", operation="write", code="overloaded"}', values: 0+5x60 320+20x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleRequestsFailing}
+      - eval_time: 2h
+        alertname: SteleRequestsFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stele, instance: a}
+            exp_annotations: {summary: "Over 1% of the requests to a fail"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_request_seconds_bucket{job="stele", instance="a", operation="get", le="1"}', values: 0+100x60 6090+90x60}
+      - {series: 'stele_request_seconds_bucket{job="stele", instance="a", operation="get", le="2"}', values: 0+100x121}
+      - {series: 'stele_request_seconds_bucket{job="stele", instance="a", operation="get", le="+Inf"}', values: 0+100x121}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleRequestsSlow}
+      - eval_time: 2h
+        alertname: SteleRequestsSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stele, instance: a, operation: get}
+            exp_annotations: {summary: "1% of get requests to a take over a second"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_stall_seconds_total{job="stele", instance="a", cause="delay"}', values: 0+30x120}
+      - {series: 'stele_stall_seconds_total{job="stele", instance="a", cause="memory"}', values: 0x60 0+30x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleWritesStalled}
+      - eval_time: 2h
+        alertname: SteleWritesStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stele, instance: a, cause: memory}
+            exp_annotations: {summary: "Writes to a are waiting, for memory"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_job_errors_total{job="stele", instance="a", kind="flush"}', values: 0x20 1x39 1+1x60}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: SteleUpkeepFailing}
+      - eval_time: 2h
+        alertname: SteleUpkeepFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stele, instance: a, kind: flush}
+            exp_annotations: {summary: "A flush keeps failing on a"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_compaction_debt_bytes{job="stele", instance="a"}', values: 2000000000x60 90000000000x60}
+      - {series: 'stele_job_input_bytes_total{job="stele", instance="a", kind="compaction"}', values: 0+1000000000x120}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleCompactionBehind}
+      - eval_time: 2h
+        alertname: SteleCompactionBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stele, instance: a}
+            exp_annotations: {summary: "Compaction is falling behind on a"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stele_cluster_hot_spots{job="stele", instance="a"}', values: 0x60 1x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: SteleHotSpot}
+      - eval_time: 2h
+        alertname: SteleHotSpot
+        exp_alerts:
+          - exp_labels: {severity: info, job: stele}
+            exp_annotations: {summary: "A busy tablet cannot be relieved by splitting"}
