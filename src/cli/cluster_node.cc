@@ -41,6 +41,7 @@ class RealNode final : public ClusterNode {
   RealNode(const MemberOptions& options, Warn warn, metrics::Meters& meters)
       : background_threads_("stele-work", NodeThreads(options.engine).flushes +
                                               NodeThreads(options.engine).compactions + 1),
+        query_threads_("stele-query", QueryHelpers(options.engine)),
         // A log of objects has threads of its own.
         runtime_{clock_,    background_threads_, background_threads_,
                  failures_, std::move(warn),     &query_threads_,
@@ -92,7 +93,7 @@ class RealNode final : public ClusterNode {
   SystemClock clock_;
   FailurePoints failures_;
   ThreadPool background_threads_;
-  ThreadPool query_threads_{"stele-query", kQueryHelpers};
+  ThreadPool query_threads_;
   const Runtime runtime_;
   std::unique_ptr<SharedCatalog> catalog_;
   std::unique_ptr<SharedStore> files_;

@@ -24,6 +24,7 @@ class LocalDirectory final : public Directory {
         // One more for collection and the node's rounds.
         background_threads_("stele-work",
                             NodeThreads(options).flushes + NodeThreads(options).compactions + 1),
+        query_threads_("stele-query", QueryHelpers(options)),
         runtime_{clock_,          log_threads_, background_threads_, failures_, std::move(warn),
                  &query_threads_, meters} {}
 
@@ -72,7 +73,7 @@ class LocalDirectory final : public Directory {
   FailurePoints failures_;
   ThreadPool log_threads_{"stele-log", 2};
   ThreadPool background_threads_;
-  ThreadPool query_threads_{"stele-query", kQueryHelpers};
+  ThreadPool query_threads_;
   const Runtime runtime_;
   std::unique_ptr<Catalog> catalog_;
   std::unique_ptr<Store> store_;

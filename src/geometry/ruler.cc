@@ -11,6 +11,9 @@
 namespace stele::geometry {
 namespace {
 
+// With no branch to mispredict. Minus infinity gives NaN.
+double AtLeastZero(double number) { return (number + std::abs(number)) / 2; }
+
 class PlaneRuler final : public Ruler {
  public:
   explicit PlaneRuler(Shape origin) : origin_(std::move(origin)), is_box_(IsBox(origin_)) {}
@@ -33,10 +36,8 @@ class PlaneRuler final : public Ruler {
     const Bounds& own = origin_.bounds;
     double sum = 0;
     for (uint32_t axis = 0; axis < own.dimensions; ++axis) {
-      const double apart =
-          std::max(own.low[axis] - bounds.high[axis], bounds.low[axis] - own.high[axis]);
-      const double overlap = std::max(apart, -1.0);
-      const double gap = (overlap + std::abs(overlap)) / 2;  // Or 0, with no branch to mispredict.
+      const double gap = AtLeastZero(own.low[axis] - bounds.high[axis]) +
+                         AtLeastZero(bounds.low[axis] - own.high[axis]);
       sum += gap * gap;
     }
     const bool is_sound = sum < 1e300 && (sum == 0 || sum > 1e-300);

@@ -57,6 +57,11 @@ NodeThreads::NodeThreads(const Options& options) {
   compactions = std::max(total, flushes + 1) - flushes;
 }
 
+size_t QueryHelpers(const Options& options) {
+  // The allocator keeps about 1 MiB for each, out of the eighth that is left for buffers.
+  return std::clamp<size_t>(options.memory_bytes >> 24, 4, 32);
+}
+
 size_t SortBytes(const Options& options) {
   const NodeThreads threads(options);
   return options.memory_bytes / 8 / (threads.flushes + threads.compactions);

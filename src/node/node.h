@@ -20,8 +20,8 @@ struct NodeThreads {
   size_t compactions;
 };
 
-// For Runtime::query_helpers. Most of them wait for the store.
-inline constexpr size_t kQueryHelpers = 32;
+// How many Runtime::query_helpers to have. Most of them wait for the store.
+size_t QueryHelpers(const Options& options);
 
 // For TabletEnvironment: each of those threads' share of the memory that is left for buffers.
 size_t SortBytes(const Options& options);
