@@ -36,7 +36,7 @@ WRITES = [
 
 MEMORY_ENTRIES = 40_000_000
 MEMORY_MIB = 128
-CACHE_MIB = MEMORY_MIB * 7 // 8  # The rest is for buffers.
+CACHE_BYTES = MEMORY_MIB * MIB * 31 // 32 * 7 // 8  # The rest is for the port, and for buffers.
 MEMORY_QUERIES = {"point-hit": 20_000, "nearest": 4000, "window-0.002": 100}
 
 
@@ -175,11 +175,11 @@ def memory(rig: IndexRig) -> str:
         "The index's leaves": trees["leaf_bytes"],
         "The index's inner nodes": trees["inner_bytes"],
         f"Peak resident while building, which took {seconds:.1f} s": building,
-        "The cache of a new server, which holds the inner nodes too": CACHE_MIB * MIB,
+        "The cache of a new server, which holds the inner nodes too": CACHE_BYTES,
         "Resident at its start": idle,
         f"Resident after {sum(sample['ops'] for sample in asked):,} queries": after,
         "Peak resident during them": peak,
-        "Growth beyond the cache": max(after - idle - CACHE_MIB * MIB, 0),
+        "Growth beyond the cache": max(after - idle - CACHE_BYTES, 0),
     }
     return (
         "### The memory of an index\n\n"

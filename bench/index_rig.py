@@ -53,7 +53,7 @@ class IndexRig(Rig):
     @contextmanager
     def served(self, folder: Path, *flags: str) -> Iterator[tuple[Child, Client]]:
         serve = [servers.STELE, "serve", f"--data={folder}", "--port=0", *flags]
-        serve += [f"--{name}-port=off" for name in ("hbase", "thrift", "bigtable")]
+        serve += [f"--{name}-port=off" for name in ("hbase", "thrift", "bigtable", "http")]
         with start(*serve, server=True) as server:
             address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
             with self.client("connect", address, program=PROGRAM) as client:
