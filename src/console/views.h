@@ -4,6 +4,7 @@
 // array of its bytes. Times are milliseconds since 1970, and durations are seconds.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +19,7 @@ std::string StateView(const Survey& survey, const Vitals& vitals, const TabletRa
 std::string TrafficView(const Frames& frames);
 std::string HeatView(const Survey& survey, const Frames& frames, std::optional<TableId> only);
 
-enum class SortBy { kRows, kRate, kBytes };
+enum class SortBy : uint8_t { kRows, kRate, kBytes };
 // One page of them.
 std::string TabletsView(const Survey::Table& table, const TabletRates& rates, SortBy order,
                         size_t page);

@@ -1,1 +1,1 @@
-stele_test(console stele_console)
+stele_test(console stele_console stele_client)

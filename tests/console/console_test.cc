@@ -56,9 +56,9 @@ TEST(RequestMeterTest, TimesAllOfFewRequestsAndAFairShareOfMany) {
 
 TEST(RequestMeterTest, LosesNoCountWhenThreadsShareAStripe) {
   metrics::RequestMeter meter;
-  std::vector<std::jthread> threads;
-  for (size_t i = 0; i < 2 * metrics::kStripes; ++i) {
-    threads.emplace_back([&meter] {
+  std::vector<std::jthread> threads(2 * metrics::kStripes);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&meter] {
       for (int j = 0; j < 1000; ++j) meter.Add(j % 10 == 0 ? Code::kConflict : Code::kOk, 2, 3);
     });
   }
