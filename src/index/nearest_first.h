@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "geometry/ruler.h"
@@ -35,28 +37,35 @@ class NearestFirst {
     uint64_t rows;
   };
 
-  struct Item {
-    double distance;
-    uint32_t height;  // 0 for the nearest entry of an open leaf, and 1 for a leaf.
-    uint32_t source;
-    uint32_t number;  // In open_leaves_, or within its level.
+  // Few of a leaf's entries are ever wanted. They are ordered along an axis, so each run of them is
+  // a narrow strip, which serves as one more level of the tree.
+  struct Strip {
+    BoxLeaf leaf;
+    size_t first;
+    size_t end;
   };
 
-  // Few of a leaf's entries are ever wanted, so they stay in a heap of their own. Each is a
-  // distance, rounded down to a float, above a row.
-  using Entries = std::vector<uint64_t>;
+  enum Height : uint8_t { kEntry, kStrip, kLeaf };  // Inner nodes come above these.
+  struct Item {
+    double distance;
+    uint32_t height;
+    uint32_t source;
+    uint32_t number;  // Of the row, in strips_, or within its level.
+  };
 
   void SetAxis(uint32_t axis, float low, float high);
-  void Push(const Item& item, double most);
-  void PushNearestOf(uint32_t open_leaf, uint32_t source, double most);
+  // At the distance of bounds_, unless that is over `most`.
+  void Push(uint32_t height, uint32_t source, uint32_t number, double most);
   void OpenInner(uint32_t source, uint32_t level, uint32_t parent, double most);
   Status OpenLeaf(const Item& leaf, double most);
+  void OpenStrip(const Item& item, double most);
 
   const geometry::Ruler& ruler_;
   geometry::Bounds bounds_{.dimensions = ruler_.dimensions(), .empty = false};
   std::vector<Source> sources_;
   std::vector<Item> heap_;
-  std::vector<Entries> open_leaves_;
+  std::forward_list<std::string> open_leaves_;
+  std::vector<Strip> strips_;
   uint64_t visited_nodes_ = 0;
 };
 
