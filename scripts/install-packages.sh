@@ -7,10 +7,9 @@ declare -A groups=(
   [build]="g++ make cmake ninja-build ccache mold pkgconf protobuf-compiler tzdata
            libasio-dev libboost-dev libcctz-dev libcli11-dev libcurl4-openssl-dev libedit-dev
            libexpat1-dev libfmt-dev libgeographiclib-dev libgeos-dev libgrpc-dev liblz4-dev
-           libmariadb-dev libmimalloc-dev
-           libnghttp2-dev libpcre2-dev libprotobuf-dev libre2-dev libsimdjson-dev libspdlog-dev
-           libsqlite3-dev libssl-dev libthrift-dev libxxhash-dev libzstd-dev nlohmann-json3-dev
-           libtomlplusplus-dev thrift-compiler uuid-dev zlib1g-dev"
+           libmariadb-dev libmimalloc-dev libnghttp2-dev libpcre2-dev libprotobuf-dev libre2-dev
+           libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libthrift-dev libtomlplusplus-dev
+           libxxhash-dev libzstd-dev nlohmann-json3-dev thrift-compiler uuid-dev zlib1g-dev"
   [demo]="python3 unicode-data"
   [test]="chromium-headless-shell etcd-client etcd-server ieee-data kanjidic-xml libgmock-dev
           libgtest-dev libtimezonemap-data mariadb-client-core mariadb-server-core maven

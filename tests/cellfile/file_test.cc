@@ -397,7 +397,8 @@ TEST_F(FileTest, APartitionTakesNoMoreOfTheCacheThanADataBlock) {
   for (size_t row = 0; row < 20'000; row += 1000) {
     const size_t before = cache_.used_bytes();
     ASSERT_OK(Find(Key(2 * row)));
-    EXPECT_LE(cache_.used_bytes() - before, AccessGroup().block_bytes + 128);  // And what malloc adds.
+    EXPECT_LE(cache_.used_bytes() - before,
+              AccessGroup().block_bytes + 128);  // And what malloc adds.
   }
   EXPECT_GT(cache_.used_bytes(), 3 * AccessGroup().block_bytes);
 }
