@@ -94,6 +94,8 @@ Status ReadPlan::CompileNearest(const ScanSpec& spec, const Nearest& nearest,
 
 std::optional<bool> ReadPlan::SelectsLoneCell(std::string_view row, std::string_view piece,
                                               const TableLayout& layout) {
+  // A sieve may skip ahead from a row in which nothing is selected.
+  if (sieve_ != nullptr) return std::nullopt;
   PieceReader reader(piece);
   Entry cell;
   if (cells_.spans().size() != 1 || !reader.Next(cell) || !reader.unread_entries().empty())
