@@ -129,7 +129,10 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
   if (plain_time_) {
     if (const std::string_view piece = parts.PlainPiece(*plain_time_); !piece.empty()) {
       if (const auto is_selected = plan_.SelectsPlainRow(rows_.key(), piece, *judgement_.layout)) {
-        if (!*is_selected) return {};
+        if (!*is_selected) {
+          ++batch.dropped_cells;
+          return {};
+        }
         STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(piece));
         if (wanted) TakePlain(batch, piece, target_bytes);
         return {};
