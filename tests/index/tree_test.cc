@@ -230,6 +230,7 @@ TEST_P(TreeTest, FindsBoxesOfEveryDimensionAndReadsALeafOnceForAllProbes) {
   for (uint8_t dimensions = 1; dimensions <= kMaxDimensions; ++dimensions) {
     std::vector<Edges> boxes(2500);
     std::vector<std::string> texts;
+    texts.reserve(boxes.size());
     for (Edges& box : boxes) texts.push_back(BoxText(box = RandomEdges(random_, dimensions, 30)));
     const std::vector<TestCell> cells = CellsOf(texts);
     const Name name{kFamily, Kind::kSpatial, dimensions};
@@ -239,6 +240,7 @@ TEST_P(TreeTest, FindsBoxesOfEveryDimensionAndReadsALeafOnceForAllProbes) {
     for (int round = 0; round < 20; ++round) {
       std::vector<Edges> windows(1 + round % 4);
       std::vector<Probe> probes;
+      probes.reserve(windows.size());
       for (Edges& window : windows) {
         window = RandomEdges(random_, dimensions, 200 * dimensions);
         for (size_t axis = 0; axis < dimensions; ++axis) window[axis] -= 50 * dimensions;
@@ -309,7 +311,7 @@ TEST(Boxes, AreRoundedOutwardAndStayFinite) {
     EXPECT_GE(box[1], edge);
     EXPECT_LE(box[1], std::nextafter(box[0], INFINITY));
   }
-  const Box huge = BoxOf({.dimensions = 1, .empty = false, .low = {-INFINITY}, .high = {1e300}});
+  const Box huge = BoxOf({.dimensions = 1, .empty = false, .low = {-HUGE_VAL}, .high = {1e300}});
   EXPECT_EQ(huge[0], -std::numeric_limits<float>::max());
   EXPECT_EQ(huge[1], std::numeric_limits<float>::max());
 }
