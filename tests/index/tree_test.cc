@@ -218,6 +218,7 @@ TEST_P(TreeTest, FindsKeysExactlyUnlessARangeEndsInALongOne) {
 
 TEST_P(TreeTest, ATagKeepsOutOtherColumns) {
   std::vector<TestCell> cells;
+  cells.reserve(2000);
   for (RowNumber row = 0; row < 2000; ++row) cells.push_back({row, row % 2 ? "x" : "y", "same"});
   const Name name{kFamily, Kind::kValue};
   TestTree tree;

@@ -279,6 +279,7 @@ TEST(ScanCursor, KeepsTheReportsOfTabletsThatItWillNotRepeat) {
   batch = {.last = true, .reports = {{2, {"g", "m"}}, {3, {"m", "t"}}, {4, {"t", ""}}}};
   cursor.Record(batch);
   std::vector<uint64_t> tablets;
+  tablets.reserve(batch.reports.size());
   for (const TabletReport& report : batch.reports) tablets.push_back(report.tablet);
   EXPECT_EQ(tablets, (std::vector<uint64_t>{1, 2, 3, 4}));
 }
