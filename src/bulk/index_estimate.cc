@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "index/box_nodes.h"
 #include "index/entries.h"
 
 namespace stele::bulk {
@@ -39,8 +40,8 @@ size_t IndexBytes(const Family& family, std::span<const MemoryRun::Item> items) 
       if (family.qualifier_index) qualifiers.push_back(cell.qualifier);
     }
   }
-  return boxes * (sizeof(index::RowNumber) + 2 * sizeof(float) * family.dimensions) +
-         LeafBytes(values) + LeafBytes(qualifiers);
+  return boxes * index::BoxEntryBytes(family.dimensions) + LeafBytes(values) +
+         LeafBytes(qualifiers);
 }
 
 }  // namespace

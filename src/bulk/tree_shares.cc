@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "index/box_nodes.h"
 #include "index/entries.h"
 
 namespace stele::bulk {
@@ -10,9 +11,7 @@ namespace {
 
 // Roughly: a leaf leaves out what a key has in common with the one before, which is not yet known.
 size_t EntryBytes(const index::Name& name, const Entry& cell) {
-  if (name.kind == index::Kind::kSpatial) {
-    return sizeof(index::RowNumber) + 2 * sizeof(float) * name.dimensions;
-  }
+  if (name.kind == index::Kind::kSpatial) return index::BoxEntryBytes(name.dimensions);
   const std::string_view key =
       name.kind == index::Kind::kValue ? cell.value : cell.column.qualifier;
   return sizeof(index::RowNumber) + std::min(key.size(), index::kMaxKeyBytes);

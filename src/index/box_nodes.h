@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,9 @@
 #include "index/tree.h"
 
 namespace stele::index {
+
+// A side of a box that lies beyond this is stored as this.
+inline constexpr float kFarthest = std::numeric_limits<float>::max();
 
 inline constexpr uint32_t kFanOut = 16;
 

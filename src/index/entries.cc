@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 #include "base/hash.h"
+#include "index/box_nodes.h"
 
 namespace stele::index {
 namespace {
-
-constexpr float kFarthest = std::numeric_limits<float>::max();
 
 std::string_view KeyOf(std::string_view bytes, std::string& room) {
   if (bytes.size() <= kWholeKeyBytes) return bytes;

@@ -9,7 +9,6 @@ namespace stele::index {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr float kFarthest = std::numeric_limits<float>::max();
 constexpr size_t kUsualItems = 512;
 
 // Among equals the lowest goes first, which keeps the heap small.

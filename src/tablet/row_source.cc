@@ -43,6 +43,12 @@ uint32_t ExpectedBytes(const TabletFile& file, const TabletVersion& version, con
   return static_cast<uint32_t>(std::clamp(bytes, 1.0, double{UINT32_MAX}));
 }
 
+uint64_t MemtableWrites(const TabletVersion& version) {
+  uint64_t writes = 0;
+  for (const auto& generation : version.generations) writes += generation->rows.write_count();
+  return writes;
+}
+
 bool IsOneRow(const KeyRange& range) {
   return range.end.size() == range.start.size() + 1 && range.end.back() == '\0' &&
          range.end.starts_with(range.start);
@@ -80,9 +86,7 @@ void RowSource::set_may_block(bool may_block) {
 }
 
 uint64_t RowSource::EstimateAll() const {
-  uint64_t rows = 0;
-  for (const auto& generation : scope_.version().generations)
-    rows += generation->rows.write_count();
+  uint64_t rows = MemtableWrites(scope_.version());
   for (const TabletFile& file : scope_.version().files) {
     if (!scope_.plan.Needs(file, scope_.version())) continue;
     rows += static_cast<uint64_t>(__uint128_t{file.cells->properties().rows} * file.ref.bytes /
@@ -93,13 +97,13 @@ uint64_t RowSource::EstimateAll() const {
 
 Result<uint64_t> RowSource::Estimate() {
   STELE_RETURN_IF_ERROR(Choose());
-  uint64_t rows = EstimateAll();
+  uint64_t rows = 0;
   if (std::ranges::all_of(ranges_, IsOneRow)) {
     rows = ranges_.size();
-  } else if (!IsWholeTablet(scope_)) {
-    rows = 0;
-    for (const auto& generation : scope_.version().generations)
-      rows += generation->rows.write_count();
+  } else if (IsWholeTablet(scope_)) {
+    rows = EstimateAll();
+  } else {
+    rows = MemtableWrites(scope_.version());
     FileCursor cursor;
     for (const TabletFile& file : scope_.version().files) {
       if (!scope_.Reads(file)) continue;
