@@ -37,11 +37,13 @@ enum class Code : uint8_t {
   // Call an operator.
   kIoError = 12,
   kCorruption = 13,
+  // Run a newer Stele: one has stored what this one cannot read. Nothing is damaged.
+  kNewerFormat = 17,
   // Show other credentials, or be granted the right. Nothing was written.
   kUnauthenticated = 15,
   kPermissionDenied = 16,
   // Passes between Stele's own layers only: repeat the call on a thread that may wait.
-  kWouldBlock = 17,
+  kWouldBlock = 18,
 };
 
 // "invalid argument", "not found", and so on.

@@ -83,7 +83,7 @@ Result<std::vector<Summary>> Location::Backups(const Visit& visit) const {
     const Result<Manifest> manifest = Read(id);
     const Code code = manifest.status().code();
     if (code == Code::kNotFound) return {};  // It has just been pruned.
-    if (code != Code::kCorruption && code != Code::kFailedPrecondition) {
+    if (code != Code::kCorruption && code != Code::kNewerFormat) {
       STELE_RETURN_IF_ERROR(manifest.status());
     }
     const std::lock_guard lock(mutex);

@@ -23,9 +23,8 @@ Result<std::string_view> Envelope::Unwrap(std::string_view bytes) const {
   if (in.Fixed<uint64_t>() != Hash(bytes.substr(0, bytes.size() - sizeof(uint64_t)))) {
     return Corruption("it fails its checksum");
   }
-  if (found_version == version) return body;
-  return Fail(Code::kFailedPrecondition, "it has format {}, and this Stele reads only {}",
-              found_version, version);
+  STELE_RETURN_IF_ERROR(CheckFormatVersion("it", found_version, version));
+  return body;
 }
 
 }  // namespace stele

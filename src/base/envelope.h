@@ -16,8 +16,8 @@ struct Envelope {
   uint32_t version = 0;
 
   std::string Wrap(std::string_view body) const;
-  // Returns the body, within `bytes`. kCorruption if they are damaged, and kFailedPrecondition if
-  // they are of another version. Errors do not name the object.
+  // Returns the body, within `bytes`. kCorruption if they are damaged, and kNewerFormat if
+  // they are of a later version. Errors do not name the object.
   Result<std::string_view> Unwrap(std::string_view bytes) const;
 };
 

@@ -51,7 +51,7 @@ size_t VisibleBytes(std::string_view bytes) {
 }  // namespace
 
 std::string_view CodeName(Code code) {
-  static constexpr std::array<std::string_view, 18> kNames = {"ok",
+  static constexpr std::array<std::string_view, 19> kNames = {"ok",
                                                               "invalid argument",
                                                               "not found",
                                                               "already exists",
@@ -68,6 +68,7 @@ std::string_view CodeName(Code code) {
                                                               "expired",
                                                               "unauthenticated",
                                                               "permission denied",
+                                                              "newer format",
                                                               "would block"};
   const auto index = static_cast<size_t>(code);
   return index < kNames.size() ? kNames[index] : "unknown error";
@@ -89,6 +90,12 @@ std::string Status::ToString() const {
 
 void Status::OrThrow() const {
   if (!ok()) throw Error(*this);
+}
+
+Status CheckFormatVersion(std::string_view what, uint64_t found, uint64_t known) {
+  if (found == known) return {};
+  if (found > known) return NewerFormat("{} has format {}", what, found);
+  return Corruption("{} has format {}, which no Stele writes", what, found);
 }
 
 Status WouldBlock() { return {Code::kWouldBlock, {}}; }

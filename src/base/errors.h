@@ -26,6 +26,16 @@ Status Corruption(fmt::format_string<Args...> format, Args&&... args) {
   return Fail(Code::kCorruption, format, std::forward<Args>(args)...);
 }
 
+// For bytes that pass their checksum: NewerFormat("{} has the unknown codec {}", block, codec)
+template <typename... Args>
+Status NewerFormat(fmt::format_string<Args...> format, Args&&... args) {
+  return Fail(Code::kNewerFormat, "{}, so it was written by a newer Stele",
+              fmt::format(format, std::forward<Args>(args)...));
+}
+
+// For a format whose only version is `known`. A higher one is kNewerFormat.
+Status CheckFormatVersion(std::string_view what, uint64_t found, uint64_t known);
+
 // Allocates nothing.
 Status WouldBlock();
 

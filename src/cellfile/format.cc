@@ -289,10 +289,7 @@ Result<Extent> DecodeFooter(std::string_view footer) {
   if (bytes.Fixed<uint64_t>() != Hash(footer.substr(0, kFooterBytes - kChecksumBytes))) {
     return Corruption("its footer fails its checksum");
   }
-  if (version != kCellFileVersion) {
-    return Fail(Code::kFailedPrecondition, "it is of format {}, and this Stele reads format {}",
-                version, kCellFileVersion);
-  }
+  STELE_RETURN_IF_ERROR(CheckFormatVersion("it", version, kCellFileVersion));
   return summary;
 }
 

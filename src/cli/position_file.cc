@@ -22,6 +22,9 @@ Result<std::optional<std::string>> ReadPositionFile(const std::string& path, con
   const std::string_view token = TrimBlanks(WithoutByteOrderMark(bytes));
   // Even an empty one: starting afresh could pass over changes.
   const Result<ChangePosition> position = ChangePosition::OfToken(token);
+  if (position.status().code() == Code::kNewerFormat) {
+    return position.status().WithContext(Quoted(path));
+  }
   STELE_RETURN_IF_ERROR(position.status().WithContext(
       fmt::format("{} holds no position; remove it to start afresh", Quoted(path))));
   // It knows nothing of more rows, and with fewer the next save would forget the others.

@@ -27,6 +27,7 @@ int StatusNumber(Code code) {
     case Code::kPermissionDenied:
       return 7;
     case Code::kFailedPrecondition:
+    case Code::kNewerFormat:
       return 9;
     case Code::kConflict:
     case Code::kExpired:

@@ -47,7 +47,7 @@ std::string Checkpoint::Encode() const {
   return text;
 }
 
-std::optional<Checkpoint> Checkpoint::Of(const TableSchema& schema) {
+Result<std::optional<Checkpoint>> Checkpoint::Of(const TableSchema& schema) {
   const auto attribute = schema.attributes.find(kCheckpointAttribute);
   if (attribute == schema.attributes.end()) return std::nullopt;
   std::istringstream in(attribute->second);
@@ -55,7 +55,10 @@ std::optional<Checkpoint> Checkpoint::Of(const TableSchema& schema) {
   int format = 0;
   int64_t since_millis = 0;
   int64_t began_millis = 0;
-  if (!(in >> format) || format != kFormat || !ReadHex(in, read.source) ||
+  if (in >> format && format > kFormat) {
+    return NewerFormat("the target's attribute {} has format {}", kCheckpointAttribute, format);
+  }
+  if (format != kFormat || !ReadHex(in, read.source) ||
       !(in >> since_millis >> began_millis >> read.families)) {
     return std::nullopt;
   }

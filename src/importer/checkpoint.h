@@ -30,8 +30,8 @@ struct Checkpoint {
 
   // If the ranges are too long for an attribute, it says that more is left than is.
   std::string Encode() const;
-  // Nothing if the table has none that can be read.
-  static std::optional<Checkpoint> Of(const TableSchema& schema);
+  // Nothing if the table has none, or it makes no sense. One of a later format is kNewerFormat.
+  static Result<std::optional<Checkpoint>> Of(const TableSchema& schema);
 
   // False if the table has lost what was copied, or has a family that was not.
   Result<bool> IsBorneOut(const Description& from, const Target& target) const;

@@ -118,7 +118,7 @@ Status TableCopy::Inspect() {
     Warn(fmt::format("the target's family {} keeps more than the source's, and is left as it is",
                      Quoted(family.name)));
   }
-  std::optional<Checkpoint> saved = Checkpoint::Of(target_->schema);
+  STELE_ASSIGN_OR_RETURN(std::optional<Checkpoint> saved, Checkpoint::Of(target_->schema));
   return saved ? Resume(*std::move(saved)) : Status();
 }
 

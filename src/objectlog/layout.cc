@@ -13,11 +13,8 @@ constexpr uint64_t kLayoutVersion = 1;
 
 Result<Layout> Layout::Of(const LogRecord& record) {
   ByteReader reader(record.layout);
-  if (const uint64_t version = reader.Varint(); reader.ok() && version != kLayoutVersion) {
-    return Fail(Code::kFailedPrecondition,
-                "the layout of log {} has format {}, and this Stele reads only {}", record.id,
-                version, kLayoutVersion);
-  }
+  STELE_RETURN_IF_ERROR(CheckFormatVersion(fmt::format("the layout of log {}", record.id),
+                                           reader.Varint(), kLayoutVersion));
   Layout layout;
   layout.first_loose = reader.Varint();
   layout.loose_start = reader.Varint();

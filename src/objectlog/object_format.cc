@@ -116,11 +116,8 @@ Result<Header> ParseHeader(std::string_view bytes, const ObjectId& expected) {
     return Corruption("its header fails its checksum");
   }
   ByteReader reader(bytes.substr(kMagic.size()));
-  if (const auto version = reader.Fixed<uint32_t>(); version != kVersion) {
-    return Fail(Code::kFailedPrecondition, "it has format {}, and this Stele reads only {}",
-                version, kVersion);
-  }
-  reader.Fixed<uint32_t>();
+  STELE_RETURN_IF_ERROR(CheckFormatVersion("it", reader.Fixed<uint32_t>(), kVersion));
+  reader.Fixed<uint32_t>();  // The count of entries.
   Header header{.id = {.rolled = expected.rolled}};
   ObjectId& id = header.id;
   for (uint64_t* field :

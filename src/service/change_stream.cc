@@ -156,9 +156,9 @@ Result<ChangePosition> ChangePosition::OfToken(std::string_view token) {
     return refuse();
   }
   ByteReader in(body);
-  if (const auto version = in.Fixed<uint8_t>(); version != kTokenVersion) {
-    return Invalid("the token has format {}, and this Stele reads only {}", version, kTokenVersion);
-  }
+  const auto version = in.Fixed<uint8_t>();
+  if (version == 0) return refuse();
+  STELE_RETURN_IF_ERROR(CheckFormatVersion("the token", version, kTokenVersion));
   ChangePosition position{in.Fixed<uint64_t>()};
   for (std::string_view next; !in.empty();) {
     const uint64_t number = in.Varint();

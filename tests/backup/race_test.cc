@@ -5,6 +5,7 @@
 #include "backup/restore.h"
 #include "backup/take.h"
 #include "backup/verify.h"
+#include "base/envelope.h"
 #include "client/client_access.h"
 #include "sharedstore/listing.h"
 #include "support/assertions.h"
@@ -198,6 +199,23 @@ TEST_F(RaceTest, AClusterThatCollectsItsStagingSeesNothingOfALocationThere) {
   const std::vector<ObjectInfo> seen = ListDirectlyIn(store, kStagingPrefix).value();
   ASSERT_EQ(seen.size(), 1);
   EXPECT_EQ(seen[0].name, staged);
+}
+
+TEST_F(RaceTest, APruningDeletesNothingBesideAManifestOrListOfALaterFormat) {
+  ASSERT_OK(Take());
+  const Envelope manifest{"stelebak", 2};
+  objects_->Replace("backups/" + first_, manifest.Wrap(""));
+  size_t stored = objects_->List("").size();
+  EXPECT_ERROR(PruneRashly({.keep = 1}), Code::kNewerFormat, first_);
+  EXPECT_EQ(objects_->List("").size(), stored);
+
+  Rewind();
+  ASSERT_OK(Take());
+  const Envelope list{"stelelst", 2};
+  objects_->Replace("running/" + first_ + "-1", list.Wrap(""));
+  stored = objects_->List("files/").size();
+  EXPECT_ERROR(PruneRashly({.keep = 1}), Code::kNewerFormat, "running/");
+  EXPECT_EQ(objects_->List("files/").size(), stored);
 }
 
 }  // namespace

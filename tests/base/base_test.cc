@@ -6,6 +6,7 @@
 #include <latch>
 
 #include "base/buffer.h"
+#include "base/envelope.h"
 #include "base/errors.h"
 #include "base/executor.h"
 #include "base/failure_points.h"
@@ -218,6 +219,17 @@ TEST(FailurePoints, ABadSettingIsRefusedAndArmsNothing) {
     EXPECT_ERROR(points.Arm(setting), Code::kInvalidArgument, "NAME:error:N");
   }
   EXPECT_OK(points.Reach(FailurePoint::kLogSync));
+}
+
+TEST(Envelope, TellsALaterVersionFromADamagedOne) {
+  const Envelope known{"magic", 1};
+  const Envelope later{"magic", 2};
+  EXPECT_ERROR(known.Unwrap(later.Wrap("body")), Code::kNewerFormat,
+               "it has format 2, so it was written by a newer Stele");
+  std::string bytes = known.Wrap("body");
+  bytes[known.magic.size()] = 2;
+  EXPECT_ERROR(known.Unwrap(bytes), Code::kCorruption, "checksum");
+  EXPECT_EQ(CodeName(Code::kNewerFormat), "newer format");
 }
 
 }  // namespace

@@ -471,7 +471,7 @@ TEST_F(FileTest, ALaterFormatIsRefusedAndNotTakenForDamage) {
   StoreFixed(footer + 20, kCellFileVersion + 1);
   StoreFixed(footer + 32, Hash({footer, 32}));
   test::WriteFile(disk_, path(), bytes);
-  EXPECT_ERROR(Verify(), Code::kFailedPrecondition, "format");
+  EXPECT_ERROR(Verify(), Code::kNewerFormat, name_ + ": it has format");
 }
 
 TEST_F(FileTest, VerifyingFindsCellsOutOfOrderUnderSoundChecksums) {

@@ -402,5 +402,10 @@ TEST(ChangeStreamThreads, AReaderKeepsUpWithWritersThroughFlushesSplitsAndMerges
   }
 }
 
+TEST(ChangeToken, OfALaterFormatIsRefusedAsSuch) {
+  // The byte 2, "later", and their checksum.
+  EXPECT_ERROR(ChangePosition::OfToken("AmxhdGVy3CxhGQ"), Code::kNewerFormat, "token has format 2");
+}
+
 }  // namespace
 }  // namespace stele::test

@@ -138,7 +138,7 @@ void Try(const Sample& sample) {
   if (sample.choices % kForms == kRecords) return (void)Recover(sample);
   const auto replay = sample.choices % kForms == kSegments ? ReplayLocal : ReplayObjects;
   const Status status = replay(sample, ReadRecord);
-  if (status.code() != Code::kCorruption && status.code() != Code::kFailedPrecondition) {
+  if (status.code() != Code::kCorruption && status.code() != Code::kNewerFormat) {
     MustSucceed(status);
   }
 }

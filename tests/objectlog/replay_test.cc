@@ -110,7 +110,7 @@ TEST_F(Replay, RefusesAnObjectOfALaterFormat) {
   const size_t checked = objectlog::kHeaderBytes - 8;
   StoreFixed(&bytes[checked], Hash(bytes.substr(0, checked)));
   world_.objects->Replace(NameOf(0), bytes);
-  EXPECT_ERROR(TakeOver(), Code::kFailedPrecondition, NameOf(0) + ": it has format 2");
+  EXPECT_ERROR(TakeOver(), Code::kNewerFormat, NameOf(0) + ": it has format 2");
 }
 
 TEST_F(Replay, RefusesALayoutThatIsCutOrOfALaterFormat) {
@@ -122,7 +122,7 @@ TEST_F(Replay, RefusesALayoutThatIsCutOrOfALaterFormat) {
     EXPECT_ERROR(Replayed(heir_.parts, cut, all_), Code::kCorruption, "layout of log 7");
   }
   const LogRecord later{.id = kLog, .sealed = true, .layout = "\2" + good.substr(1)};
-  EXPECT_ERROR(Replayed(heir_.parts, later, all_), Code::kFailedPrecondition, "format 2");
+  EXPECT_ERROR(Replayed(heir_.parts, later, all_), Code::kNewerFormat, "format 2");
 }
 
 }  // namespace

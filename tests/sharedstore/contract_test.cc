@@ -164,5 +164,10 @@ TEST_F(Contract, BelongsToTheFirstClusterThatClaimsIt) {
   EXPECT_OK(ClaimStore(*Open(), "ours"));
 }
 
+TEST_F(Contract, IsNotClaimedIfItsMarkIsOfALaterFormat) {
+  ASSERT_OK(store_->PutIfAbsent(kMarkName, "stele store 2 of cluster ours"));
+  EXPECT_ERROR(ClaimStore(*store_, "ours"), Code::kNewerFormat, "has format 2");
+}
+
 }  // namespace
 }  // namespace stele::test
