@@ -66,7 +66,8 @@ class LogStore {
   virtual Result<std::shared_ptr<LogWriter>> Create(LogId log) = 0;
   // Syncs the records after `floor`, and visits them in order, in bounded memory. A torn tail
   // ends the log. Damage to anything that is known to have been synced, or a missing segment, is
-  // kCorruption naming the file. A log that was never written is empty.
+  // kCorruption naming the file, and a frame that it does not know is kNewerFormat. A log that was
+  // never written is empty.
   virtual Status Replay(LogId log, LogPosition floor, const Visitor& visit) = 0;
   // The logs that take up space.
   virtual Result<std::vector<LogId>> List() = 0;

@@ -45,19 +45,15 @@ void SealFrame(std::span<char> frame, FrameKind kind, LogPosition synced, uint64
 }
 
 std::optional<FrameHeader> ParseFrameHeader(std::string_view bytes, uint64_t seed) {
-  if (FrameVersion(bytes) != kLogFormatVersion) return std::nullopt;
-  ByteReader reader(bytes.substr(kFrameMagic.size() + sizeof kLogFormatVersion));
-  const FrameHeader header{reader.Fixed<FrameKind>(), reader.Fixed<uint32_t>(),
-                           reader.Fixed<LogPosition>(), reader.Fixed<uint64_t>()};
+  if (bytes.size() < kFrameHeaderBytes || !bytes.starts_with(kFrameMagic)) return std::nullopt;
+  ByteReader reader(bytes.substr(kFrameMagic.size()));
+  const FrameHeader header{reader.Fixed<uint8_t>(), reader.Fixed<FrameKind>(),
+                           reader.Fixed<uint32_t>(), reader.Fixed<LogPosition>(),
+                           reader.Fixed<uint64_t>()};
   if (reader.Fixed<uint64_t>() != Hash(bytes.substr(0, kHashedHeaderBytes), seed)) {
     return std::nullopt;
   }
   return header;
-}
-
-std::optional<uint8_t> FrameVersion(std::string_view bytes) {
-  if (bytes.size() < kFrameHeaderBytes || !bytes.starts_with(kFrameMagic)) return std::nullopt;
-  return LoadFixed<uint8_t>(bytes.data() + kFrameMagic.size());
 }
 
 }  // namespace stele

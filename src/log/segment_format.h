@@ -12,6 +12,8 @@
 // Numbers are little-endian. `header_hash` covers the 24 bytes before it. Both hashes are seeded
 // with the log's id, the segment's start and the frame's offset in the file, so a frame is valid
 // only at the place that it was written for, and recycled bytes never pass for new.
+// Every version keeps the header's first two fields and its last as they are. Otherwise this one
+// would take its frames for a torn end.
 //
 // A power cut may lose any of the sectors written since the last sync, so a bad frame is normally
 // just the end of the log. It is damage if the log is known to have been synced past it:
@@ -51,6 +53,7 @@ struct SegmentId {
 enum class FrameKind : uint8_t { kRecords = 1, kContinued = 2 };
 
 struct FrameHeader {
+  uint8_t version = kLogFormatVersion;
   FrameKind kind = FrameKind::kRecords;
   uint32_t records_bytes = 0;
   LogPosition synced = 0;
@@ -62,10 +65,7 @@ uint64_t FrameSeed(SegmentId segment, uint64_t offset);
 // Fills in the first kFrameHeaderBytes of `frame`; the rest of it holds the records.
 void SealFrame(std::span<char> frame, FrameKind kind, LogPosition synced, uint64_t seed);
 
-// Empty unless `bytes` starts with a valid header.
+// Empty unless `bytes` starts with a header that passes its checksum, whatever its version.
 std::optional<FrameHeader> ParseFrameHeader(std::string_view bytes, uint64_t seed);
-
-// The version that the frame at the start of `bytes` claims, valid or not; empty if none is there.
-std::optional<uint8_t> FrameVersion(std::string_view bytes);
 
 }  // namespace stele

@@ -33,12 +33,12 @@ class SegmentReader {
   Status Replay(LogPosition floor, const LogStore::Visitor& visit) {
     // A killed writer leaves records that are not synced. Once seen, they must survive a power cut.
     STELE_RETURN_IF_ERROR(file_->Sync());
-    STELE_RETURN_IF_ERROR(CheckVersion());
     while (!continued_) {
       const uint64_t seed = FrameSeed(id_, offset_);
       STELE_ASSIGN_OR_RETURN(std::string_view bytes, Read(offset_, kFrameHeaderBytes));
       const std::optional<FrameHeader> header = ParseFrameHeader(bytes, seed);
       if (!header) break;
+      STELE_RETURN_IF_ERROR(CheckKnown(*header));
       if (position_ + header->records_bytes > floor) {
         STELE_ASSIGN_OR_RETURN(bytes, Read(offset_ + kFrameHeaderBytes, header->records_bytes));
         bytes = bytes.substr(0, header->records_bytes);
@@ -88,13 +88,11 @@ class SegmentReader {
     return window_.view().substr(offset - window_offset_);
   }
 
-  // Without this, a segment of a later format would pass for a torn one, and be dropped.
-  Status CheckVersion() {
-    STELE_ASSIGN_OR_RETURN(const std::string_view bytes, Read(0, kFrameHeaderBytes));
-    const uint8_t version = FrameVersion(bytes).value_or(kLogFormatVersion);
-    if (version == kLogFormatVersion) return {};
-    return Corruption("{} is in log format {}, but this program reads only format {}", path_,
-                      version, kLogFormatVersion);
+  Status CheckKnown(const FrameHeader& header) const {
+    STELE_RETURN_IF_ERROR(CheckFormatVersion(path_, header.version, kLogFormatVersion));
+    if (header.kind == FrameKind::kRecords || header.kind == FrameKind::kContinued) return {};
+    return NewerFormat("{} has a frame of the unknown kind {}", path_,
+                       static_cast<int>(header.kind));
   }
 
   Status VisitRecords(std::string_view records, LogPosition floor,

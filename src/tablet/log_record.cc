@@ -10,6 +10,10 @@ namespace {
 constexpr uint8_t kVersion = 1;
 constexpr size_t kKeptRecordBytes = size_t{4} << 20;
 
+bool IsKnownItem(LogItem::Kind kind) {
+  return kind <= LogItem::Kind::kForget || kind == LogItem::Kind::kPosition;
+}
+
 bool IsSound(const LogItem& item) {
   switch (item.kind) {
     case LogItem::Kind::kRow:
@@ -62,6 +66,11 @@ LogRecordReader::LogRecordReader(std::string_view record)
 bool LogRecordReader::Next(LogItem& item) {
   if (version_ != kVersion || bytes_.empty()) return false;
   item.kind = bytes_.Fixed<LogItem::Kind>();
+  if (!IsKnownItem(item.kind)) {
+    unknown_kind_ = static_cast<uint8_t>(item.kind);
+    bytes_.Fail();
+    return false;
+  }
   item.sequence = bytes_.Varint();
   item.key = bytes_.String();
   item.body = bytes_.Bytes(bytes_.Fixed<uint32_t>());
@@ -70,10 +79,11 @@ bool LogRecordReader::Next(LogItem& item) {
 }
 
 Status LogRecordReader::status() const {
-  if (!bytes_.ok()) return Corruption("a log record is malformed");
-  if (version_ == kVersion) return {};
-  return Fail(Code::kFailedPrecondition, "a log record has format {}, and this Stele reads only {}",
-              version_, kVersion);
+  STELE_RETURN_IF_ERROR(CheckFormatVersion("a log record", version_, kVersion));
+  if (unknown_kind_ != 0) {
+    return NewerFormat("a log record has an item of the unknown kind {}", unknown_kind_);
+  }
+  return bytes_.ok() ? Status() : Corruption("a log record is malformed");
 }
 
 }  // namespace stele

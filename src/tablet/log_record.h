@@ -64,6 +64,7 @@ class LogRecordReader {
   ByteReader bytes_;
   uint8_t version_;
   int64_t clock_nanos_;
+  uint8_t unknown_kind_ = 0;  // Of the item that it stopped at, if that is why.
 };
 
 }  // namespace stele

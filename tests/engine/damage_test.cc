@@ -6,6 +6,7 @@
 #include "engine/rig.h"
 #include "support/assertions.h"
 #include "support/sim_files.h"
+#include "tablet/log_record.h"
 
 namespace stele::test {
 namespace {
@@ -213,6 +214,25 @@ TEST_F(DamagedCatalog, MissingIsRefusedAndCostsNoFile) {
     EXPECT_ERROR(rig_.machine.Open(), Code::kCorruption, "the catalog is blank");
   }
   EXPECT_EQ(rig_.machine.CellFiles(), files);
+}
+
+Status StatusAfterEveryItem(std::string_view record) {
+  LogRecordReader reader(record);
+  for (LogItem item; reader.Next(item);) EXPECT_EQ(item.kind, LogItem::Kind::kForget);
+  return reader.status();
+}
+
+TEST(LogRecordFormat, ALaterVersionOrKindOfItemIsNotTakenForDamage) {
+  LogRecordBuilder builder;
+  builder.Start();
+  builder.StartItem(LogItem::Kind::kForget, 1, "key");
+  builder.EndItem();
+  const std::string sound(builder.Finish(0));
+  EXPECT_OK(StatusAfterEveryItem(sound));
+  EXPECT_ERROR(StatusAfterEveryItem(sound.substr(0, sound.size() - 1)), Code::kCorruption,
+               "malformed");
+  EXPECT_ERROR(StatusAfterEveryItem(sound + '\6'), Code::kNewerFormat, "unknown kind 6");
+  EXPECT_ERROR(StatusAfterEveryItem("\2"), Code::kNewerFormat, "has format 2");
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ Status ReadRecord(TabletId /*tablet*/, std::string_view record) {
 // Seals the frames up to one that lacks the magic, and returns how many bytes of records they have.
 uint64_t SealFrames(std::string& segment, SegmentId id) {
   uint64_t total = 0;
-  for (size_t at = 0; FrameVersion(std::string_view(segment).substr(at)) == kLogFormatVersion;) {
+  for (size_t at = 0; at + kFrameHeaderBytes <= segment.size() &&
+                      std::string_view(segment).substr(at).starts_with(kFrameMagic);) {
     ByteReader header(std::string_view(segment).substr(at + kFrameMagic.size() + 1));
     const auto kind = header.Fixed<FrameKind>();
     const size_t bytes =

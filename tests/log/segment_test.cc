@@ -2,6 +2,8 @@
 #include <map>
 #include <random>
 
+#include "base/coding.h"
+#include "base/hash.h"
 #include "log_fixture.h"
 #include "support/sim_files.h"
 
@@ -165,12 +167,23 @@ TEST(LogSegmentTest, AMissingOrShortSegmentIsNamed) {
   }
 }
 
-TEST(LogSegmentTest, ALaterFormatIsRefusedNotSkipped) {
+TEST(LogSegmentTest, ALastFrameOfALaterVersionOrKindIsNotTakenForATornEnd) {
   TestLog t;
   ASSERT_OK(t.Commit("a"));
+  const size_t offset = kFrameHeaderBytes + t.log->end();
+  ASSERT_OK(t.Commit("b"));
   const std::string path = t.SegmentPaths().at(0);
-  WriteFile(t.fs, path, ReadFile(t.fs, path).replace(kFrameMagic.size(), 1, "\2"));
-  EXPECT_ERROR(t.Replay(), Code::kCorruption, "log format 2");
+  const std::string sound = ReadFile(t.fs, path);
+  const auto replay_with_9_at = [&](size_t field) {
+    std::string bytes = sound;
+    char* const header = &bytes[offset];
+    header[field] = 9;
+    StoreFixed(header + 24, Hash({header, 24}, FrameSeed({kLog, 0}, offset)));
+    WriteFile(t.fs, path, bytes);
+    return t.Replay();
+  };
+  EXPECT_ERROR(replay_with_9_at(2), Code::kNewerFormat, path + " has format 9");
+  EXPECT_ERROR(replay_with_9_at(3), Code::kNewerFormat, "unknown kind 9");
 }
 
 struct History {
