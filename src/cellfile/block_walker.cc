@@ -79,10 +79,9 @@ Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after
     if (options_.tally != nullptr) *options_.tally += {.reads = 1, .bytes = window_.size()};
   }
   if (options_.tally != nullptr) options_.tally->used_bytes += extent.bytes;
-  const std::optional<Sealed> sealed =
-      Sealed::Verify(window_.substr(extent.offset - window_offset_, extent.bytes), extent.offset);
-  if (!sealed)
-    return file_->Damaged(fmt::format("the block at offset {} fails its checksum", extent.offset));
+  const std::string_view stored = window_.substr(extent.offset - window_offset_, extent.bytes);
+  const std::optional<Sealed> sealed = Sealed::Verify(stored, extent.offset);
+  if (!sealed) return Sealed::Refusal(stored, extent.offset, file_->name() + ": the block");
   return *sealed;
 }
 

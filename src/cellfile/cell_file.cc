@@ -67,11 +67,15 @@ Status CellFile::ReadSummary(Store& store, uint64_t expected_bytes) {
   STELE_ASSIGN_OR_RETURN(const std::string_view stored,
                          object_->Read(extent->offset, extent->bytes, scratch));
   const std::optional<Sealed> sealed = Sealed::Verify(stored, extent->offset);
-  if (!sealed) return Damaged("its summary fails its checksum");
+  if (!sealed) return Sealed::Refusal(stored, extent->offset, name_ + ": its summary");
 
   ByteReader bytes(sealed->payload);
   properties_ = FileProperties::Decode(bytes);
   std::vector<TreePlace> trees = TreePlace::Decode(bytes, extent->offset);
+  const auto is_unknown = [](const index::Name& name) { return name.kind > index::Kind::kSpatial; };
+  if (properties_.bloom > BloomKind::kRowColumn || std::ranges::any_of(trees, is_unknown, NameOf)) {
+    return NewerFormat("{} has a filter or an index of an unknown kind", name_);
+  }
   summary_bytes_ = bytes.rest();
   if (!Block::IsWellFormed(summary_bytes_) || Block(summary_bytes_).count() == 0 ||
       !std::ranges::is_sorted(trees, {}, NameOf)) {

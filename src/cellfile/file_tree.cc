@@ -24,8 +24,7 @@ Status FileTree::Malformed(Extent extent) const {
 Result<std::string_view> FileTree::Unseal(std::string_view stored, Extent extent) const {
   const std::optional<Sealed> sealed = Sealed::Verify(stored, extent.offset);
   if (sealed) return sealed->payload;
-  return file_.Damaged(
-      fmt::format("the index node at offset {} fails its checksum", extent.offset));
+  return Sealed::Refusal(stored, extent.offset, file_.name() + ": the index node");
 }
 
 Status FileTree::VerifyPadding() {

@@ -69,6 +69,23 @@ uint64_t MostUnpacked(Codec codec, uint64_t bytes) {
   return bytes;
 }
 
+bool IsKnownCodec(Codec codec) {
+  switch (codec) {
+    case Codec::kNone:
+    case Codec::kLz4:
+    case Codec::kZstd:
+    case Codec::kZlib:
+      return true;
+  }
+  return false;
+}
+
+// REQUIRES: `bytes` has room for a seal.
+bool EndsWithItsChecksum(std::string_view bytes, uint64_t offset) {
+  bytes.remove_suffix(kChecksumBytes);
+  return LoadFixed<uint64_t>(bytes.end()) == Hash(bytes, offset);
+}
+
 void Widen(TimeRange& range, TimeRange by) {
   range = {std::min(range.min, by.min), std::max(range.max, by.max)};
 }
@@ -234,12 +251,22 @@ std::optional<Sealed> Sealed::Verify(std::string_view bytes, uint64_t offset) {
   ByteReader seal(bytes.substr(sealed.payload.size()));
   sealed.raw_bytes = seal.Fixed<uint32_t>();
   sealed.codec = seal.Fixed<Codec>();
-  if (seal.Fixed<uint64_t>() != Hash(bytes.substr(0, bytes.size() - kChecksumBytes), offset) ||
+  if (!EndsWithItsChecksum(bytes, offset) || !IsKnownCodec(sealed.codec) ||
       sealed.raw_bytes >
           std::min(kMaxRawBytes, MostUnpacked(sealed.codec, sealed.payload.size()))) {
     return std::nullopt;
   }
   return sealed;
+}
+
+Status Sealed::Refusal(std::string_view bytes, uint64_t offset, std::string_view what) {
+  if (bytes.size() >= kSealBytes && EndsWithItsChecksum(bytes, offset)) {
+    const auto number = static_cast<uint8_t>(bytes[bytes.size() - kChecksumBytes - 1]);
+    if (!IsKnownCodec(static_cast<Codec>(number))) {
+      return NewerFormat("{} at offset {} has the unknown codec {}", what, offset, number);
+    }
+  }
+  return Corruption("{} at offset {} fails its checksum", what, offset);
 }
 
 bool Sealed::Unpack(char* out) const {

@@ -112,6 +112,8 @@ struct Sealed {
   Codec codec = Codec::kNone;
 
   static std::optional<Sealed> Verify(std::string_view bytes, uint64_t offset);
+  // Why Verify gave nothing: kCorruption, or kNewerFormat for a codec that it does not know.
+  static Status Refusal(std::string_view bytes, uint64_t offset, std::string_view what);
   // Writes raw_bytes bytes, or returns false.
   bool Unpack(char* out) const;
 };

@@ -474,6 +474,32 @@ TEST_F(FileTest, ALaterFormatIsRefusedAndNotTakenForDamage) {
   EXPECT_ERROR(Verify(), Code::kNewerFormat, name_ + ": it has format");
 }
 
+TEST_F(FileTest, AnUnknownCodecOrFilterIsRefusedAndNotTakenForDamage) {
+  Write(EvenRows(1), {});
+  const std::string sound = test::ReadFile(disk_, path());
+  const auto verify_with_200_at = [&](uint64_t at, Extent part) {
+    std::string bytes = sound;
+    bytes[at] = static_cast<char>(200);
+    const auto checksum = ChecksumOf(bytes.substr(part.offset, part.bytes - 8), part.offset);
+    bytes.replace(part.end() - 8, 8, checksum.data(), checksum.size());
+    test::WriteFile(disk_, path(), bytes);
+    return Verify();
+  };
+  Extent block{0, kSealBytes};
+  while (block.bytes < sound.size() && !Sealed::Verify(sound.substr(0, block.bytes), 0)) {
+    ++block.bytes;
+  }
+  EXPECT_ERROR(verify_with_200_at(block.end() - 9, block), Code::kNewerFormat,
+               name_ + ": the block at offset 0 has the unknown codec 200");
+
+  const Extent summary = DecodeFooter(sound.substr(sound.size() - kFooterBytes)).value();
+  Buffer properties;
+  file_->properties().Encode(properties);
+  // They end with the kind of filter, a count and one family.
+  EXPECT_ERROR(verify_with_200_at(summary.offset + properties.size() - 3, summary),
+               Code::kNewerFormat, "a filter or an index of an unknown kind");
+}
+
 TEST_F(FileTest, VerifyingFindsCellsOutOfOrderUnderSoundChecksums) {
   Write({{"a", {PieceOf({Put("2", ""), Put("1", "")})}}}, {});
   EXPECT_ERROR(Verify(), Code::kCorruption, "row 'a' has cells out of order");
