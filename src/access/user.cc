@@ -38,6 +38,14 @@ Result<User> User::Decode(std::string_view key, const Setting& setting) {
   for (const pb::User::Token& token : record.tokens()) {
     user.tokens[token.id()] = {token.digest(), token.made_seconds()};
   }
+  // What is not known here might limit the user, and would be dropped by an edit.
+  const auto has_unknown_right = [](const pb::User::Grant& one) {
+    return one.rights() > kAllRights;
+  };
+  if (user.Encode().size() < setting.value.size() ||
+      std::any_of(record.grants().begin(), record.grants().end(), has_unknown_right)) {
+    return NewerFormat("the setting {} has unknown fields or rights", Quoted(key));
+  }
   return user;
 }
 

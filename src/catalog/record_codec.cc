@@ -59,7 +59,7 @@ void SpellOut(const KeyRange& rows, pb::KeyRange& out) {
 
 Status Unpack(const pb::Import& in, ImportRecord& import) {
   if (in.state() > static_cast<uint32_t>(ImportState::kEnded)) {
-    return Invalid("it has the unknown state {}", in.state());
+    return NewerFormat("it has the unknown state {}", in.state());
   }
   import = {.id = in.id(),
             .state = static_cast<ImportState>(in.state()),
@@ -88,7 +88,7 @@ Status Unpack(const pb::ManifestPart& in, ManifestPart& part) {
 Status Unpack(const pb::Snapshot& in, SnapshotRecord& snapshot) {
   if (in.state() > static_cast<uint32_t>(SnapshotState::kDeleted) ||
       in.kind() > static_cast<uint32_t>(SnapshotInfo::Kind::kReplaced)) {
-    return Invalid("it has the unknown state {} or kind {}", in.state(), in.kind());
+    return NewerFormat("it has the unknown state {} or kind {}", in.state(), in.kind());
   }
   snapshot = {.info = {.id = in.id(),
                        .kind = static_cast<SnapshotInfo::Kind>(in.kind()),
@@ -128,9 +128,14 @@ Status DecodeAs(const CatalogEntry& entry, Record& record) {
   Message message;
   if (!message.ParseFromString(entry.value)) return Damaged(entry, "it is malformed");
   if (Status status = Unpack(message, record); !status.ok()) {
-    return Damaged(entry, status.message());
+    if (status.code() != Code::kNewerFormat) return Damaged(entry, status.message());
+    return status.WithContext("catalog entry " + Quoted(entry.key));
   }
   if (Key(record) != entry.key) return Damaged(entry, "it belongs under another key");
+  // This finds them at any depth, even in the messages that a record holds as bytes.
+  if (Encode(record).size() < entry.value.size()) {
+    return NewerFormat("catalog entry {} has unknown fields", Quoted(entry.key));
+  }
   record.revision = entry.revision;
   return {};
 }
@@ -268,6 +273,12 @@ Status Decode(const CatalogEntry& entry, uint64_t& number) {
   if (!in.ParseFromString(entry.value) || in.value() == 0) return Damaged(entry, "it is malformed");
   number = in.value();
   return {};
+}
+
+Status CheckFormat(const CatalogEntry& mark) {
+  uint64_t version = 0;
+  STELE_RETURN_IF_ERROR(Decode(mark, version));
+  return CheckFormatVersion("the catalog", version, kFormatVersion);
 }
 
 Status Decode(const CatalogEntry& entry, NameRecord& name) {

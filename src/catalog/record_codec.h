@@ -1,6 +1,6 @@
 // Records as keys and values. Ids are 16 hexadecimal digits, so that keys sort by them.
 //
-//   format                    the version of this layout
+//   format                    kFormatVersion
 //   next-id                   the least id not yet given out
 //   names/a/b//c              the namespace or table /a/b/c; a prefix lists one namespace
 //   tables/TABLE
@@ -25,6 +25,10 @@
 #include "model/setting.h"
 
 namespace stele::record_codec {
+
+// Of the whole database: a newer Stele raises it before it stores anything that this one cannot
+// read, or would rewrite wrongly. docs/formats.md has the rules.
+inline constexpr uint64_t kFormatVersion = 1;
 
 inline constexpr const char* kFormatKey = "format";
 inline constexpr const char* kNextIdKey = "next-id";
@@ -68,7 +72,11 @@ std::string Encode(const SnapshotRecord& snapshot);
 std::string Encode(const SnapshotName& name);
 std::string Encode(const ImagePage& page);
 
-// Each fills in a blank record, or returns kCorruption naming the key.
+// Takes the entry of kFormatKey.
+Status CheckFormat(const CatalogEntry& mark);
+
+// Each fills in a blank record, or returns kCorruption naming the key. A record with anything that
+// this Stele does not know, and so would drop if it rewrote it, is kNewerFormat.
 Status Decode(const CatalogEntry& entry, uint64_t& number);
 Status Decode(const CatalogEntry& entry, NameRecord& name);
 Status Decode(const CatalogEntry& entry, TableRecord& table);

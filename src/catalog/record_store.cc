@@ -11,8 +11,6 @@ namespace {
 
 namespace codec = record_codec;
 
-constexpr uint64_t kFormatVersion = 1;
-
 template <typename Record>
 void AddPut(const Record& record, CatalogTransaction& transaction) {
   transaction.expected.emplace_back(codec::Key(record), record.revision);
@@ -48,14 +46,6 @@ void SortByRows(std::vector<TabletRecord>& tablets) {
   std::ranges::sort(tablets, [](const TabletRecord& a, const TabletRecord& b) {
     return a.rows.start < b.rows.start;
   });
-}
-
-Status CheckFormat(const CatalogEntry& mark) {
-  uint64_t version = 0;
-  STELE_RETURN_IF_ERROR(codec::Decode(mark, version));
-  if (version == kFormatVersion) return {};
-  return Fail(Code::kFailedPrecondition, "the catalog has format {}, and this Stele reads only {}",
-              version, kFormatVersion);
 }
 
 template <typename Record>
@@ -102,7 +92,7 @@ Status AddToSnapshot(const CatalogEntry& entry, CatalogSnapshot& snapshot) {
   }
   // An entry that is not understood might refer to files.
   if (!key.starts_with(codec::kTabletsPrefix)) {
-    return Corruption("catalog entry {} is of no known kind", Quoted(key));
+    return NewerFormat("catalog entry {} is of no known kind", Quoted(key));
   }
   TabletRecord tablet;
   STELE_RETURN_IF_ERROR(codec::Decode(entry, tablet));
@@ -168,11 +158,11 @@ void RecordChange::Expect(const SnapshotRecord& snapshot) {
 
 Status RecordStore::Initialize() {
   STELE_ASSIGN_OR_RETURN(const auto mark, catalog_.Get(codec::kFormatKey));
-  if (mark) return CheckFormat(*mark);
+  if (mark) return codec::CheckFormat(*mark);
   STELE_RETURN_IF_ERROR(Snapshot().status());  // Refuses entries without a mark.
   RecordChange change;
   change.transaction() = {.expected = {{codec::kFormatKey, 0}},
-                          .puts = {{codec::kFormatKey, codec::Encode(kFormatVersion)}}};
+                          .puts = {{codec::kFormatKey, codec::Encode(codec::kFormatVersion)}}};
   const Status status = Commit(change).status();
   return status.code() == Code::kConflict ? Initialize() : status;
 }
@@ -292,7 +282,7 @@ Result<CatalogSnapshot> RecordStore::Snapshot() {
   if (entries.empty()) return CatalogSnapshot();
   const auto mark = std::ranges::find(entries, codec::kFormatKey, &CatalogEntry::key);
   if (mark == entries.end()) return Corruption("the catalog does not say what format it has");
-  STELE_RETURN_IF_ERROR(CheckFormat(*mark));
+  STELE_RETURN_IF_ERROR(codec::CheckFormat(*mark));
 
   CatalogSnapshot snapshot{.initialized = true};
   for (const CatalogEntry& entry : entries) STELE_RETURN_IF_ERROR(AddToSnapshot(entry, snapshot));

@@ -68,7 +68,7 @@ struct CatalogSnapshot {
   std::map<SnapshotId, std::vector<ImagePage>> images;  // In the order of their numbers.
 };
 
-// Thread-safe. A record that cannot be read is kCorruption.
+// Thread-safe. A record that cannot be read is kCorruption or kNewerFormat.
 class RecordStore {
  public:
   explicit RecordStore(Catalog& catalog) : catalog_(catalog) {}

@@ -3,6 +3,7 @@
 
 #include "base/errors.h"
 #include "catalog/record_codec.h"
+#include "catalog/shared_catalog.h"
 
 namespace stele::record_codec {
 namespace {
@@ -21,7 +22,10 @@ std::string Encode(const SettingRecord& setting) { return kSettingVersion + sett
 
 Status Decode(const CatalogEntry& entry, SettingRecord& setting) {
   if (!entry.value.starts_with(kSettingVersion)) {
-    return Corruption("catalog entry {} is damaged", Quoted(entry.key));
+    const std::string what = "catalog entry " + Quoted(entry.key);
+    if (entry.value.empty() || entry.value == kDamagedValue)
+      return Corruption("{} is damaged", what);
+    return CheckFormatVersion(what, static_cast<uint8_t>(entry.value[0]), kSettingVersion);
   }
   setting = {KeyIn(entry), entry.value.substr(1), entry.revision};
   return {};

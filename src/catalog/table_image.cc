@@ -49,7 +49,8 @@ template <typename Record>
 Status DecodeInto(std::string_view bytes, Record& record) {
   const Status decoded =
       record_codec::Decode({record_codec::Key(record), std::string(bytes)}, record);
-  return decoded.ok() ? decoded : Invalid("the image is malformed: {}", decoded.message());
+  if (decoded.code() != Code::kCorruption) return decoded.WithContext("the image");
+  return Invalid("the image is malformed: {}", decoded.message());
 }
 
 }  // namespace
@@ -87,10 +88,9 @@ std::string EncodeImage(const TableImage& image) {
 
 Result<TableImage> DecodeImage(std::string_view bytes, uint64_t max_memory_bytes) {
   ByteReader in(bytes);
-  if (const uint64_t version = in.Varint(); version != kImageVersion) {
-    return Invalid("the image has version {}, and this Stele reads only {}", version,
-                   kImageVersion);
-  }
+  const uint64_t version = in.Varint();
+  if (version == 0) return Invalid("the image has no version");
+  STELE_RETURN_IF_ERROR(CheckFormatVersion("the image", version, kImageVersion));
   TableImage image{.table = {.id = in.Varint()}};
   STELE_RETURN_IF_ERROR(DecodeInto(in.String(), image.table));
   for (uint64_t memory = 0; !in.empty();) {
@@ -106,6 +106,15 @@ Result<TableImage> DecodeImage(std::string_view bytes, uint64_t max_memory_bytes
   return image;
 }
 
+Result<TableImage> DecodeKeptImage(SnapshotId snapshot, std::string_view bytes) {
+  Result<TableImage> image = DecodeImage(bytes);
+  if (image.ok()) return image;
+  if (image.status().code() == Code::kNewerFormat) {
+    return image.status().WithContext(fmt::format("snapshot {}", snapshot));
+  }
+  return Corruption("snapshot {} is damaged: {}", snapshot, image.status().message());
+}
+
 Result<TableImage> ImageIn(const CatalogSnapshot& catalog, SnapshotId snapshot) {
   const auto record = catalog.snapshots.find(snapshot);
   const auto pages = catalog.images.find(snapshot);
@@ -115,9 +124,7 @@ Result<TableImage> ImageIn(const CatalogSnapshot& catalog, SnapshotId snapshot) 
   }
   std::string bytes;
   for (const ImagePage& page : pages->second) bytes += page.bytes;
-  Result<TableImage> image = DecodeImage(bytes);
-  if (image.ok()) return image;
-  return Corruption("snapshot {} is damaged: {}", snapshot, image.status().message());
+  return DecodeKeptImage(snapshot, bytes);
 }
 
 }  // namespace stele

@@ -1,7 +1,7 @@
 // A table's records, apart from any place in a catalog. A snapshot keeps one.
 //
-//   image := varint version | varint table | string its record | (varint tablet | string its
-//   record)...
+//   image := varint version | varint table | string its record
+//            | (varint tablet | string its record)...
 #pragma once
 
 #include <cstdint>
@@ -28,8 +28,10 @@ TableImage ImageOf(const TableRecord& table, std::vector<TabletRecord> tablets);
 
 std::string EncodeImage(const TableImage& image);
 // Takes any bytes. Refuses with kInvalidArgument those that are malformed, or would take over
-// `max_memory_bytes`, and checks nothing more.
+// `max_memory_bytes`, and with kNewerFormat those of a newer Stele. It checks nothing more.
 Result<TableImage> DecodeImage(std::string_view bytes, uint64_t max_memory_bytes = UINT64_MAX);
+// The same for a snapshot's pages, joined. There, malformed bytes are kCorruption.
+Result<TableImage> DecodeKeptImage(SnapshotId snapshot, std::string_view bytes);
 
 // The image of a snapshot that `catalog` has as kept.
 Result<TableImage> ImageIn(const CatalogSnapshot& catalog, SnapshotId snapshot);

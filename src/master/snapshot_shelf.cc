@@ -64,9 +64,7 @@ Result<TableImage> SnapshotShelf::ReadImage(const SnapshotRecord& snapshot) {
     STELE_ASSIGN_OR_RETURN(const std::string page, ReadPage(snapshot, number));
     bytes += page;
   }
-  Result<TableImage> image = DecodeImage(bytes);
-  if (image.ok()) return image;
-  return Corruption("snapshot {} is damaged: {}", snapshot.info.id, image.status().message());
+  return DecodeKeptImage(snapshot.info.id, bytes);
 }
 
 Status SnapshotShelf::ClearPath(const Path& path) {

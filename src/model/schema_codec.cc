@@ -70,7 +70,9 @@ void Pack(const ReplicaOrigin& origin, pb::ReplicaOrigin& out) {
 
 template <typename Enum>
 Result<Enum> UnpackEnum(uint32_t number, Enum last, std::string_view what) {
-  if (number > static_cast<uint32_t>(last)) return Invalid("{} {} is unknown", what, number);
+  if (number > static_cast<uint32_t>(last)) {
+    return NewerFormat("it has the unknown {} {}", what, number);
+  }
   return static_cast<Enum>(number);
 }
 

@@ -18,8 +18,8 @@ inline constexpr size_t kMaxSchemaBytes = size_t{1} << 20;
 std::string EncodeSchema(const TableSchema& schema);
 std::string EncodeRetention(const Retention& rule);
 
-// These take untrusted bytes. Malformed or oversized ones, and unknown members of an enumeration,
-// are kInvalidArgument. What they return has yet to pass model/schema_rules.h.
+// These take untrusted bytes. Malformed or oversized ones are kInvalidArgument, and unknown members
+// of an enumeration are kNewerFormat. What they return has yet to pass model/schema_rules.h.
 Result<TableSchema> DecodeSchema(std::string_view bytes);
 Result<Retention> DecodeRetention(std::string_view bytes);
 

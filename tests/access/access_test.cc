@@ -57,5 +57,17 @@ TEST(RenumberGrantsTest, KeepsGrantsOnlyOnTheTablesThatWereCopied) {
   EXPECT_TRUE(copy.AdministersRemains("/n/t", 5));
 }
 
+TEST(StoredUser, WithAnUnknownFieldOrRightIsRefused) {
+  const auto code_of = [](const std::string& value) {
+    return User::Decode("user/ann", {value}).status().code();
+  };
+  User user;
+  user.tables[7] = kAllRights;
+  EXPECT_EQ(code_of(user.Encode()), Code::kOk);
+  EXPECT_EQ(code_of(user.Encode() + "\x78\x01"), Code::kNewerFormat);  // Field 15.
+  user.tables[7] = kAllRights + 1;
+  EXPECT_EQ(code_of(user.Encode()), Code::kNewerFormat);
+}
+
 }  // namespace
 }  // namespace stele::access

@@ -4,7 +4,11 @@
 #include <set>
 #include <thread>
 
+#include "base/proto_fields.h"
 #include "catalog/record_codec.h"
+#include "catalog/shared_catalog.h"
+#include "catalog/table_image.h"
+#include "model/schema_codec.h"
 #include "support/assertions.h"
 #include "support/scripted_catalog.h"
 
@@ -182,8 +186,8 @@ TEST(RecordStore, RacingThreadsGetDistinctIds) {
 TEST_F(RecordStoreTest, RefusesAFormatThatItDoesNotKnow) {
   EXPECT_OK(records_.Initialize());
   PutRaw(record_codec::kFormatKey, record_codec::Encode(2));
-  EXPECT_ERROR(records_.Initialize(), Code::kFailedPrecondition, "format 2");
-  EXPECT_ERROR(records_.Snapshot(), Code::kFailedPrecondition, "format 2");
+  EXPECT_ERROR(records_.Initialize(), Code::kNewerFormat, "format 2");
+  EXPECT_ERROR(records_.Snapshot(), Code::kNewerFormat, "format 2");
 
   ASSERT_OK(catalog_.Commit({.puts = {{"x", "y"}}, .deletes = {record_codec::kFormatKey}}));
   EXPECT_ERROR(records_.Initialize(), Code::kCorruption, "does not say what format");
@@ -199,15 +203,59 @@ TEST_F(RecordStoreTest, ADamagedRecordIsCorruption) {
   const NameRecord name{*Path::OfNamespace("n")};
   PutRaw(record_codec::Key(name), "");
   EXPECT_ERROR(records_.FindName(name.path), Code::kCorruption, "its path is empty");
-  ASSERT_OK(Put(TableRecord{.id = 3, .schema = {.unit = TimeUnit{7}}}));
-  EXPECT_ERROR(records_.FindTable(3), Code::kCorruption, "time unit 7");
   PutRaw(record_codec::kNextIdKey, "");
   EXPECT_ERROR(records_.NewIds(1), Code::kCorruption, "next-id");
 }
 
 TEST_F(RecordStoreTest, ASnapshotRefusesAnEntryOfNoKnownKind) {
   PutRaw("backups/1", "");
-  EXPECT_ERROR(records_.Snapshot(), Code::kCorruption, "no known kind");
+  EXPECT_ERROR(records_.Snapshot(), Code::kNewerFormat, "no known kind");
+}
+
+TEST_F(RecordStoreTest, RefusesARecordThatItCouldNotWriteBackWhole) {
+  const std::string unknown = proto::NumberField(999, 1);
+  const LogRecord log{1};
+  PutRaw(record_codec::Key(log), record_codec::Encode(log) + unknown);
+  EXPECT_ERROR(records_.FindLog(1), Code::kNewerFormat,
+               "'logs/0000000000000001' has unknown fields, so it was written by a newer Stele");
+
+  const TabletRecord tablet{.table = 1, .id = 2};
+  const std::string file = proto::BytesField(1, "name") + proto::BytesField(3, "");
+  PutRaw(record_codec::Key(tablet), record_codec::Encode(tablet) + proto::BytesField(6, file));
+  EXPECT_OK(records_.FindTablet(1, 2));
+  PutRaw(record_codec::Key(tablet),
+         record_codec::Encode(tablet) + proto::BytesField(6, file + unknown));
+  EXPECT_ERROR(records_.FindTablet(1, 2), Code::kNewerFormat, "unknown fields");
+
+  const TableRecord table{.id = 3};
+  PutRaw(record_codec::Key(table),
+         proto::NumberField(1, 3) + proto::BytesField(2, EncodeSchema(table.schema) + unknown));
+  EXPECT_ERROR(records_.FindTable(3), Code::kNewerFormat, "unknown fields");
+}
+
+TEST_F(RecordStoreTest, RefusesAnUnknownMemberOfAnEnumeration) {
+  ASSERT_OK(Put(TableRecord{.id = 1, .schema = {.unit = TimeUnit{7}}},
+                ImportRecord{.id = 2, .state = ImportState{7}},
+                SnapshotRecord{.info = {.id = 3}, .state = SnapshotState{7}}));
+  EXPECT_ERROR(records_.FindTable(1), Code::kNewerFormat, "unknown time unit 7");
+  EXPECT_ERROR(records_.FindImport(2), Code::kNewerFormat, "unknown state 7");
+  EXPECT_ERROR(records_.FindSnapshot(3), Code::kNewerFormat, "unknown state 7");
+}
+
+TEST_F(RecordStoreTest, TellsASettingOfALaterVersionFromADamagedOne) {
+  PutRaw("settings/k", "\2value");
+  EXPECT_ERROR(records_.FindSetting("k"), Code::kNewerFormat, "'settings/k' has format 2");
+  for (const std::string& value : {""s, "\0value"s, std::string(kDamagedValue)}) {
+    PutRaw("settings/k", value);
+    EXPECT_ERROR(records_.FindSetting("k"), Code::kCorruption, "settings/k");
+  }
+}
+
+TEST(KeptImage, OfANewerSteleIsToldFromADamagedOne) {
+  const TableImage image{.table = {.id = 1, .schema = {.unit = TimeUnit{7}}}};
+  EXPECT_ERROR(DecodeKeptImage(5, EncodeImage(image)), Code::kNewerFormat, "unknown time unit 7");
+  EXPECT_ERROR(DecodeKeptImage(5, "\2"), Code::kNewerFormat, "snapshot 5: the image has format 2");
+  EXPECT_ERROR(DecodeKeptImage(5, ""), Code::kCorruption, "snapshot 5 is damaged");
 }
 
 }  // namespace

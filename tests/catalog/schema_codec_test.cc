@@ -77,7 +77,7 @@ TEST(SchemaCodec, RefusesATreeWhoseCountsAreWrong) {
 
 TEST(SchemaCodec, RefusesUnknownMembersOfEnumerations) {
   const auto refuses = [](const TableSchema& schema, std::string_view words) {
-    EXPECT_ERROR(DecodeSchema(EncodeSchema(schema)), Code::kInvalidArgument, words);
+    EXPECT_ERROR(DecodeSchema(EncodeSchema(schema)), Code::kNewerFormat, words);
   };
   refuses({.unit = TimeUnit{4}}, "time unit 4");
   refuses({.families = {{.retention = {.kind = Retention::Kind{5}}}}}, "retention kind 5");
@@ -106,7 +106,8 @@ TEST(SchemaCodec, DamagedBytesAreRefusedOrGiveASchemaThatRoundTrips) {
     if (schema.ok()) {
       EXPECT_TRUE(*DecodeSchema(EncodeSchema(*schema)) == *schema);
     } else {
-      EXPECT_ERROR(schema, Code::kInvalidArgument, "");
+      const Code code = schema.status().code();
+      EXPECT_TRUE(code == Code::kInvalidArgument || code == Code::kNewerFormat);
       ++refused;
     }
   }

@@ -1,5 +1,7 @@
 #include "master/collector.h"
 
+#include "base/proto_fields.h"
+#include "catalog/record_codec.h"
 #include "master/snapshot_shelf.h"
 #include "master/stored_files.h"
 
@@ -103,6 +105,25 @@ TEST_F(CollectorTest, DeletesNothingUnlessTheCatalogIsWhole) {
   ASSERT_OK(catalog_.Commit(wipe));
   EXPECT_ERROR(Collect(), Code::kCorruption, "blank");
   EXPECT_EQ(Stored(), 1);
+}
+
+TEST_F(CollectorTest, DeletesNothingThatANewerSteleMayReferTo) {
+  const std::string file = WriteFile("theirs").name;
+  const TabletRecord tablet = Tablet(kLeft);
+  const std::map<std::string, std::string> newer = {
+      {record_codec::kFormatKey, record_codec::Encode(record_codec::kFormatVersion + 1)},
+      {"blobs/1", file},
+      {"settings/blob", '\2' + file},
+      {record_codec::Key(tablet), record_codec::Encode(tablet) + proto::BytesField(999, file)}};
+  for (const auto& [key, value] : newer) {
+    const std::optional<CatalogEntry> old = catalog_.Get(key).value();
+    ASSERT_OK(catalog_.Commit({.puts = {{key, value}}}));
+    EXPECT_ERROR(Collect(), Code::kNewerFormat, "newer Stele") << key;
+    CatalogTransaction undo{.deletes = {key}};
+    if (old) undo = {.puts = {{key, old->value}}};
+    ASSERT_OK(catalog_.Commit(undo));
+  }
+  EXPECT_EQ(*Collect(), Names{file});
 }
 
 TEST_F(CollectorTest, TheNextPassFinishesOneThatFailed) {

@@ -43,7 +43,7 @@ class MemberTest : public testing::Test {
 
 TEST_F(MemberTest, RefusesACatalogOfAnotherFormat) {
   ASSERT_OK(rig_.catalog.Commit({.puts = {{"format", record_codec::Encode(2)}}}));
-  EXPECT_ERROR(rig_.Start("a"), Code::kFailedPrecondition, "has format 2");
+  EXPECT_ERROR(rig_.Start("a"), Code::kNewerFormat, "has format 2");
   EXPECT_TRUE(rig_.files->List("").empty());
 }
 

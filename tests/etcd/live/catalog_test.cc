@@ -3,6 +3,8 @@
 #include <thread>
 
 #include "catalog/contract.h"
+#include "catalog/record_codec.h"
+#include "catalog/record_store.h"
 #include "etcd/live/fixture.h"
 
 namespace stele {
@@ -184,6 +186,12 @@ TEST_F(Working, NoticesAnEntryThatAnotherProgramWrote) {
   }
   ASSERT_OK(catalog_->Commit({.puts = {{"k", "mended"}}}));
   EXPECT_EQ(Describe(*NextUpdate(*feed)), "k=mended@3 ");
+}
+
+TEST_F(Working, ALaterFormatIsRefusedBeforeItsOtherValuesAreRead) {
+  EXPECT_EQ(Ask(fmt::format("etcdctl put /{}//next-id under-another-checksum", prefix_)), "OK");
+  ASSERT_OK(catalog_->Commit({.puts = {{record_codec::kFormatKey, record_codec::Encode(2)}}}));
+  EXPECT_ERROR(RecordStore(*catalog_).Initialize(), Code::kNewerFormat, "has format 2");
 }
 
 }  // namespace
