@@ -39,9 +39,21 @@ struct Contents {
   uint64_t checksum_sum = 0;
 };
 
+// These tables leave the file's application_id and user_version at 0, and later ones set both. The
+// header has no checksum, so a version without the id is damage.
+Status CheckTablesAreKnown(SqliteConnection& db) {
+  constexpr std::string_view kApplicationId = "1398031692";  // "STEL"
+  STELE_ASSIGN_OR_RETURN(const std::string version, db.QueryText("PRAGMA user_version"));
+  if (version == "0") return {};
+  STELE_ASSIGN_OR_RETURN(const std::string id, db.QueryText("PRAGMA application_id"));
+  if (id == kApplicationId) return NewerFormat("{} has tables of format {}", db.path(), version);
+  return Corruption("{} has a damaged header, or is another program's", db.path());
+}
+
 Status Configure(SqliteConnection& db) {
   // Set before the first read, this keeps the WAL's index out of shared memory.
   STELE_RETURN_IF_ERROR(db.Run("PRAGMA locking_mode = EXCLUSIVE"));
+  STELE_RETURN_IF_ERROR(CheckTablesAreKnown(db));  // Before anything that may write.
   STELE_RETURN_IF_ERROR(db.Run("PRAGMA synchronous = FULL"));
   STELE_RETURN_IF_ERROR(db.Run("PRAGMA temp_store = MEMORY"));
   STELE_RETURN_IF_ERROR(db.Run("PRAGMA cell_size_check = ON"));

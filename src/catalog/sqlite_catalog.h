@@ -15,7 +15,8 @@ struct SqliteCatalogOptions {
 };
 
 // Reads and verifies the whole file, and holds it until the catalog is destroyed. A changed or lost
-// entry is kCorruption naming the file; a file that someone else holds is kUnavailable.
+// entry is kCorruption naming the file; a file that someone else holds is kUnavailable, and one
+// with the tables of a newer Stele is kNewerFormat.
 //
 // A commit that fails on the disk is undone there. Until that has worked, its outcome is unknown,
 // and commits and reads of its keys fail; each of them tries again.

@@ -122,6 +122,15 @@ TEST_F(SqliteCatalogTest, RefusesAnotherProgramsFile) {
   EXPECT_ERROR(Reopen(), Code::kCorruption, path_);
 }
 
+TEST_F(SqliteCatalogTest, LeavesTheTablesOfANewerSteleAsTheyAre) {
+  Edit("PRAGMA user_version = 2; DROP TABLE entries; PRAGMA journal_mode = DELETE");
+  EXPECT_ERROR(Reopen(), Code::kCorruption, path_ + " has a damaged header");
+  Edit("PRAGMA application_id = 0x5354454c");
+  const std::string bytes = ReadFile();
+  EXPECT_ERROR(Reopen(), Code::kNewerFormat, path_ + " has tables of format 2");
+  EXPECT_TRUE(ReadFile() == bytes);
+}
+
 TEST_F(SqliteCatalogTest, VerifyReadsTheFileAgain) {
   ASSERT_OK(catalog_->Commit({.puts = {{"key", "the value"}}}));
   ASSERT_OK(Reopen());
