@@ -192,6 +192,10 @@ Status ClusterState::Apply(CatalogEntry entry, Instant now, StateChange& change)
     change.settings = true;
     return codec::Decode(entry, settings);
   }
+  if (key == codec::kFormatKey && entry.revision != 0) {
+    format = codec::CheckFormat(entry);
+    return format;
+  }
   if (key.starts_with(kDrainsPrefix)) {
     const NodeId node = IdInKey(key, std::strlen(kDrainsPrefix));
     drained.erase(node);

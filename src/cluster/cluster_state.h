@@ -78,6 +78,7 @@ struct ClusterState {
 
   Revision revision = 0;
   Instant updated_at;
+  Status format;  // Why this Stele cannot use the catalog, if it cannot.
   std::map<NodeId, NodeEntry> nodes;
   std::set<NodeId> drained;
   std::map<TableId, TableEntry> tables;

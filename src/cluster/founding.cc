@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/errors.h"
+#include "catalog/record_codec.h"
 #include "catalog/record_store.h"
 #include "cluster/checkpoint.h"
 #include "cluster/progress.h"
@@ -141,12 +142,16 @@ Status CheckPeer(Catalog& catalog, const NodeRecord& peer, const NodeRecord& own
 Result<Enrolment> TryEnrol(Clock& clock, SharedCatalog& catalog, const ClusterRecord& joined,
                            NodeRecord record) {
   STELE_ASSIGN_OR_RETURN(const ClusterRecord cluster, ReadSameCluster(catalog, joined));
+  STELE_ASSIGN_OR_RETURN(const auto mark, catalog.Get(record_codec::kFormatKey));
+  if (!mark) return Corruption("the catalog does not say what format it has");
+  STELE_RETURN_IF_ERROR(record_codec::CheckFormat(*mark));
   STELE_ASSIGN_OR_RETURN(const std::vector<NodeRecord> peers, ListNodes(catalog));
   for (const NodeRecord& peer : peers) STELE_RETURN_IF_ERROR(CheckPeer(catalog, peer, record));
   // An id is tried once. If that lands late, the master evicts it like any silent node.
   STELE_ASSIGN_OR_RETURN(record.id, RecordStore(catalog).NewIds(1));
   // Rewriting the cluster's record fails a rival that has not seen this node among its peers.
   CatalogTransaction joining = Rewriting(cluster);
+  joining.expected.emplace_back(mark->key, mark->revision);
   joining.puts.emplace_back(NodeKey(record.id), EncodeNode(record));
   joining.puts.emplace_back(FenceKey(record.id), "0");
   const Instant sent = clock.Now();

@@ -21,8 +21,8 @@ struct Enrolment {
   ClusterRecord cluster;
 };
 
-// Commits the keys of a new node. Refuses if the catalog is not that cluster's, or if a live node
-// speaks a protocol that this one does not.
+// Commits the keys of a new node. Refuses if the catalog is not that cluster's or is of a later
+// format, or if a live node speaks a protocol that this one does not.
 Result<Enrolment> Enrol(Clock& clock, SharedCatalog& catalog, const ClusterRecord& joined,
                         const NodeRecord& record);
 

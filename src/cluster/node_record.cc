@@ -52,7 +52,12 @@ std::string EncodeCluster(const ClusterRecord& cluster) {
 Result<ClusterRecord> DecodeCluster(const CatalogEntry& entry) {
   pb::Cluster in;
   if (!in.ParseFromString(entry.value) || in.id().empty()) return Malformed(entry);
-  return ClusterRecord{in.id(), in.nonce(), entry.revision, in.generation(), in.recovering()};
+  ClusterRecord cluster{in.id(), in.nonce(), entry.revision, in.generation(), in.recovering()};
+  // Each node that joins rewrites it.
+  if (EncodeCluster(cluster).size() < entry.value.size()) {
+    return NewerFormat("catalog entry {} has unknown fields", Quoted(entry.key));
+  }
+  return cluster;
 }
 
 std::string EncodeNotice(const CheckpointNotice& notice) {

@@ -178,6 +178,10 @@ Status Stay::Report() {
   if (seat_->lease.ended()) return {};
   if (log_->failed())
     seat_->lease.End(fmt::format("has lost its log: {}", log_->cause().message()));
+  const Status format = seat_->map.Read([](const ClusterState& state) { return state.format; });
+  if (format.code() == Code::kNewerFormat) {
+    seat_->lease.End(fmt::format("must stop, since {}", format.message()));
+  }
   const Health::Verdict health = health_.Judge();
   if (health.must_resign) {
     seat_->lease.End(fmt::format("has given up its tablets, since others fare better: {}",

@@ -47,6 +47,42 @@ TEST_F(MemberTest, RefusesACatalogOfAnotherFormat) {
   EXPECT_TRUE(rig_.files->List("").empty());
 }
 
+TEST_F(MemberTest, DoesNotJoinIfTheFormatRisesMeanwhile) {
+  rig_.BeforeCommit([this](const CatalogTransaction& transaction) {
+    if (transaction.puts.empty() || !transaction.puts.back().first.starts_with(kFencesPrefix))
+      return;
+    EXPECT_OK(rig_.catalog.Commit({.puts = {{"format", record_codec::Encode(2)}}}));
+  });
+  EXPECT_ERROR(rig_.Start("a"), Code::kNewerFormat, "has format 2");
+  EXPECT_TRUE(rig_.catalog.List(kNodesPrefix).empty());
+}
+
+TEST_F(MemberTest, StaysOutForAsLongAsTheFormatIsRaisedAndLosesNothing) {
+  ASSERT_OK(rig_.Start("a"));
+  ASSERT_OK(rig_.Through("a").CreateTable("t", kSchema)->Put("row", "f", "", "kept"));
+  ASSERT_OK(rig_.catalog.Commit({.puts = {{"format", record_codec::Encode(2)}}}));
+  ASSERT_TRUE(Eventually([&] {
+    return rig_.member("a").CheckLease().message().starts_with(
+        "this node cannot rejoin yet: the catalog has format 2");
+  }));
+  EXPECT_TRUE(rig_.catalog.List(kNodesPrefix).empty());
+
+  ASSERT_OK(rig_.catalog.Commit({.puts = {{"format", record_codec::Encode(1)}}}));
+  ASSERT_TRUE(Eventually([&] { return Node("a").tablets == 1; }));
+  EXPECT_EQ(ValueOf(*rig_.Through("a").OpenTable("t"), "row"), "kept");
+}
+
+TEST_F(MemberTest, DoesNotRewriteAClusterRecordThatHasUnknownFields) {
+  ASSERT_OK(rig_.Start("a"));
+  const auto stored = [this] {
+    return rig_.catalog.Get(kClusterKey).value_or(CatalogEntry()).value;
+  };
+  const std::string newer = stored() + "\x78\x01";  // Field 15.
+  ASSERT_OK(rig_.catalog.Commit({.puts = {{kClusterKey, newer}}}));
+  EXPECT_ERROR(rig_.Start("b"), Code::kNewerFormat, "unknown fields");
+  EXPECT_EQ(stored(), newer);
+}
+
 TEST_F(MemberTest, RefusesStoresThatTheClusterWasNotFoundedWith) {
   ASSERT_OK(rig_.Start("a"));
   std::swap(rig_.files, rig_.logs);
