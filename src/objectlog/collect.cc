@@ -16,6 +16,7 @@
 #include "base/errors.h"
 #include "objectlog/checkpoint_guard.h"
 #include "objectlog/layout.h"
+#include "objectlog/listing.h"
 #include "objectlog/object_log.h"
 
 namespace stele {
@@ -30,11 +31,9 @@ using Candidates = std::map<LogId, std::vector<ObjectId>>;
 
 Result<Candidates> FindCandidates(const ObjectLogParts& parts) {
   Candidates candidates;
-  STELE_ASSIGN_OR_RETURN(const auto listed, parts.store.List(std::string(objectlog::kLogsPrefix)));
-  for (const ObjectInfo& object : listed) {
-    const std::optional<ObjectId> id = ObjectId::Parse(object.name);
-    if (id && (id->rolled || object.bytes > kSealBytes)) candidates[id->log].push_back(*id);
-  }
+  STELE_ASSIGN_OR_RETURN(const std::vector<ObjectId> ids,
+                         objectlog::ListData(parts.store, std::string(objectlog::kLogsPrefix)));
+  for (const ObjectId& id : ids) candidates[id.log].push_back(id);
   STELE_ASSIGN_OR_RETURN(const std::vector<LogRecord> records, parts.records.Logs());
   for (const LogRecord& record : records) candidates.try_emplace(record.id);
   return candidates;

@@ -19,6 +19,7 @@
 
 #include "base/errors.h"
 #include "objectlog/layout.h"
+#include "objectlog/listing.h"
 #include "objectlog/object_log.h"
 
 namespace stele {
@@ -27,6 +28,7 @@ namespace {
 using objectlog::Header;
 using objectlog::Layout;
 using objectlog::ObjectId;
+using objectlog::ReadHeader;
 
 // More than a writer that has died leaves without vouching for them.
 constexpr uint64_t kFirstTries = 6;
@@ -68,24 +70,13 @@ class Sealer {
     return {};
   }
 
-  // Nothing if it is gone or damaged. A replay says so, if it needs the object.
-  Result<std::optional<Header>> ReadHeader(const ObjectId& id) {
-    const Result<Buffer> bytes = store_.ReadUpTo(id.Name(), 0, objectlog::kHeaderBytes);
-    if (bytes.status().code() == Code::kNotFound) return std::optional<Header>();
-    STELE_RETURN_IF_ERROR(bytes.status());
-    const Result<Header> header = objectlog::ParseHeader(bytes->view(), id);
-    if (header.ok()) return std::optional(*header);
-    if (header.status().code() == Code::kCorruption) return std::optional<Header>();
-    return header.status().WithContext(store_.UrlOf(id.Name()));
-  }
-
   // A number below which every one was given data. The listing only suggests whom to ask. If an
   // object below it has been lost, a replay then says so, where a seal in the gap would hide it.
   Result<uint64_t> FindVouched() {
     uint64_t vouched = 0;
     for (const ObjectId& id : rolled_) vouched = std::max(vouched, id.next);
     for (auto id = numbered_.rbegin(); id != numbered_.rend(); ++id) {
-      STELE_ASSIGN_OR_RETURN(const std::optional<Header> header, ReadHeader(*id));
+      STELE_ASSIGN_OR_RETURN(const std::optional<Header> header, ReadHeader(store_, *id));
       if (header) return std::max(vouched, header->vouched);
     }
     return vouched;
@@ -115,7 +106,7 @@ class Sealer {
     });
     for (const ObjectId& id : rolled_) {
       if (id.next <= layout_.first_loose || id.next > seal) continue;
-      STELE_ASSIGN_OR_RETURN(const std::optional<Header> header, ReadHeader(id));
+      STELE_ASSIGN_OR_RETURN(const std::optional<Header> header, ReadHeader(store_, id));
       if (header) layout_.Adopt({id.first, id.next, header->start, header->end, /*rolled=*/true});
     }
     return {};

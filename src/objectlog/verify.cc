@@ -2,25 +2,16 @@
 
 #include "base/errors.h"
 #include "objectlog/layout.h"
+#include "objectlog/listing.h"
 
 namespace stele {
 namespace {
 
 using objectlog::Layout;
+using objectlog::ListData;
 using objectlog::ObjectId;
 
 constexpr int kMaxAttempts = 8;
-
-// The objects that hold data.
-Result<std::vector<ObjectId>> ListData(SharedStore& store, const std::string& prefix) {
-  STELE_ASSIGN_OR_RETURN(const std::vector<ObjectInfo> listed, store.List(prefix));
-  std::vector<ObjectId> ids;
-  for (const ObjectInfo& object : listed) {
-    const std::optional<ObjectId> id = ObjectId::Parse(object.name);
-    if (id && (id->rolled || object.bytes > objectlog::kSealBytes)) ids.push_back(*id);
-  }
-  return ids;
-}
 
 // Puts overlap, so a gap means a loss only below a number that the writer has vouched for.
 Result<uint64_t> FindLooseEnd(SharedStore& store, LogId log, uint64_t first_loose) {
@@ -31,12 +22,9 @@ Result<uint64_t> FindLooseEnd(SharedStore& store, LogId log, uint64_t first_loos
   }
   uint64_t end = first_loose;
   for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    const ObjectId id = ObjectId::Numbered(log, *number);
-    const Result<Buffer> bytes = store.ReadUpTo(id.Name(), 0, objectlog::kHeaderBytes);
-    if (bytes.status().code() == Code::kNotFound) continue;
-    STELE_RETURN_IF_ERROR(bytes.status());
-    const Result<objectlog::Header> header = objectlog::ParseHeader(bytes->view(), id);
-    if (!header.ok()) continue;
+    STELE_ASSIGN_OR_RETURN(const std::optional<objectlog::Header> header,
+                           objectlog::ReadHeader(store, ObjectId::Numbered(log, *number)));
+    if (!header) continue;
     end = std::max(end, header->vouched);
     break;
   }
