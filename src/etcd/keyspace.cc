@@ -5,6 +5,7 @@
 #include "base/coding.h"
 #include "base/hash.h"
 #include "etcd/race.h"
+#include "stele/types.h"
 
 namespace stele::etcd {
 namespace {
@@ -26,13 +27,6 @@ constexpr size_t kMostPageKeys = 32768;
 constexpr size_t kPageBytes = 8 << 20;
 
 uint64_t Checksum(std::string_view key, std::string_view value) { return Hash(value, Hash(key)); }
-
-// The first key past those that start with `prefix`. REQUIRES: it is not all 0xff.
-std::string EndOf(std::string prefix) {
-  while (prefix.back() == '\xff') prefix.pop_back();
-  ++prefix.back();
-  return prefix;
-}
 
 }  // namespace
 
@@ -101,7 +95,7 @@ Result<CatalogUpdate> Keyspace::List(std::string_view prefix, Damage damage) {
 Result<CatalogUpdate> Keyspace::ListAtOneRevision(std::string_view prefix, Damage damage) {
   pb::RangeRequest request;
   request.set_key(StoredKey(prefix));
-  request.set_range_end(EndOf(request.key()));
+  request.set_range_end(KeyRange::Prefix(request.key()).end);
   request.set_limit(kFirstPageKeys);
   CatalogUpdate listing = {.whole = true};
   while (true) {
@@ -170,7 +164,7 @@ Status Keyspace::WriteWithin(const pb::TxnRequest& request, Duration timeout,
 std::unique_ptr<Call> Keyspace::Watch(std::shared_ptr<Connection> connection, Revision start) {
   pb::WatchRequest request;
   request.mutable_create()->set_key(root_);
-  request.mutable_create()->set_range_end(EndOf(root_));
+  request.mutable_create()->set_range_end(KeyRange::Prefix(root_).end);
   request.mutable_create()->set_start_revision(start);
   return std::make_unique<Call>(members_, std::move(connection), kWatch,
                                 request.SerializeAsString(), std::nullopt);

@@ -2,6 +2,7 @@
 // starts, and whenever a write to its log fails.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,6 +14,8 @@
 #include "stele/types.h"
 
 namespace stele {
+
+inline constexpr size_t kMaxLogRecordBytes = size_t{1} << 30;
 
 // A place between two records. It starts at 0, and grows by about the size of each record.
 using LogPosition = uint64_t;

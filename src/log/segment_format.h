@@ -38,7 +38,6 @@ namespace stele {
 inline constexpr std::string_view kFrameMagic = "\xb7L";
 inline constexpr uint8_t kLogFormatVersion = 1;
 inline constexpr size_t kFrameHeaderBytes = 32;
-inline constexpr size_t kMaxLogRecordBytes = size_t{1} << 30;
 
 struct SegmentId {
   LogId log = 0;

@@ -24,8 +24,8 @@ Mutation::Mutation(std::string_view row, std::optional<TimeUnit> unit)
 
 Mutation& Mutation::Reset(std::string_view row) {
   row_ = row;
-  if (operations_.empty())
-    operations_.push_back(static_cast<char>(operation::kTableUnit));  // Moved from.
+  // Only one that has been moved from is empty.
+  if (operations_.empty()) operations_.push_back(static_cast<char>(operation::kTableUnit));
   used_ = 1;
   family_offset_ = 0;
   return *this;

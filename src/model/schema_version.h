@@ -1,6 +1,5 @@
 // A schema's version is its table's id, followed by 32 bits that count the table's schemas. So a
 // schema read from one table is never taken for that of another, which has since got its name.
-// Versions are only ever compared, so a stored table that has just the count works as well.
 #pragma once
 
 #include <cstdint>

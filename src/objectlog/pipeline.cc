@@ -9,7 +9,6 @@ namespace stele::objectlog {
 namespace {
 
 constexpr Duration kGatherTime = std::chrono::milliseconds(10);
-constexpr size_t kMaxRecordBytes = size_t{1} << 30;
 constexpr uint64_t kBytesPerStallPeriod = uint64_t{64} << 20;
 constexpr size_t kGroupFrontBytes = kHeaderBytes + kEntryBytes;
 constexpr size_t kSpareBuffers = 3;
@@ -32,9 +31,9 @@ Pipeline::Pipeline(const ObjectLogParts& parts, const ObjectLogOptions& options,
               [this](const Layout& layout) { OnRolled(layout); }) {}
 
 Result<LogPosition> Pipeline::Append(TabletId tablet, std::string_view record) {
-  if (record.size() > kMaxRecordBytes) {
+  if (record.size() > kMaxLogRecordBytes) {
     return Invalid("a log record of {} bytes is over the limit of {}", record.size(),
-                   kMaxRecordBytes);
+                   kMaxLogRecordBytes);
   }
   const size_t most_bytes = 2 * kMaxVarintBytes + record.size();
   const Lock lock(mutex_);
