@@ -1,6 +1,7 @@
 // GeoJSON (RFC 7946). A Feature is its geometry, and a FeatureCollection is a collection of those.
 #include <simdjson.h>
 
+#include "base/per_thread.h"
 #include "geometry/sink.h"
 
 namespace stele::geometry {
@@ -15,6 +16,10 @@ constexpr std::pair<std::string_view, Type> kGeoJsonTypes[] = {
     {"MultiPoint", Type::kMultiPoint},
     {"MultiLineString", Type::kMultiLineString},
     {"MultiPolygon", Type::kMultiPolygon},
+};
+
+struct Reused {
+  dom::parser parser;
 };
 
 class GeoJsonReader {
@@ -107,9 +112,8 @@ class GeoJsonReader {
 bool ReadGeoJson(std::string_view value, size_t start, Sink& sink) {
   // A parser keeps memory of many times the size of the biggest text that it has seen.
   constexpr size_t kMaxReusedBytes = size_t{64} << 10;
-  thread_local dom::parser reused;
   dom::parser fresh;
-  dom::parser& parser = value.size() <= kMaxReusedBytes ? reused : fresh;
+  dom::parser& parser = value.size() <= kMaxReusedBytes ? PerThread<Reused>().parser : fresh;
   dom::element root;
   if (const auto error = parser.parse(value.data() + start, value.size() - start).get(root)) {
     sink.Refuse(simdjson::error_message(error));

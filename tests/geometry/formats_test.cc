@@ -1,6 +1,8 @@
 // What is a shape, in each format.
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "geometry/shape.h"
 #include "geometry/shapes.h"
 #include "support/assertions.h"
@@ -222,6 +224,24 @@ TEST(Formats, DamagedValuesAreRefusedOrUnderstood) {
       }
     }
   }
+}
+
+TEST(Formats, TheDestructorOfAThreadLocalCanReadGeoJson) {
+  struct Farewell {
+    static std::string Read() {
+      Bounds bounds;
+      EXPECT_OK(Measure(R"({"type": "Point", "coordinates": [1, 2]})", bounds));
+      return Describe(bounds);
+    }
+    std::string& last;
+    ~Farewell() { last = Read(); }
+  };
+  std::string last;
+  std::thread([&last] {
+    thread_local const Farewell farewell{last};
+    EXPECT_EQ(Farewell::Read(), "1 2, 1 2");
+  }).join();
+  EXPECT_EQ(last, "1 2, 1 2");
 }
 
 }  // namespace
