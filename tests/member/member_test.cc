@@ -8,6 +8,7 @@
 #include "catalog/record_codec.h"
 #include "catalog/record_store.h"
 #include "cluster/node_record.h"
+#include "cluster/progress.h"
 #include "member/rig.h"
 #include "support/assertions.h"
 
@@ -197,6 +198,10 @@ TEST_F(MemberTest, RefusesACatalogThatWasRestoredFromAnOlderBackup) {
   const std::vector<CatalogEntry> older = rig_.catalog.List("");
   ASSERT_OK(table.Put("row", "f", "", "value"));
   ASSERT_OK(rig_.member("a").Leave(10s));
+  // A stray object sorts after every mark, and takes the place of none.
+  rig_.logs->Replace("progress/notes.txt", "stray");
+  MemorySharedStore logs(rig_.logs);
+  ASSERT_OK(CollectProgress(logs));
 
   const auto start_on = [this](const std::vector<CatalogEntry>& backup) {
     Rig restored;
