@@ -77,7 +77,7 @@ class S3Writer final : public ObjectWriter {
   }
 
   Status Finish() override {
-    if (!status_.ok()) return status_;
+    if (!status_.ok() || std::exchange(finished_, true)) return status_;
     status_ = upload_.empty() ? PutWhole(client_, key_, part_.view()) : Complete();
     return status_;
   }
@@ -137,6 +137,7 @@ class S3Writer final : public ObjectWriter {
   size_t parts_ = 0;
   std::string part_list_;
   Status status_;  // The first failure is final.
+  bool finished_ = false;
 };
 
 class S3Store final : public RemoteStore {

@@ -101,6 +101,15 @@ TEST_F(Contract, AnAbandonedObjectDoesNotAppear) {
   }
 }
 
+TEST_F(Contract, FinishingAnObjectAgainChangesNothing) {
+  const std::string bytes = Noise(9 * kMiB);
+  const auto writer = store_->Create("a/b").value();
+  ASSERT_OK(writer->Append(bytes));
+  ASSERT_OK(writer->Finish());
+  ASSERT_OK(writer->Finish());
+  EXPECT_TRUE(Get(*store_, "a/b") == bytes);
+}
+
 TEST_F(Contract, ListsEveryPageAndDepthInOrder) {
   std::map<std::string, size_t> sizes{{"t/0-", 0}, {"t/0/deep/er", 3}, {"t/00", 1}};
   for (size_t i = 1; i < 16; ++i) sizes[fmt::format("t/{} +&", i)] = i;
