@@ -68,8 +68,7 @@ class ClusterAtlas final : public Atlas {
   }
 
   Result<std::vector<NodeCard>> Nodes() override {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     STELE_RETURN_IF_ERROR(map_.CheckFresh());
     // Silence is for the master to judge: to a node that is losing the catalog, all fall silent.
     return map_.Read([self = stay->seat().id](const ClusterState& state) {
@@ -97,8 +96,7 @@ class ClusterAtlas final : public Atlas {
   }
 
   Status Barrier() const {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     return stay->seat().Barrier();
   }
 

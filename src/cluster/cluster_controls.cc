@@ -10,16 +10,6 @@
 #include "master/set_aside.h"
 
 namespace stele {
-namespace {
-
-// Finding the catalog out of reach takes seconds, which the caller may not have.
-Result<std::shared_ptr<Stay>> LeasedStay(const StaySlot& slot) {
-  STELE_ASSIGN_OR_RETURN(std::shared_ptr<Stay> stay, slot.Get());
-  STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
-  return stay;
-}
-
-}  // namespace
 
 Status ClusterSettings::FollowMap() {
   return Reload(
@@ -31,13 +21,13 @@ void ClusterSettings::Notice(const StateChange& change) {
 }
 
 Status ClusterSettings::CatchUp() {
-  STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, LeasedStay(slot_));
+  STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
   STELE_RETURN_IF_ERROR(stay->seat().Barrier());
   return FollowMap();
 }
 
 Status ClusterSettings::Change(const std::vector<SettingChange>& changes) {
-  STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, LeasedStay(slot_));
+  STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
   STELE_RETURN_IF_ERROR(CommitSettings(stay->seat().records, changes));
   STELE_RETURN_IF_ERROR(OnceCommitted(stay->seat().CatchUp()));
   return FollowMap();
@@ -103,7 +93,7 @@ Status ClusterControls::CancelRequest(uint64_t id) {
 
 Result<SetAsideReport> ClusterControls::SetAside(std::string_view file,
                                                  const SetAsideOptions& options) {
-  STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, LeasedStay(parts_.slot));
+  STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, parts_.slot.Leased());
   Seat& seat = stay->seat();
   const auto remove = [&seat](const TabletRecord& tablet, const std::string& name) {
     return tablet_admin::RemoveFile(seat, tablet.table, tablet.rows, name);

@@ -31,8 +31,7 @@ class HostedImports final : public ImportService {
   template <typename Call, typename... Args>
   std::invoke_result_t<Call, ImportService&, const Args&...> Pass(Call call,
                                                                   const Args&... args) const {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     return (stay->imports().*call)(args...);
   }
 

@@ -59,8 +59,7 @@ class HostedSnapshots final : public SnapshotService {
   template <typename Call, typename... Args>
   std::invoke_result_t<Call, SnapshotService&, const Args&...> Pass(Call call,
                                                                     const Args&... args) const {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     return (stay->snapshots().*call)(args...);
   }
 
@@ -68,8 +67,7 @@ class HostedSnapshots final : public SnapshotService {
   template <typename Call, typename Order>
   std::invoke_result_t<Call, SnapshotService&, const Order&> Create(Call call,
                                                                     const Order& order) const {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     ++stay->seat().creations;
     auto created = (stay->snapshots().*call)(order);
     --stay->seat().creations;

@@ -167,8 +167,7 @@ class ClusterMember final : public Member {
     return Seated(table_admin::Alter, path, schema);
   }
   Status DropTable(std::string_view path) override {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     return stay->snapshots().Drop(path, true);
   }
   Result<TableSchema> GetSchema(TableId table) override {
@@ -217,9 +216,7 @@ class ClusterMember final : public Member {
 
   template <typename Call, typename... Args>
   std::invoke_result_t<Call, Seat&, const Args&...> Seated(Call call, const Args&... args) const {
-    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Get());
-    // Finding the catalog out of reach takes seconds, which the caller may not have.
-    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    STELE_ASSIGN_OR_RETURN(const std::shared_ptr<Stay> stay, slot_.Leased());
     return call(stay->seat(), args...);
   }
 

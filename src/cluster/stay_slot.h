@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/errors.h"
 #include "cluster/stay.h"
 
 namespace stele {
@@ -15,6 +16,14 @@ class StaySlot {
     const std::lock_guard lock(mutex_);
     if (stay_ == nullptr) return absence_;
     return stay_;
+  }
+
+  // Only while its lease holds. Finding the catalog out of reach takes seconds, which the caller
+  // may not have.
+  Result<std::shared_ptr<Stay>> Leased() const {
+    STELE_ASSIGN_OR_RETURN(std::shared_ptr<Stay> stay, Get());
+    STELE_RETURN_IF_ERROR(stay->seat().lease.Check());
+    return stay;
   }
 
   void Set(std::shared_ptr<Stay> stay) {
