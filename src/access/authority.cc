@@ -17,7 +17,6 @@ constexpr Duration kSettleTimeout = std::chrono::seconds(1);
 Authority::Authority(const Backing& backing, Clock& clock, AuditLog::Sink audit)
     : backing_(backing), audit_(clock, std::move(audit)) {
   watch_ = backing_.admin.settings()->Watch([this](const SettingMap& all) { Follow(all); });
-  TickLater();
 }
 
 std::shared_ptr<const Authority::Roster> Authority::roster() const {
@@ -76,13 +75,9 @@ void Authority::SettleSoon(const Blocker& blocker) {
   });
 }
 
-void Authority::TickLater() {
-  const auto tick = [this] {
-    ForgetDecisions();
-    TickLater();
-    audit_.Tick();
-  };
-  tasks_.Post(ticker_, tick, kDecisionLife);
+void Authority::Tick() {
+  ForgetDecisions();
+  audit_.Tick();
 }
 
 }  // namespace stele::access

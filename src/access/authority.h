@@ -13,6 +13,7 @@
 #include "access/token.h"
 #include "access/user.h"
 #include "base/executor.h"
+#include "base/repeater.h"
 #include "base/shared_round.h"
 #include "service/backing.h"
 
@@ -56,7 +57,7 @@ class Authority {
 
   std::shared_ptr<const Roster> roster() const;
   void Follow(const SettingMap& settings);
-  void TickLater();
+  void Tick();
 
   // Apart from what is written often, since every call reads it.
   alignas(64) std::atomic<uint64_t> generation_ = 1;
@@ -68,7 +69,7 @@ class Authority {
 
   std::atomic<size_t> unsettled_ = 0;
   ThreadPool settlers_{"stele-settle", 4};
-  ThreadPool ticker_{"stele-access", 1};
+  Repeater ticker_{"stele-access", kDecisionLife, [this] { Tick(); }};
   TaskScope tasks_;
   std::shared_ptr<void> watch_;
 };

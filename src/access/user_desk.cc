@@ -5,6 +5,7 @@
 #include "access/token.h"
 #include "access/user.h"
 #include "base/errors.h"
+#include "base/text.h"
 #include "model/schema_rules.h"
 #include "service/snapshot_service.h"
 
@@ -17,7 +18,7 @@ constexpr int kMaxAttempts = 1000;
 constexpr std::string_view kReservedStart = "stele-";
 
 Status CheckName(std::string_view name) {
-  const auto is_forbidden = [](unsigned char c) { return c < 0x20 || c == 0x7f || c == ':'; };
+  const auto is_forbidden = [](char c) { return IsControl(c) || c == ':'; };
   if (name.empty() || name.size() > kMaxUserNameBytes || std::ranges::any_of(name, is_forbidden)) {
     return Invalid("a user's name has 1 to {} bytes, and no colon or control byte",
                    kMaxUserNameBytes);

@@ -1,7 +1,8 @@
 #include "backup/manifest.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <ctime>
 
@@ -46,10 +47,8 @@ Attributes TakePairs(ByteReader& in) {
 
 std::string NewId(int64_t nanos) {
   const std::time_t seconds = nanos / 1'000'000'000;
-  std::tm parts{};
-  std::array<char, 32> time{};
-  std::strftime(time.data(), time.size(), "%Y%m%dT%H%M%S", gmtime_r(&seconds, &parts));
-  return fmt::format("{}.{:03}Z-{}", time.data(), nanos / 1'000'000 % 1000, NewGuid().substr(0, 6));
+  return fmt::format("{:%Y%m%dT%H%M%S}.{:03}Z-{}", fmt::gmtime(seconds), nanos / 1'000'000 % 1000,
+                     NewGuid().substr(0, 6));
 }
 
 bool IsId(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "access/user.h"
 #include "backup/names.h"
 #include "backup/settings.h"
 #include "backup/verify.h"
@@ -28,10 +29,6 @@ Result<std::string> LatestBackup(const Location& location) {
               "with --backup",
               location.store().url(), latest.id, Quoted(latest.source), other->id,
               Quoted(other->source));
-}
-
-bool IsWithin(const std::string& path, const std::string& top) {
-  return path == top || path.starts_with(top + '/');
 }
 
 class Restoration {
@@ -74,14 +71,14 @@ class Restoration {
     for (Path above = into; !above.is_root(); above = above.parent()) namespaces_[above.text()];
     for (const auto& [path, attributes] : manifest_.namespaces) {
       const auto is_near = [&path = path](const std::string& top) {
-        return IsWithin(path, top) || IsWithin(top, path);
+        return access::IsWithin(path, top) || access::IsWithin(top, path);
       };
       if (std::ranges::none_of(tops, is_near)) continue;
       STELE_ASSIGN_OR_RETURN(const Path place, Path::OfNamespace(into.text() + path));
       namespaces_[place.text()] = attributes;
     }
     for (const auto& [path, bytes] : manifest_.images) {
-      if (std::ranges::none_of(tops, std::bind_front(IsWithin, path))) continue;
+      if (std::ranges::none_of(tops, std::bind_front(access::IsWithin, path))) continue;
       STELE_ASSIGN_OR_RETURN(const Path place, Path::OfTable(into.text() + path));
       STELE_ASSIGN_OR_RETURN(tables_[place.text()], DecodeImage(bytes));
       old_ids_[place.text()] = tables_[place.text()].table.id;

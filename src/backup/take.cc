@@ -10,6 +10,7 @@
 #include "client/fetch_image.h"
 #include "client/image_copy.h"
 #include "client/snapshot_leases.h"
+#include "service/snapshot_lookup.h"
 
 namespace stele::backup {
 namespace {
@@ -258,8 +259,7 @@ class Run {
 
 Result<BackupReport> TakeBackup(AdminService& database, const Location& location,
                                 const BackupRequest& request, Progress& progress) {
-  SnapshotService* const snapshots = database.snapshots();
-  if (snapshots == nullptr) return Fail(Code::kUnimplemented, "this server takes no snapshots");
+  STELE_ASSIGN_OR_RETURN(SnapshotService* const snapshots, SnapshotsOf(database));
   return Run(database, *snapshots, location, request, progress).Take();
 }
 

@@ -13,6 +13,7 @@
 #include "cluster/founding.h"
 #include "cluster/openings.h"
 #include "objectlog/layout.h"
+#include "service/request_rules.h"
 
 namespace stele {
 namespace {
@@ -47,20 +48,6 @@ Result<Revision> CheckVacant(const std::vector<CatalogEntry>& entries, const Clu
 bool IsOfOldNodes(std::string_view key) {
   return key == kCheckpointKey || key.starts_with(kNodesPrefix) || key.starts_with(kFencesPrefix) ||
          key.starts_with(kDrainsPrefix);
-}
-
-// Sorts the ranges, and joins those that touch.
-void Join(std::vector<KeyRange>& ranges) {
-  std::ranges::sort(ranges, {}, &KeyRange::start);
-  std::vector<KeyRange> joined;
-  for (KeyRange& rows : ranges) {
-    if (!joined.empty() && (joined.back().end.empty() || rows.start <= joined.back().end)) {
-      joined.back() = Hull(joined.back(), rows);
-    } else {
-      joined.push_back(std::move(rows));
-    }
-  }
-  ranges = std::move(joined);
 }
 
 class Recovery {
@@ -207,7 +194,7 @@ class Recovery {
       ++report_.tables;
       auto ranges = doubtful.extract(name.table);
       if (!ranges) continue;
-      Join(ranges.mapped());
+      NormalizeRanges(ranges.mapped());
       for (KeyRange& rows : ranges.mapped()) {
         report_.doubtful.push_back({name.path.text(), std::move(rows)});
       }

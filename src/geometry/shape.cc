@@ -12,7 +12,7 @@ bool Read(std::string_view value, Sink& sink) {
   if (value.empty()) return sink.Refuse("the value is empty");
   if (value[0] == 0 || value[0] == 1) return ReadWkb(value, sink);
   size_t start = value.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  while (start < value.size() && IsSpace(value[start])) ++start;
+  while (start < value.size() && IsBlank(value[start])) ++start;
   if (start == value.size()) return sink.Refuse("the value is blank");
   const std::string_view text = value.substr(start);
   if (text[0] == '{') return ReadGeoJson(value, start, sink);

@@ -112,8 +112,6 @@ class Sink {
 inline constexpr const char* kUnsupportedType =
     "curves, triangles and surfaces are not supported; convert to lines or polygons";
 
-inline bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-
 // Each reads a whole value, through to Finish. The text formats start at offset `start`.
 bool ReadWkt(std::string_view value, size_t start, Sink& sink);  // And BOX.
 bool ReadWkb(std::string_view value, Sink& sink);

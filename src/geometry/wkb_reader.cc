@@ -3,9 +3,10 @@
 //   geometry:  order, 1 byte (0 is big-endian) | type, 4 | SRID, 4, if flagged | body
 //   body:      a point, or a count, 4, and that many points, rings or geometries
 #include <bit>
-#include <cstring>
 #include <optional>
 
+#include "base/coding.h"
+#include "base/text.h"
 #include "geometry/sink.h"
 
 namespace stele::geometry {
@@ -99,15 +100,13 @@ class WkbReader {
   bool Has(size_t bytes) { return bytes <= left() || sink_.Refuse("the bytes end too soon"); }
 
   uint32_t TakeWord() {
-    uint32_t word = 0;
-    std::memcpy(&word, at_, sizeof word);
+    const auto word = LoadFixed<uint32_t>(at_);
     at_ += sizeof word;
     return swapped_ ? __builtin_bswap32(word) : word;
   }
 
   double DoubleAt(const char* at) const {
-    uint64_t bits = 0;
-    std::memcpy(&bits, at, sizeof bits);
+    const auto bits = LoadFixed<uint64_t>(at);
     return std::bit_cast<double>(swapped_ ? __builtin_bswap64(bits) : bits);
   }
 
@@ -139,7 +138,7 @@ constexpr auto kHexDigits = [] {
 bool ReadWkb(std::string_view value, Sink& sink) { return WkbReader(value, sink).Read(); }
 
 bool ReadHexWkb(std::string_view value, size_t start, Sink& sink) {
-  while (value.size() > start && IsSpace(value.back())) value.remove_suffix(1);
+  while (value.size() > start && IsBlank(value.back())) value.remove_suffix(1);
   const auto digit = [&](size_t at) { return kHexDigits[static_cast<uint8_t>(value[at])]; };
   for (size_t at = start; at < value.size(); ++at) {
     if (digit(at) != kNotHex) continue;

@@ -23,8 +23,7 @@ constexpr std::string_view kUnsupported[] = {
 };
 
 char Upper(char letter) { return static_cast<char>(letter & ~0x20); }
-bool IsLetter(char c) { return Upper(c) >= 'A' && Upper(c) <= 'Z'; }
-bool EndsNumber(char c) { return IsSpace(c) || c == ',' || c == ')'; }
+bool EndsNumber(char c) { return IsBlank(c) || c == ',' || c == ')'; }
 
 class WktReader {
  public:
@@ -202,7 +201,7 @@ class WktReader {
 
   // Skips white space. Zero at the end.
   char Peek() {
-    while (at_ < end_ && IsSpace(*at_)) ++at_;
+    while (at_ < end_ && IsBlank(*at_)) ++at_;
     return at_ < end_ ? *at_ : '\0';
   }
 

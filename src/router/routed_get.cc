@@ -4,37 +4,12 @@
 #include <numeric>
 
 #include "base/errors.h"
+#include "base/together.h"
 #include "router/patience.h"
 #include "service/request_rules.h"
 
 namespace stele::router {
 namespace {
-
-// Calls `job` with each number below `count`. This thread takes whatever the pool has not begun, so
-// a pool that is busy only makes it slower.
-void RunInParallel(Executor& pool, size_t count, const std::function<void(size_t)>& job) {
-  struct Progress {
-    std::mutex mutex;
-    std::condition_variable all_done;
-    size_t begun = 0;
-    size_t finished = 0;
-  };
-  const auto progress = std::make_shared<Progress>();
-  const auto work = [progress, count, &job] {
-    std::unique_lock lock(progress->mutex);
-    while (progress->begun < count) {
-      const size_t number = progress->begun++;
-      lock.unlock();
-      job(number);
-      lock.lock();
-      if (++progress->finished == count) progress->all_done.notify_one();
-    }
-  };
-  for (size_t helpers = 1; helpers < count; ++helpers) pool.Post(work);
-  work();
-  std::unique_lock lock(progress->mutex);
-  progress->all_done.wait(lock, [&] { return progress->finished == count; });
-}
 
 class Gathering {
  public:
@@ -79,12 +54,14 @@ class Gathering {
     const std::vector<Share> shares = routing_.locator.cache().Of(table_).ShareOut(
         unread_, [this](uint32_t index) { return KeyAt(index); });
     std::vector<Status> outcomes(shares.size());
-    RunInParallel(routing_.readers, shares.size(),
-                  [&](size_t number) { outcomes[number] = Read(shares[number]); });
+    const auto read = [&](size_t i) {
+      outcomes[i] = Read(shares[i]);
+      return IsPassing(outcomes[i]) ? Status() : outcomes[i];
+    };
+    STELE_RETURN_IF_ERROR(RunTogether(&routing_.readers, shares.size(), shares.size(), read));
     unread_.clear();
     for (size_t i = 0; i < shares.size(); ++i) {
       if (outcomes[i].ok()) continue;
-      if (!IsPassing(outcomes[i])) return outcomes[i];
       patience_.OnFailure(outcomes[i]);
       unread_.insert(unread_.end(), shares[i].indexes.begin(), shares[i].indexes.end());
     }
