@@ -22,8 +22,6 @@ class Stepper {
         id_(id),
         deadline_(deadline) {}
 
-  DataService& data() const { return data_; }
-  Clock& clock() const { return clock_; }
   WriteToken id() const { return id_; }
   // For a call that the transaction's deadline must not cut short.
   const CallContext& patient() const { return context_; }
