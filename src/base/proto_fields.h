@@ -37,7 +37,8 @@ struct Field {
   } else {
     reader.Fail();
   }
-  if (field.tag >> 3 == 0) reader.Fail();
+  // Generated code drops a tag's higher bits, and so would see a field where this saw another.
+  if (field.tag >> 3 == 0 || field.tag > UINT32_MAX) reader.Fail();
   return reader.ok();
 }
 

@@ -221,6 +221,12 @@ def test_a_row_set_is_counted_before_it_is_parsed(table):
     with refused("INVALID_ARGUMENT", "2000001 row keys and ranges are over the limit of 2000000"):
         read(1_000_000, 1_000_001)
 
+    # The tag of `rows` with a 33rd bit, which protobuf's parser drops.
+    named = pb.ReadRowsRequest(table_name=table.name).SerializeToString()
+    rows = pb.MutateRowRequest(row_key=b"\x12\x00" * 2_000_001).SerializeToString()
+    with refused("INVALID_ARGUMENT", "the request is malformed"):
+        cells_of(table.stubs.data.ReadRows(named + b"\x92\x80\x80\x80\x10" + rows[1:]))
+
 
 # Cells and chunks
 
