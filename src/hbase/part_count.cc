@@ -2,32 +2,20 @@
 
 #include <span>
 
-#include "base/coding.h"
 #include "base/errors.h"
+#include "base/proto_fields.h"
 
 namespace stele::hbase {
 namespace {
 
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-
 // False if it is malformed. Stops once `count` is over the limit.
 bool Count(std::string_view message, std::span<const int> path, size_t& count) {
   ByteReader bytes(message);
-  while (!bytes.empty() && count <= kMaxParts) {
-    const auto tag = static_cast<uint32_t>(bytes.Varint());
-    const uint32_t type = tag & 7;
-    if (type == kDelimited) {
-      ++count;
-      const std::string_view part = bytes.String();
-      const bool is_on_path = !path.empty() && static_cast<int>(tag >> 3) == path.front();
-      if (is_on_path && !Count(part, path.subspan(1), count)) return false;
-    } else if (type == kVarint) {
-      bytes.Varint();
-    } else if (type == kFixed64 || type == kFixed32) {
-      bytes.Bytes(type == kFixed64 ? 8 : 4);
-    } else {
-      return false;
-    }
+  for (proto::Field field; count <= kMaxParts && proto::ReadField(bytes, field);) {
+    if ((field.tag & 7) != proto::kDelimited) continue;
+    ++count;
+    const bool is_on_path = !path.empty() && static_cast<int>(field.tag >> 3) == path.front();
+    if (is_on_path && !Count(field.bytes, path.subspan(1), count)) return false;
   }
   return bytes.ok();
 }
