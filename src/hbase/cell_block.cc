@@ -1,6 +1,7 @@
 #include "hbase/cell_block.h"
 
 #include "base/errors.h"
+#include "model/piece.h"
 
 namespace stele::hbase {
 namespace {
@@ -40,6 +41,30 @@ Outcome TakeKeyValue(std::string_view& block, KeyValue& next) {
   next.type = key.Fixed<CellType>();
   if (!bytes.ok() || !key.ok()) return Invalid("a cell in the cell block is malformed");
   return bytes.empty() ? Outcome() : Unsupported("tags on cells");
+}
+
+// With nothing left to call, the reader and the cell stay in registers.
+[[gnu::flatten]] size_t AppendKeyValues(std::string_view row, std::string_view cells,
+                                        const FamilyNames& names, size_t most_bytes,
+                                        Buffer& block) {
+  const size_t start = block.size();
+  PieceReader reader(cells);
+  FamilyId family = kScopeFamily;
+  std::string_view family_name;
+  size_t count = 0;
+  for (Entry entry; reader.Next(entry); ++count) {
+    if (entry.column.family != family) {
+      family = entry.column.family;
+      family_name = names.Find(family);
+    }
+    const Cell cell{family_name, entry.column.qualifier, entry.timestamp, entry.value};
+    if (block.size() - start + KeyValueBytes(row, cell) > most_bytes) [[unlikely]] {
+      block.Truncate(start);
+      return 0;
+    }
+    AppendKeyValue(row, cell, block);
+  }
+  return count;
 }
 
 void AddInline(std::string_view row, const Cell& cell, pb::Result& result) {

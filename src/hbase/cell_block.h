@@ -15,6 +15,7 @@
 #include "base/buffer.h"
 #include "hbase/client.pb.h"
 #include "hbasemodel/outcome.h"
+#include "model/row_access.h"
 #include "stele/row.h"
 
 namespace stele::hbase {
@@ -82,6 +83,11 @@ inline void AppendKeyValue(std::string_view row, const Cell& cell, Buffer& block
   next = StoreFixed(next, __builtin_bswap64(static_cast<uint64_t>(cell.timestamp)));
   block.EndAt(StoreBytes(StoreFixed(next, CellType::kPut), cell.value));
 }
+
+// The same, but quicker, for all of a row's `cells` as RowAccess takes them. Returns how many it
+// appended, which is none if they would take over `most_bytes`.
+size_t AppendKeyValues(std::string_view row, std::string_view cells, const FamilyNames& names,
+                       size_t most_bytes, Buffer& block);
 
 void AddInline(std::string_view row, const Cell& cell, pb::Result& result);
 

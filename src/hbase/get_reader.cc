@@ -113,8 +113,15 @@ size_t GetReader::Answer(size_t i, pb::Result& result) {
   size_t bytes = 0;
   if (kept_.terms.existence_only) {
     result.set_exists(!row.empty());
-  } else {
-    bytes = FillResult(row.key(), row, call_.has_codec ? &call_.response_cells : nullptr, result);
+  } else if (!call_.has_codec) {
+    bytes = FillResult(row.key(), row, nullptr, result);
+  } else if (!row.empty()) {
+    Buffer& block = call_.response_cells;
+    const size_t start = block.size();
+    const size_t cells =
+        AppendKeyValues(row.key(), RowAccess::Cells(row), *RowAccess::Names(row), SIZE_MAX, block);
+    result.set_associated_cell_count(static_cast<int32_t>(cells));
+    bytes = block.size() - start;
   }
   if (RowAccess::Cells(row).size() > kKeptRowBytes) row = Row();
   return bytes;

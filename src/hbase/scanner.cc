@@ -72,6 +72,17 @@ class Scanner::Page {
     bytes_ += KeyValueBytes(row, cell);
   }
 
+  // Makes a result of the item in one go, if it ends a row and all fits. REQUIRES: !is_full().
+  bool AddWhole(const RowBatch::Item& item, const FamilyNames& names) {
+    if (block_ == nullptr || item.partial || open_cells_ > 0) return false;
+    const size_t start = block_->size();
+    open_cells_ = AppendKeyValues(item.key, item.cells, names, max_bytes_ - bytes_, *block_);
+    if (open_cells_ == 0) return false;
+    bytes_ += block_->size() - start;
+    EndResult(false);
+    return true;
+  }
+
   void EndResult(bool is_partial) {
     if (block_ != nullptr) {
       response_.add_cells_per_result(static_cast<uint32_t>(open_cells_));
@@ -181,8 +192,12 @@ Outcome Scanner::Read(const pb::ScanRequest& request, Duration patience, Call& c
 void Scanner::Take(Page& page) {
   const RowBatch::Item& item = batch_.rows[item_];
   if (cell_ == row_.end()) {
-    RowAccess::Borrow(row_, item.key, item.cells, item.partial);
     if (item_ + 2 < batch_.rows.size()) PrefetchTail(batch_.rows[item_ + 2].cells);
+    if (cells_per_result_ == SIZE_MAX && page.AddWhole(item, *batch_.names)) {
+      ++item_;
+      return;
+    }
+    RowAccess::Borrow(row_, item.key, item.cells, item.partial);
     cell_ = row_.begin();
   }
   for (; cell_ != row_.end() && page.open_cells() < cells_per_result_ && !page.is_heavy();
