@@ -31,7 +31,8 @@ Mutation& Mutation::Reset(std::string_view row) {
   return *this;
 }
 
-Mutation& Mutation::Record(const Operation& operation) {
+// Inlined, so that no Operation is built: zeroing one took as long as encoding a put.
+[[gnu::always_inline]] inline Mutation& Mutation::Record(const Operation& operation) {
   const size_t needed = used_ + operation.family.size() + operation.qualifier.size() +
                         operation.value.size() + 9 * kMaxVarintBytes;
   if (needed > operations_.size()) operations_.resize(std::max(needed, used_ * 2));
