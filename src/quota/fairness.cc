@@ -15,6 +15,10 @@ std::string TenantOf(Atlas& atlas, TableId table) {
   return path.ok() ? path->substr(0, path->find('/', 1)) : std::to_string(table);
 }
 
+uint32_t CostOf(uint64_t bytes) {
+  return static_cast<uint32_t>(std::min(Fairness::kCallBytes + bytes, Fairness::kFloodBytes));
+}
+
 }  // namespace
 
 std::unique_ptr<Fairness> Fairness::Start(Atlas& atlas, const LiveLimits& limits) {
@@ -33,8 +37,17 @@ void Fairness::Charge(TableId table, uint64_t bytes) {
   // A flood soon stops writing here, so that its threads do not fight over the line.
   if (gauge.bytes.load(std::memory_order_relaxed) >= kFloodBytes) return;
   gauge.table.store(table, std::memory_order_relaxed);
-  const auto cost = static_cast<uint32_t>(std::min(kCallBytes + bytes, kFloodBytes));
+  const uint32_t cost = CostOf(bytes);
   if (gauge.bytes.fetch_add(cost) + cost >= kFloodBytes) gauge.bulk_rounds = kRoundsRemembered;
+}
+
+// A flood takes no more charges, and so no refunds. A round may have ended since the charge.
+void Fairness::Refund(TableId table, uint64_t bytes) {
+  std::atomic<uint32_t>& charged = GaugeOf(table).bytes;
+  uint32_t seen = charged.load(std::memory_order_relaxed);
+  while (seen < kFloodBytes &&
+         !charged.compare_exchange_weak(seen, seen - std::min(seen, CostOf(bytes)))) {
+  }
 }
 
 void Fairness::EndRound() {

@@ -41,6 +41,8 @@ class Fairness {
   void NoteWork(const CallContext& context, TableId table) { Steer(context, table); }
   // For a write, or a batch of a scan.
   void Charge(TableId table, uint64_t bytes);
+  // Takes that back for a call that did nothing, and will be charged when it is repeated.
+  void Refund(TableId table, uint64_t bytes);
 
   // For one thread at a time.
   void EndRound();

@@ -2,6 +2,7 @@
 // the wrong node, counts once.
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/errors.h"
@@ -28,12 +29,6 @@ bool AddsCells(std::string_view operations) {
 Growth GrowthIf(bool grows) { return grows ? Growth::kSome : Growth::kNone; }
 
 uint64_t BytesOf(const Row& row) { return row.key().size() + RowAccess::Cells(row).size(); }
-
-uint64_t BytesOf(const WriteRequest& request) {
-  uint64_t bytes = 0;
-  for (const RowWrite& row : request.rows) bytes += row.row.size() + row.operations.size();
-  return bytes;
-}
 
 uint64_t BytesOf(const TxnItem& item) {
   uint64_t bytes = item.row.size();
@@ -124,9 +119,9 @@ class LimitedData final : public DataService {
   }
 
   Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
-    Weigh(context, request);
-    if (ledger_.is_empty()) return inner_.Write(context, request);
-    STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request));
+    const std::optional<uint64_t> bytes = Weigh(context, request);
+    if (!bytes || ledger_.is_empty()) return inner_.Write(context, request);
+    STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request, *bytes));
     Result<WriteReply> reply = inner_.Write(context, request);
     if (reply.ok()) item.Charge();
     ChargeResults(item.bill, reply);
@@ -135,16 +130,12 @@ class LimitedData final : public DataService {
 
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override {
-    Weigh(context, request);
-    if (ledger_.is_empty()) return inner_.StartWrite(context, request, std::move(done));
-    STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request));
-    const auto charged = [bill = item.bill, done = std::move(done)](Result<WriteReply> reply) {
-      ChargeResults(bill, reply);
-      done(std::move(reply));
-    };
-    STELE_RETURN_IF_ERROR(inner_.StartWrite(context, request, charged));
-    item.Charge();
-    return {};
+    const std::optional<uint64_t> bytes = Weigh(context, request);
+    if (!bytes) return inner_.StartWrite(context, request, std::move(done));
+    Status started = ledger_.is_empty() ? inner_.StartWrite(context, request, std::move(done))
+                                        : StartLimited(context, request, *bytes, std::move(done));
+    if (NeedsRefund(started)) fairness_->Refund(request.table, *bytes);
+    return started;
   }
 
   Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
@@ -160,15 +151,12 @@ class LimitedData final : public DataService {
   Status StartTransact(const CallContext& context, const TxnRequest& request,
                        TxnCallback done) override {
     Weigh(context, request);
-    if (IsFree(request)) return inner_.StartTransact(context, request, std::move(done));
-    STELE_ASSIGN_OR_RETURN(const std::vector<Item> items, Admit(context, request));
-    const auto charged = [items, done = std::move(done)](Result<TxnReply> reply) {
-      ChargeReads(items, reply);
-      done(std::move(reply));
-    };
-    STELE_RETURN_IF_ERROR(inner_.StartTransact(context, request, charged));
-    std::ranges::for_each(items, &Item::Charge);
-    return {};
+    Status started = IsFree(request) ? inner_.StartTransact(context, request, std::move(done))
+                                     : StartLimited(context, request, std::move(done));
+    if (NeedsRefund(started)) {
+      for (const TxnItem& item : request.items) fairness_->Refund(item.table, BytesOf(item));
+    }
+    return started;
   }
 
   Result<ReplicateReply> Replicate(const CallContext& context,
@@ -200,10 +188,16 @@ class LimitedData final : public DataService {
   }
 
  private:
-  void Weigh(const CallContext& context, const WriteRequest& request) {
-    if (fairness_ == nullptr) return;
-    fairness_->Charge(request.table, BytesOf(request));
-    fairness_->NoteWork(context, request.table);
+  // Returns its size. Nothing if that is of no use, or if the node is going to refuse it.
+  std::optional<uint64_t> Weigh(const CallContext& context, const WriteRequest& request) {
+    if (fairness_ == nullptr && ledger_.is_empty()) return std::nullopt;
+    const Result<uint64_t> bytes = CheckWrite(request);
+    if (!bytes.ok()) return std::nullopt;
+    if (fairness_ != nullptr) {
+      fairness_->Charge(request.table, *bytes);
+      fairness_->NoteWork(context, request.table);
+    }
+    return *bytes;
   }
 
   void Weigh(const CallContext& context, const TxnRequest& request) {
@@ -218,6 +212,11 @@ class LimitedData final : public DataService {
     fairness_->NoteWork(context, table);
   }
 
+  // A write is weighed before it starts, since that decides its lane.
+  bool NeedsRefund(const Status& started) const {
+    return started.code() == Code::kWouldBlock && fairness_ != nullptr;
+  }
+
   // Apart, so that a get that meets no quota is only passed on.
   [[gnu::noinline]] Status LimitedGet(const CallContext& context, TableId table,
                                       std::span<const std::string_view> keys, const ScanSpec& spec,
@@ -230,8 +229,30 @@ class LimitedData final : public DataService {
     return {};
   }
 
-  Result<Item> Admit(const CallContext& context, const WriteRequest& request) {
-    STELE_ASSIGN_OR_RETURN(const uint64_t bytes, CheckWrite(request));
+  Status StartLimited(const CallContext& context, const WriteRequest& request, uint64_t bytes,
+                      WriteCallback done) {
+    STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request, bytes));
+    const auto charged = [bill = item.bill, done = std::move(done)](Result<WriteReply> reply) {
+      ChargeResults(bill, reply);
+      done(std::move(reply));
+    };
+    STELE_RETURN_IF_ERROR(inner_.StartWrite(context, request, charged));
+    item.Charge();
+    return {};
+  }
+
+  Status StartLimited(const CallContext& context, const TxnRequest& request, TxnCallback done) {
+    STELE_ASSIGN_OR_RETURN(const std::vector<Item> items, Admit(context, request));
+    const auto charged = [items, done = std::move(done)](Result<TxnReply> reply) {
+      ChargeReads(items, reply);
+      done(std::move(reply));
+    };
+    STELE_RETURN_IF_ERROR(inner_.StartTransact(context, request, charged));
+    std::ranges::for_each(items, &Item::Charge);
+    return {};
+  }
+
+  Result<Item> Admit(const CallContext& context, const WriteRequest& request, uint64_t bytes) {
     const bool grows = AddsCells(request.otherwise) ||
                        std::ranges::any_of(request.rows, AddsCells, &RowWrite::operations);
     STELE_ASSIGN_OR_RETURN(Bill bill, ledger_.Admit(context, request.table, GrowthIf(grows)));

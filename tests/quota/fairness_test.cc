@@ -92,6 +92,22 @@ TEST_F(FairnessTest, TinyCallsMakeAFloodTooButATrickleNeverDoes) {
   EXPECT_EQ(Get(1), CoreLane::kBulk);
 }
 
+TEST_F(FairnessTest, ACallThatIsRepeatedCountsOnce) {
+  constexpr uint64_t kBytes = Fairness::kFloodBytes / 2;
+  fairness_.Charge(1, kBytes);
+  fairness_.Refund(1, kBytes);
+  fairness_.Charge(1, kBytes);
+  EXPECT_EQ(Get(1), CoreLane::kExpress);
+
+  // A refund that comes in the next round neither wraps nor leaves a credit.
+  fairness_.EndRound();
+  fairness_.Refund(1, kBytes);
+  fairness_.Charge(1, kBytes);
+  EXPECT_EQ(Get(1), CoreLane::kExpress);
+  fairness_.Charge(1, kBytes);
+  EXPECT_EQ(Get(1), CoreLane::kBulk);
+}
+
 TEST_F(FairnessTest, ATenantCannotHideAFloodInManyTables) {
   for (const TableId table : {1, 2, 4, 5}) fairness_.Charge(table, Fairness::kFloodBytes / 2);
   fairness_.EndRound();
