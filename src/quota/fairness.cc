@@ -22,7 +22,7 @@ uint32_t CostOf(uint64_t bytes) {
 }  // namespace
 
 std::unique_ptr<Fairness> Fairness::Start(Atlas& atlas, const LiveLimits& limits) {
-  if (!limits.IsDeclared(LimitId::kReservedCores)) return nullptr;
+  if (limits.process_bytes() == 0) return nullptr;
   auto fairness = std::make_unique<Fairness>(atlas, limits.Follow(LimitId::kReservedCores));
   fairness->rounds_ = std::make_unique<Repeater>("stele-lanes", kRound, [its = fairness.get()] {
     // Others wait for its lock, so it must not wait for a core.

@@ -26,7 +26,7 @@ class Fairness {
   // For how many rounds a flood, or a read, is remembered.
   static constexpr uint8_t kRoundsRemembered = 4;
 
-  // Null unless the process has declared `reserved-cores`, as a server does: a library must leave
+  // Null unless the process is a server, which has declared `reserved-cores`: a library must leave
   // its program's threads alone. The arguments outlive it.
   static std::unique_ptr<Fairness> Start(Atlas& atlas, const LiveLimits& limits);
   // This one's rounds are the caller's to end.

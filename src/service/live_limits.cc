@@ -154,11 +154,6 @@ bool LiveLimits::Apply(const SettingMap& settings) {
   return changed;
 }
 
-bool LiveLimits::IsDeclared(LimitId limit) const {
-  const std::lock_guard lock(mutex_);
-  return sources_[static_cast<size_t>(limit)].flag.has_value();
-}
-
 std::optional<uint64_t> LiveLimits::Stored(LimitId limit) const {
   const std::lock_guard lock(mutex_);
   return sources_[static_cast<size_t>(limit)].stored;

@@ -58,7 +58,6 @@ class LiveLimits {
   // over what it cannot read, which a later version may have stored.
   bool Apply(const SettingMap& settings);
 
-  bool IsDeclared(LimitId limit) const;
   // These two are cheap. REQUIRES: it has been declared.
   uint64_t Get(LimitId limit) const { return Follow(limit); }
   Dial Follow(LimitId limit) const { return Dial::Following(values_[static_cast<size_t>(limit)]); }
