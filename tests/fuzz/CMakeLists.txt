@@ -7,11 +7,10 @@ set(layers base metrics model store sharedstore log geometry index cellfile cata
 list(TRANSFORM layers PREPEND stele_)
 set(parsers cellfile geometry hbase hbasefilter hql hqltext index log objectlog records rpc tablet)
 
-if(STELE_SANITIZE MATCHES fuzzer)
-  # The libraries are instrumented already.
-elseif(STELE_SANITIZE)
+if(STELE_SANITIZE AND NOT STELE_SANITIZE MATCHES fuzzer)
   return()  # The sanitizers of g++ and Clang cannot share a program.
-else()
+endif()
+if(NOT STELE_SANITIZE)
   find_program(clang NAMES clang++-19 clang++ NO_CACHE)
   execute_process(COMMAND ${clang} -print-resource-dir OUTPUT_VARIABLE resources
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
