@@ -1,8 +1,7 @@
 // BigtableTableAdmin and Operations. Every call reads the catalog itself and nothing is kept
 // between calls, so any node gives the same answer, also after a restart.
-#include <charconv>
-
 #include "base/errors.h"
+#include "base/text.h"
 #include "bigtable/admin_alter.h"
 #include "bigtable/admin_backups.h"
 #include "bigtable/admin_call.h"
@@ -199,8 +198,7 @@ class Admin {
     const Result<TableName> name = TableName::Parse(rest.substr(0, rest.rfind('/')));
     if (!name.ok()) return unknown;
     STELE_ASSIGN_OR_RETURN(const Found table, Find(*name));
-    uint32_t ordinal = 0;
-    std::from_chars(text.data() + (text.rfind('-') + 1), text.data() + text.size(), ordinal);
+    const uint32_t ordinal = ParseExactly<uint32_t>(text.substr(text.rfind('-') + 1)).value_or(0);
     // The first schema came with the table.
     if (ordinal < 2 || ordinal > OrdinalOf(table.schema.version)) return unknown;
     ShowUpdate(table, ordinal, reply);

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 #include <ctime>
 #include <functional>
 #include <optional>
@@ -35,9 +34,7 @@ std::optional<Operand> FieldOf(const pb::Backup& backup, std::string_view field)
 
 Result<Operand> ParseOperand(const std::string& field, const std::string& text) {
   if (field == "size_bytes") {
-    int64_t bytes = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes);
-    if (error == std::errc() && end == text.data() + text.size()) return Operand(bytes);
+    if (const std::optional<int64_t> bytes = ParseExactly<int64_t>(text)) return Operand(*bytes);
     return Invalid("{} is no number of bytes", Quoted(text));
   }
   if (!field.ends_with("_time")) return Operand(text);

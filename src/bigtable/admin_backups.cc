@@ -1,9 +1,8 @@
 #include "bigtable/admin_backups.h"
 
-#include <charconv>
-
 #include "base/clock.h"
 #include "base/errors.h"
+#include "base/text.h"
 #include "bigtable/admin_backup_query.h"
 #include "bigtable/admin_call.h"
 #include "bigtableapi/tables.h"
@@ -173,8 +172,7 @@ class BackupAdmin {
   Status ListBackups(const pb::ListBackupsRequest& request, pb::ListBackupsResponse& reply) {
     STELE_ASSIGN_OR_RETURN(const ClusterName parent, ClusterName::Parse(request.parent()));
     const std::string& token = request.page_token();
-    size_t first = 0;
-    std::from_chars(token.data(), token.data() + token.size(), first);
+    size_t first = ParseExactly<size_t>(token).value_or(0);
     if (!token.empty() && token != std::to_string(first)) {
       return Invalid("the page_token is not from a listing of backups");
     }

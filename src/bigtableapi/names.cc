@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "stele/limits.h"
 
 namespace stele::bigtable {
@@ -18,7 +19,7 @@ constexpr size_t kMaxFamilyNameBytes = 64;
 // Whether it can be one name in a path. Nothing is escaped, so no two ids have the same path.
 bool IsId(std::string_view id) {
   return !id.empty() && id.size() <= kMaxNameBytes && id != "." && id != ".." &&
-         std::ranges::none_of(id, [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; });
+         std::ranges::none_of(id, IsControl);
 }
 
 // Takes `prefix` and the id that follows it from the front of `text`.
@@ -49,8 +50,7 @@ Status Malformed(std::string_view text, std::string_view form) {
 
 bool IsWord(std::string_view text, size_t max_bytes) {
   return !text.empty() && text.size() <= max_bytes && std::ranges::all_of(text, [](char byte) {
-    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
-           (byte >= '0' && byte <= '9') || byte == '-' || byte == '_' || byte == '.';
+    return IsWordCharacter(byte) || byte == '-' || byte == '.';
   });
 }
 

@@ -1,8 +1,9 @@
 #include "bigtablefilter/literals.h"
 
-#include <charconv>
 #include <cstdint>
 #include <string>
+
+#include "base/text.h"
 
 namespace stele::bigtablefilter {
 namespace {
@@ -17,10 +18,7 @@ struct Branch {
 };
 using Branches = std::vector<Branch>;
 
-bool IsPunctuation(char c) {
-  const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  return static_cast<uint8_t>(c) < 0x80 && !is_letter && (c < '0' || c > '9');
-}
+bool IsPunctuation(char c) { return static_cast<uint8_t>(c) < 0x80 && !IsLetter(c) && !IsDigit(c); }
 
 class Reader {
  public:
@@ -49,17 +47,18 @@ class Reader {
     constexpr std::string_view kOperators = "\\.+*?()|[]{}^$";
     if (rest_.empty()) return false;
     size_t size = 1;
-    auto byte = static_cast<uint8_t>(rest_[0]);
+    std::optional<char> byte = rest_[0];
     if (rest_.size() >= 4 && rest_.starts_with("\\x")) {
       size = 4;
-      if (std::from_chars(&rest_[2], &rest_[2] + 2, byte, 16).ptr != &rest_[2] + 2) return false;
+      byte = HexByte(rest_.substr(2));
     } else if (rest_.size() >= 2 && rest_[0] == '\\' && IsPunctuation(rest_[1])) {
       size = 2;
-      byte = static_cast<uint8_t>(rest_[1]);
+      byte = rest_[1];
     } else if (kOperators.find(rest_[0]) != std::string_view::npos) {
       return false;
     }
-    out.push_back(static_cast<char>(byte));
+    if (!byte) return false;
+    out.push_back(*byte);
     rest_.remove_prefix(size);
     return true;
   }

@@ -4,12 +4,12 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
 #include <new>
 #include <utility>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "grpcserver/call.h"
 #include "service/over_quota.h"
 
@@ -53,13 +53,9 @@ std::optional<Duration> ParseTimeout(std::string_view value) {
   constexpr Duration kYear = 365 * 24h;
   if (value.size() < 2 || value.size() > kMaxDigits + 1) return std::nullopt;
   const size_t letter = kLetters.find(value.back());
-  const std::string_view digits = value.substr(0, value.size() - 1);
-  uint32_t count = 0;
-  if (letter == std::string_view::npos ||
-      std::from_chars(digits.begin(), digits.end(), count).ptr != digits.end()) {
-    return std::nullopt;
-  }
-  return count > kYear / kUnits[letter] ? kYear : count * kUnits[letter];
+  const std::optional<uint32_t> count = ParseExactly<uint32_t>(value.substr(0, value.size() - 1));
+  if (letter == std::string_view::npos || !count) return std::nullopt;
+  return *count > kYear / kUnits[letter] ? kYear : *count * kUnits[letter];
 }
 
 std::string PercentEncoded(std::string_view message) {
@@ -68,7 +64,7 @@ std::string PercentEncoded(std::string_view message) {
   for (size_t i = 0; i < message.size(); ++i) {
     const auto byte = static_cast<uint8_t>(message[i]);
     // The last character of UTF-8 may have three more bytes.
-    const bool starts_character = (byte & 0xC0) != 0x80;
+    const bool starts_character = !IsContinuation(message[i]);
     if (encoded.size() >= kMaxBytes + (starts_character ? 0 : 9)) return encoded + "...";
     // HTTP/2 forbids a space at either end of a value.
     const bool is_inner_space = byte == ' ' && i != 0 && i + 1 != message.size();

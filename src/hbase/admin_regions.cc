@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "hbase/admin_codec.h"
 #include "hbase/admin_desk.h"
 #include "hbasemodel/settings.h"
@@ -134,7 +135,7 @@ Result<NodeCard> FindNode(AdminDesk& desk, const pb::ServerName& wanted) {
   for (const NodeCard& node : nodes) {
     const std::optional<pb::ServerName> name = desk.site.NameOf(node);
     if (name && name->port() == wanted.port() &&
-        UpperCase(name->host_name()) == UpperCase(wanted.host_name())) {
+        EqualsIgnoringCase(name->host_name(), wanted.host_name())) {
       return node;
     }
   }

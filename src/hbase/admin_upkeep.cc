@@ -1,7 +1,6 @@
 // Flushes and compactions. Whatever family is named, they take all of a region's.
-#include <sstream>
-
 #include "base/errors.h"
+#include "base/text.h"
 #include "hbase/admin_codec.h"
 #include "hbase/admin_desk.h"
 #include "service/gate.h"
@@ -50,8 +49,10 @@ Outcome ExecProcedure(AdminDesk& desk, const ExecProcedureRequest& request,
   FlushTableRequest flush;
   Encode(*name, *flush.mutable_table_name());
   for (const auto& [key, families] : Decode(request.procedure().configuration())) {
-    std::istringstream list(key == "family" ? families : "");
-    for (std::string family; std::getline(list, family, ',');) flush.add_column_family(family);
+    if (key != "family") continue;
+    for (const std::string_view family : SplitWords(families, ",")) {
+      flush.add_column_family(std::string(family));
+    }
   }
   uint64_t id = 0;
   const auto work = [desk, flush]() mutable { return FlushTable(desk, flush, {}); };

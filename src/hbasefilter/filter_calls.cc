@@ -1,10 +1,9 @@
 #include "hbasefilter/filter_calls.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <initializer_list>
 
+#include "base/text.h"
 #include "hbasefilter/comparison.h"
 #include "hbasefilter/java_regex.h"
 
@@ -36,21 +35,16 @@ class Call {
 
   template <typename Integer>
   Call& Number(uint64_t field) {
-    const std::string_view text = Next(false);
-    Integer number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end()) {
-      Reject(fmt::format("a whole number of {} bits", 8 * sizeof(Integer)));
-    }
-    return Add(NumberField(field, number));
+    const std::optional<Integer> number = ParseExactly<Integer>(Next(false));
+    if (!number) Reject(fmt::format("a whole number of {} bits", 8 * sizeof(Integer)));
+    return Add(NumberField(field, number.value_or(0)));
   }
 
   Call& Bool(uint64_t field) {
-    const auto is = [text = Next(false)](std::string_view word) {
-      return std::ranges::equal(text, word, {}, [](unsigned char c) { return std::tolower(c); });
-    };
-    if (!is("true") && !is("false")) Reject("true or false");
-    return Add(NumberField(field, is("true")));
+    const std::string_view text = Next(false);
+    const bool is_true = EqualsIgnoringCase(text, "true");
+    if (!is_true && !EqualsIgnoringCase(text, "false")) Reject("true or false");
+    return Add(NumberField(field, is_true));
   }
 
   // An operator for `field`, and a comparator for the next.

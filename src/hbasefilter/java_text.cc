@@ -5,6 +5,7 @@
 #include <cwctype>
 
 #include "base/errors.h"
+#include "base/text.h"
 
 namespace stele::hbasefilter {
 namespace {
@@ -17,14 +18,10 @@ bool IsAscii(std::string_view bytes) {
   return all < 0x80;
 }
 
-char LowerAscii(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
 }  // namespace
 
 std::optional<Charset> CharsetNamed(std::string_view name) {
-  const auto is = [name](std::string_view lower) {
-    return std::ranges::equal(name, lower, {}, LowerAscii);
-  };
+  const auto is = [name](std::string_view known) { return EqualsIgnoringCase(name, known); };
   if (name.empty() || is("utf-8") || is("utf8")) return Charset::kUtf8;
   if (is("iso-8859-1") || is("iso8859_1") || is("latin1")) return Charset::kLatin1;
   if (is("us-ascii") || is("ascii")) return Charset::kAscii;
@@ -75,7 +72,7 @@ std::string_view Decode(std::string_view bytes, Charset charset, std::string& me
 Status ToLowerCase(std::string_view bytes, std::string& out) {
   if (IsAscii(bytes)) {
     out.resize(bytes.size());
-    std::ranges::transform(bytes, out.begin(), LowerAscii);
+    std::ranges::transform(bytes, out.begin(), ToLower);
     return {};
   }
   static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);

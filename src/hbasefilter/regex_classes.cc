@@ -1,9 +1,9 @@
 #include "hbasefilter/regex_classes.h"
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 
+#include "base/text.h"
 #include "hbasefilter/java_regex.h"
 
 namespace stele::hbasefilter {
@@ -77,11 +77,8 @@ constexpr NamedClass kOthers[] = {
 
 std::optional<std::string> Find(std::span<const NamedClass> classes, std::string_view name,
                                 uint32_t flags, bool in_any_case = false) {
-  const auto same = [in_any_case](unsigned char a, unsigned char b) {
-    return a == b || (in_any_case && std::tolower(a) == std::tolower(b));
-  };
   for (const NamedClass& named : classes) {
-    if (!std::ranges::equal(named.name, name, same)) continue;
+    if (in_any_case ? !EqualsIgnoringCase(named.name, name) : named.name != name) continue;
     const bool is_caseless = (flags & kCaseInsensitive) != 0 && !named.caseless.empty();
     return std::string(is_caseless ? named.caseless : named.members);
   }
@@ -90,7 +87,7 @@ std::optional<std::string> Find(std::span<const NamedClass> classes, std::string
 
 bool IsWord(std::string_view name) {
   return !name.empty() &&
-         std::ranges::all_of(name, [](unsigned char c) { return std::isalpha(c) || c == '_'; });
+         std::ranges::all_of(name, [](char c) { return stele::IsLetter(c) || c == '_'; });
 }
 
 // PCRE2 checks the names of categories and scripts.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "hbasemodel/settings.h"
 #include "hbasemodel/versions.h"
 
@@ -88,9 +89,7 @@ Outcome RefuseFeatures(const Attributes& settings) {
 }  // namespace
 
 bool IsFamilyName(std::string_view name) {
-  const auto is_illegal = [](unsigned char c) {
-    return c < 0x20 || c == 0x7f || c == ':' || c == '/' || c == '\\';
-  };
+  const auto is_illegal = [](char c) { return IsControl(c) || c == ':' || c == '/' || c == '\\'; };
   return !name.empty() && name.size() <= kMaxFamilyNameBytes && name[0] != '.' &&
          name != "recovered.edits" && std::ranges::none_of(name, is_illegal);
 }

@@ -4,12 +4,12 @@
 #include <openssl/evp.h>
 
 #include <array>
-#include <charconv>
 #include <clocale>
 #include <cwchar>
 #include <cwctype>
 
 #include "base/errors.h"
+#include "base/text.h"
 
 namespace stele::hbase {
 namespace {
@@ -35,9 +35,7 @@ size_t ForeignLetterBytes(std::string_view text) {
 bool IsWord(std::string_view text, std::string_view marks) {
   for (size_t i = 0; i < text.size();) {
     const char c = text[i];
-    const bool is_plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-                          (c >= '0' && c <= '9') || c == '_' ||
-                          (i > 0 && marks.find(c) != std::string_view::npos);
+    const bool is_plain = IsWordCharacter(c) || (i > 0 && marks.find(c) != std::string_view::npos);
     const size_t bytes = is_plain ? 1 : (c & 0x80) != 0 ? ForeignLetterBytes(text.substr(i)) : 0;
     if (bytes == 0) return false;
     i += bytes;
@@ -93,10 +91,9 @@ std::optional<RegionName> RegionName::Parse(std::string_view text) {
   const size_t first = text.find(',');
   const size_t last = text.rfind(',');
   if (first == 0 || first == last) return std::nullopt;
-  RegionName name{text.substr(0, first), text.substr(first + 1, last - first - 1)};
-  const auto [end, error] = std::from_chars(text.begin() + last + 1, text.end(), name.id);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return name;
+  const std::optional<uint64_t> id = ParseExactly<uint64_t>(text.substr(last + 1));
+  if (!id) return std::nullopt;
+  return RegionName{text.substr(0, first), text.substr(first + 1, last - first - 1), *id};
 }
 
 std::string RegionName::Text() const {

@@ -1,12 +1,11 @@
 #include "hbasemodel/settings.h"
 
-#include <cctype>
-#include <charconv>
+#include "base/text.h"
 
 namespace stele::hbase {
 
 std::string UpperCase(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  for (char& c : text) c = ToUpper(c);
   return text;
 }
 
@@ -23,11 +22,7 @@ bool FlagOf(const Attributes& values, const std::string& key, bool absent) {
 std::optional<int64_t> NumberOf(const Attributes& values, const std::string& key, int64_t absent) {
   const std::string word = WordOf(values, key);
   if (word.empty()) return absent;
-  const char* end = word.data() + word.size();
-  int64_t number = 0;
-  const auto parsed = std::from_chars(word.data() + (word[0] == '+' ? 1 : 0), end, number);
-  if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
-  return number;
+  return ParseInteger(word);
 }
 
 Attributes Under(std::string_view prefix, const Attributes& attributes) {
