@@ -1,6 +1,7 @@
 // MasterService and AdminService put together, with what they refuse.
 #include "base/errors.h"
 #include "hbase/admin_desk.h"
+#include "hbase/client_calls.h"
 #include "hbase/services.h"
 
 namespace stele::hbase {
@@ -73,8 +74,7 @@ void AddRefusals(AdminMethodList& methods) {
          {"AssignRegion", "UnassignRegion", "OfflineRegion"});
   refuse("being stopped by a client", {"Shutdown", "StopMaster"});
   refuse("being stopped by a client", {"StopServer"}, kAdminService);
-  methods.AddRefusal(kMasterService, "ExecMasterService",
-                     {Exception::kUnknownProtocol, Unsupported("coprocessors").message()});
+  methods.AddRefusal(kMasterService, "ExecMasterService", NoCoprocessors());
 }
 
 }  // namespace

@@ -24,6 +24,11 @@ inline constexpr std::string_view kAdminService = "AdminService";
 // Each message that is just a yes or a no.
 using Flag = pb::admin::SetBalancerRunningRequest;
 
+template <typename Request>
+Nonce NonceOf(const Request& request) {
+  return request.nonce() == 0 ? Nonce() : Nonce{request.nonce_group(), request.nonce()};
+}
+
 // What lasts between calls. Thread-safe.
 struct AdminState {
   SystemClock clock;
@@ -73,8 +78,7 @@ class AdminMethodList {
     AddAtDesk(kMasterService, name, [work](AdminDesk& desk, Call& call) {
       Request request;
       if (Outcome parsed = call.Parse(request); !parsed.ok()) return call.Finish(std::move(parsed));
-      const Nonce nonce =
-          request.nonce() == 0 ? Nonce() : Nonce{request.nonce_group(), request.nonce()};
+      const Nonce nonce = NonceOf(request);
       Start(desk, call, nonce, [desk, work, request = std::move(request), nonce]() mutable {
         return work(desk, request, nonce);
       });

@@ -103,8 +103,7 @@ Outcome Take(AdminDesk& desk, const SnapshotDescription& description, Nonce nonc
 Outcome TakeSnapshot(AdminDesk& desk, const SnapshotRequest& request, SnapshotResponse& response) {
   response.set_expected_timeout(kExpectedMillis);
   response.set_proc_id(Procedures::kDone);
-  return Take(desk, request.snapshot(),
-              request.nonce() == 0 ? Nonce() : Nonce{request.nonce_group(), request.nonce()});
+  return Take(desk, request.snapshot(), NonceOf(request));
 }
 
 Outcome IsSnapshotDone(AdminDesk& desk, const IsSnapshotDoneRequest& request,

@@ -1,9 +1,9 @@
 #include "hbase/site.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "hbasemodel/tables.h"
 #include "net/address.h"
@@ -19,10 +19,7 @@ pb::ServerName NameFor(const std::string& host, uint16_t port, uint64_t start_co
   return name;
 }
 
-uint64_t WallMillis() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return static_cast<uint64_t>(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
-}
+uint64_t WallMillis() { return static_cast<uint64_t>(SystemClock().WallNanos() / 1'000'000); }
 
 Status NoRegion(std::string_view name) {
   return Fail(Code::kNotFound, "there is no region {}", Quoted(name));
