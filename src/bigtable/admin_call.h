@@ -11,8 +11,6 @@
 
 namespace stele::bigtable {
 
-inline constexpr std::string_view kClusterId = "stele";
-
 // These put kNotFound, and kAlreadyExists, in Bigtable's words.
 Status OfTable(const TableName& name, const Status& status);
 Status OfNewTable(AdminService& admin, const TableName& name, const Status& status);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "bigtable/read_request.h"
+#include "bigtableapi/names.h"
 #include "model/time_scale.h"
 #include "stele/row.h"
 
@@ -17,7 +18,6 @@ using DataChange = pb::ReadChangeStreamResponse::DataChange;
 // Well under what a client takes in one message by default.
 constexpr size_t kMessageBytes = size_t{1} << 20;
 constexpr size_t kBytesPerChunk = 32;
-constexpr const char* kClusterId = "stele";
 
 // The first of a tick's microseconds, as reads show it.
 int64_t MicrosOf(Timestamp timestamp, TimeUnit unit) {
@@ -81,7 +81,7 @@ class ChangeWriter {
  public:
   ChangeWriter(const ChangeEvent& change, grpcserver::Call& call) : call_(call) {
     message().set_type(DataChange::USER);
-    message().set_source_cluster_id(kClusterId);
+    message().set_source_cluster_id(std::string(kClusterId));
     message().set_row_key(change.row);
     SetTime(change.commit_nanos, *message().mutable_commit_timestamp());
   }

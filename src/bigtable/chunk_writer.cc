@@ -1,12 +1,11 @@
 #include "bigtable/chunk_writer.h"
 
-#include <google/protobuf/stubs/common.h>
-
 #include <bit>
 #include <cstring>
 #include <string>
 
 #include "base/errors.h"
+#include "bigtableapi/names.h"
 #include "model/piece.h"
 
 namespace stele::bigtable {
@@ -149,10 +148,7 @@ void ChunkWriter::OpenRow() {
 // A client would fail to parse the whole message, and some would then ask again.
 Status ChunkWriter::CheckFamily(FamilyId id, std::string_view name) {
   checked_family_ = id;
-  if (google::protobuf::internal::IsStructurallyValidUTF8(name.data(),
-                                                          static_cast<int>(name.size()))) {
-    return {};
-  }
+  if (IsUtf8(name)) return {};
   return Fail(Code::kFailedPrecondition,
               "the name of family {} is not UTF-8; leave it out with a filter", Quoted(name));
 }

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "bigtable/write_fields.h"
+#include "bigtableapi/tables.h"
 #include "bigtableapi/writes.pb.h"
 #include "stele/limits.h"
 
@@ -20,10 +21,6 @@ Status CheckSizes(std::string_view qualifier, std::string_view value = {}) {
   }
   if (value.size() <= kMaxValueBytes) return {};
   return Invalid("a value of {} bytes is over the limit of {}", value.size(), kMaxValueBytes);
-}
-
-bool IsAggregate(const Family& family) {
-  return family.kind != FamilyKind::kPlain && family.kind != FamilyKind::kCounter;
 }
 
 struct Value {
@@ -139,7 +136,7 @@ Status MutationList::SetCell(std::string_view message, bool rounds_down) {
   STELE_ASSIGN_OR_RETURN(const auto timestamp, CellTimestamp(micros, rounds_down));
   const Family* family = FindFamily(name);
   if (family == nullptr) return {};
-  if (IsAggregate(*family)) {
+  if (IsAggregate(family->kind)) {
     NoteWrongKind("SetCell", "is an aggregate family; use AddToCell or MergeToCell");
   } else if (family->kind == FamilyKind::kCounter && value.size() != sizeof(int64_t)) {
     NoteWrongKind("SetCell of this value", "holds counters of 8 bytes");
@@ -261,7 +258,7 @@ Status MutationList::AddRule(std::string_view message) {
   STELE_RETURN_IF_ERROR(CheckSizes(qualifier, rule.bytes));
   const Family* family = FindFamily(name);
   if (family == nullptr) return {};
-  if (IsAggregate(*family)) {
+  if (IsAggregate(family->kind)) {
     NoteWrongKind("ReadModifyWriteRow", "is an aggregate family; use AddToCell or MergeToCell");
   } else if (rule.tag == BytesTag(Message::kAppendValue)) {
     mutation_.Append(name, qualifier, rule.bytes);

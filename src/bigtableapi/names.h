@@ -9,6 +9,9 @@
 
 namespace stele::bigtable {
 
+// Where a reply has to name an instance's cluster.
+inline constexpr std::string_view kClusterId = "stele";
+
 struct InstanceName {
   std::string project;
   std::string instance;

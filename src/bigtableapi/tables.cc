@@ -29,10 +29,6 @@ Message Stored(const auto& owner, const char* attribute) {
   return message;
 }
 
-bool IsAggregate(FamilyKind kind) {
-  return kind != FamilyKind::kPlain && kind != FamilyKind::kCounter;
-}
-
 void DescribeValueType(const Family& family, pb::ColumnFamily& described) {
   const FamilyKind kind = family.kind;
   if (!IsAggregate(kind)) {

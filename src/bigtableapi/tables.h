@@ -26,6 +26,10 @@ Result<TableSchema> SchemaOf(const pb::Table& table);
 // counter shows as a plain family.
 void Describe(const TableSchema& schema, pb::Table& table);
 
+inline bool IsAggregate(FamilyKind kind) {
+  return kind != FamilyKind::kPlain && kind != FamilyKind::kCounter;
+}
+
 // A HyperLogLog aggregate is kUnimplemented.
 Result<FamilyKind> KindOf(const pb::ColumnFamily& given);
 // A new family.

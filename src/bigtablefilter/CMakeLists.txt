@@ -1,1 +1,1 @@
-stele_layer(bigtablefilter stele_sieve PkgConfig::re2)
+stele_layer(bigtablefilter stele_service stele_sieve PkgConfig::re2)

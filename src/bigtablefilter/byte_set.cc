@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "bigtablefilter/literals.h"
+#include "service/request_rules.h"
 
 namespace stele::bigtablefilter {
 namespace {
@@ -69,18 +70,8 @@ KeyRange BoundsOf(const RE2& regex, PatternBudget& budget) {
 }  // namespace
 
 ByteSet::ByteSet(std::vector<KeyRange> ranges) : ranges_(std::move(ranges)) {
-  std::erase_if(ranges_, [](const KeyRange& range) { return range.IsEmpty(); });
-  if (ranges_.size() < 2) return;
-  std::ranges::sort(ranges_, {}, &KeyRange::start);
-  auto last = ranges_.begin();
-  for (auto next = last + 1; next != ranges_.end() && !last->end.empty(); ++next) {
-    if (next->start > last->end) {
-      std::swap(*++last, *next);
-    } else if (next->end.empty() || next->end > last->end) {
-      last->end = next->end;
-    }
-  }
-  ranges_.erase(last + 1, ranges_.end());
+  // To NormalizeRanges, none means all.
+  if (!ranges_.empty()) NormalizeRanges(ranges_);
 }
 
 Result<ByteSet> ByteSet::Matching(std::string_view pattern, PatternBudget& budget) {
