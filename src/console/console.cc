@@ -51,17 +51,7 @@ http::Reply AsJson(Result<std::string> view) {
 }  // namespace
 
 Console::Console(metrics::Meters& meters, Observatory& observatory)
-    : meters_(meters), observatory_(observatory) {
-  RecordLater();
-}
-
-void Console::RecordLater() {
-  const auto record = [this] {
-    history_.Record(observatory_);
-    RecordLater();
-  };
-  recordings_.Post(thread_, record, kFramePeriod);
-}
+    : meters_(meters), observatory_(observatory) {}
 
 std::map<std::string, http::Page> Console::Pages() {
   using http::Query;

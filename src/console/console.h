@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "base/executor.h"
+#include "base/repeater.h"
 #include "console/history.h"
 #include "http/server.h"
 
@@ -22,7 +22,6 @@ class Console {
   std::map<std::string, http::Page> Pages();
 
  private:
-  void RecordLater();
   Result<std::shared_ptr<const Survey>> RecentSurvey();
 
   http::Reply Metrics();
@@ -39,8 +38,7 @@ class Console {
   std::shared_ptr<const Survey> survey_;
   Instant survey_good_until_ = Instant::min();
 
-  ThreadPool thread_{"stele-watch", 1};
-  TaskScope recordings_;
+  Repeater recorder_{"stele-watch", kFramePeriod, [this] { history_.Record(observatory_); }};
 };
 
 }  // namespace stele::console

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "console/prometheus_text.h"
+#include "http/json_reply.h"
 #include "service/pauses.h"
 
 namespace stele::console {
@@ -21,13 +22,6 @@ metrics::Distribution TimesOf(const metrics::WorkMeter& meter) {
   metrics::Distribution times;
   meter.times.AddTo(times);
   return times;
-}
-
-// As HQL over HTTP spells it.
-std::string LabelOf(Code code) {
-  std::string label(code == Code::kIoError ? "io error" : CodeName(code));
-  std::ranges::replace(label, ' ', '_');
-  return label;
 }
 
 void AddProcess(Page& page, int64_t started_nanos) {
@@ -51,7 +45,7 @@ void AddRequests(Page& page, Meters& meters) {
       const auto kind = static_cast<Code>(code);
       if (kind == Code::kOk || kind == Code::kWouldBlock) continue;
       page.Counter("stele_request_errors_total", "Requests that failed, in whole or in part.",
-                   totals.errors[code], {labels[0], {"code", LabelOf(kind)}});
+                   totals.errors[code], {labels[0], {"code", http::CodeLabel(kind)}});
     }
     page.Histogram("stele_request_seconds", "How long requests took here. Sampled under load.",
                    totals.times, labels);

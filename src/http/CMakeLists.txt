@@ -1,2 +1,2 @@
-stele_layer(http stele_hql stele_net CURL::libcurl nlohmann_json::nlohmann_json simdjson::simdjson
+stele_layer(http stele_hql stele_net CURL::libcurl nlohmann_json::nlohmann_json
             protobuf::libprotobuf-lite)

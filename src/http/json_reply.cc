@@ -1,7 +1,6 @@
 #include "http/json_reply.h"
 
 #include <google/protobuf/stubs/strutil.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <charconv>
@@ -11,6 +10,7 @@
 #include "base/text.h"
 #include "hql/host.h"
 #include "hql/source.h"
+#include "hqltext/utf8.h"
 #include "service/over_quota.h"
 
 namespace stele::http {
@@ -35,8 +35,7 @@ std::string Base64(std::string_view bytes) {
 }
 
 OrderedJson Bytes(std::string_view bytes) {
-  return simdjson::validate_utf8(bytes) ? OrderedJson(bytes)
-                                        : OrderedJson{{"base64", Base64(bytes)}};
+  return hql::IsUtf8(bytes) ? OrderedJson(bytes) : OrderedJson{{"base64", Base64(bytes)}};
 }
 
 // What goes between the quotes. REQUIRES: `text` is UTF-8.
@@ -62,9 +61,7 @@ std::string LineWithMessage(OrderedJson line, std::string_view message) {
 }
 
 std::string ErrorLine(const Status& error) {
-  std::string code(error.code() == Code::kIoError ? "io error" : CodeName(error.code()));
-  std::ranges::replace(code, ' ', '_');
-  return LineWithMessage({{"type", "error"}, {"code", code}}, error.message());
+  return LineWithMessage({{"type", "error"}, {"code", CodeLabel(error.code())}}, error.message());
 }
 
 std::string DoneLine(const Done& done) {
@@ -112,6 +109,12 @@ OrderedJson ReadsJson(const StoreReads& reads) {
 
 }  // namespace
 
+std::string CodeLabel(Code code) {
+  std::string label(code == Code::kIoError ? "io error" : CodeName(code));
+  std::ranges::replace(label, ' ', '_');
+  return label;
+}
+
 Reply ErrorReply(const Status& error, std::optional<int> status) {
   return {status.value_or(HttpStatus(error)), std::string(kContentType), ErrorLine(error)};
 }
@@ -142,7 +145,7 @@ Status JsonReply::AddCell(std::string_view row, const Cell& cell, std::string_vi
 }
 
 void JsonReply::AddBytes(std::string_view name, std::string_view bytes) {
-  const bool is_text = simdjson::validate_utf8(bytes);
+  const bool is_text = hql::IsUtf8(bytes);
   unsent_.append(",\"").append(name).append(is_text ? R"(":")" : R"(":{"base64":")");
   while (!bytes.empty()) {
     size_t size = std::min(bytes.size(), kSliceBytes);

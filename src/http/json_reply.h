@@ -14,6 +14,9 @@
 
 namespace stele::http {
 
+// "invalid_argument", "io_error", and so on.
+std::string CodeLabel(Code code);
+
 // Without a `status`, it has the one that goes with the error's code.
 Reply ErrorReply(const Status& error, std::optional<int> status = {});
 
