@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
+#include "hqltext/local_files.h"
 
 namespace stele::cli {
 namespace {
@@ -15,11 +16,10 @@ constexpr size_t kMaxWarnings = 100;
 constexpr uint64_t kCellsLookedAt = 2000;
 
 // Opening it would empty it.
-Status CheckRejectsAreNoInput(const std::string& rejects,
-                              std::span<const records::InputName> inputs) {
+Status CheckRejectsAreNoInput(std::string_view name, std::span<const records::InputName> inputs) {
+  STELE_ASSIGN_OR_RETURN(const std::string rejects, hql::LocalPath(name));
   for (const records::InputName& input : inputs) {
-    std::string_view path = input.name == "-" ? "/dev/stdin" : std::string_view(input.name);
-    if (path.starts_with("file://")) path.remove_prefix(sizeof "file://" - 1);
+    const std::string_view path = input.name == "-" ? "/dev/stdin" : std::string_view(input.name);
     for (const std::string& written : {rejects, rejects + ".reasons"}) {
       std::error_code missing;
       if (std::filesystem::is_regular_file(written, missing) &&

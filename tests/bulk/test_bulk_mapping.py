@@ -188,8 +188,10 @@ def test_rejects_can_be_mended_and_imported(db, flawed, tmp_path):
     assert keys(rejects, "--key", "v") == ["v" * 40 + n for n in ("20000", "40000", "60000")]
 
     kept = rejects.read_bytes()
-    assert "is one of the inputs" in db.refusal(rejects, "--rejects", rejects)
-    assert rejects.read_bytes() == kept
+    at_home = {**os.environ, "HOME": str(tmp_path)}
+    for name in (rejects, f"file://{rejects}", "~/bad.csv"):
+        assert "is one of the inputs" in db.refusal(rejects, "--rejects", name, env=at_home)
+        assert rejects.read_bytes() == kept
     assert "every record was rejected" in db.refusal(rejects, "--rejects", tmp_path / "again")
 
 
