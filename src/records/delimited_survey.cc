@@ -113,6 +113,7 @@ class HeadSurveyor {
     if (IsSpaced(reading)) {
       dialect_.spaced = true;
       reading = Read(reading.dialect.separator);
+      if (reading.rows.empty()) return NoRows();
       options_.warn(fmt::format(
           "{}: a space follows every separator, so spaces around fields are dropped", name_));
     }
@@ -128,6 +129,11 @@ class HeadSurveyor {
 
  private:
   bool lacks_header() const { return options_.names && !options_.header_line; }
+
+  Status NoRows() const {
+    return Invalid("{} has no {}{}", name_, lacks_header() ? "record" : "header",
+                   is_whole_ ? "" : fmt::format(" in its first {} KiB", whole_.size() >> 10));
+  }
 
   void SkipLine() {
     text_.remove_prefix(std::min(text_.find(dialect_.line_end), text_.size() - 1) + 1);
@@ -152,10 +158,7 @@ class HeadSurveyor {
   Result<Reading> Choose(std::optional<char> separator) const {
     const char usual = separator.value_or(options_.format == Format::kTsv ? '\t' : ',');
     std::vector<Reading> readings = {Read(usual)};
-    if (readings[0].rows.empty()) {
-      return Invalid("{} has no {}{}", name_, lacks_header() ? "record" : "header",
-                     is_whole_ ? "" : fmt::format(" in its first {} KiB", whole_.size() >> 10));
-    }
+    if (readings[0].rows.empty()) return NoRows();
     if (separator || (usual == '\t' && readings[0].splits())) return std::move(readings[0]);
     for (const char other : kSeparators) {
       if (other == usual) continue;

@@ -145,6 +145,7 @@ REFUSED = {
     "two_headers": ("a,b\nx,y,z\nu,v,w\n", "give --header-line"),
     "reordered": ("a,b\n1,2\nB,A\n4,3\n", "f.csv:3: the header comes again in another order"),
     "empty": ("\ufeff\n", "the input is empty"),
+    "spaced_blanks": (' "", ""\n "", ""\n', "f.csv has no header"),
     "xlsx": (archive("zip"), ".xlsx workbook"),
     "tar": (archive("tar"), "a tar archive"),
     "bzip2": (bz2.compress(BYTES), "packed with bzip2"),
