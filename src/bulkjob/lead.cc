@@ -7,6 +7,7 @@
 #include "bulk/cuts.h"
 #include "bulkjob/messages.h"
 #include "bulkjob/partitions.h"
+#include "hqltext/local_files.h"
 #include "records/input_store.h"
 
 namespace stele::bulkjob {
@@ -202,7 +203,7 @@ class Lead final : public Sampled {
 Result<std::vector<records::InputName>> FindSharedInputs(std::span<const std::string> patterns) {
   STELE_ASSIGN_OR_RETURN(std::vector<records::InputName> inputs, records::FindInputs(patterns));
   for (records::InputName& input : inputs) {
-    if (!input.bytes || input.name.starts_with("/dev/std") || input.name.starts_with("/dev/fd/")) {
+    if (!input.bytes || hql::DescriptorAt(input.name)) {
       return Invalid("{} is a stream that only the driver has; on Spark, import from files",
                      input.name == "-" ? "standard input" : Printable(input.name));
     }

@@ -6,10 +6,12 @@
 #include <cstdio>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "hqltext/local_files.h"
 #include "store/file_system.h"
 #include "store/replacement.h"
 
@@ -172,9 +174,9 @@ class DirectoryDestination final : public Destination {
 }  // namespace
 
 Result<std::unique_ptr<Destination>> OpenDestination(const std::string& path, std::string ending) {
-  if (path == "-") {
-    STELE_ASSIGN_OR_RETURN(OutputFile file,
-                           OutputFile::Adopt(fdopen(dup(STDOUT_FILENO), "w"), "standard output"));
+  if (const std::optional<int> inherited = path == "-" ? STDOUT_FILENO : hql::DescriptorAt(path)) {
+    const std::string name = path == "-" ? "standard output" : path;
+    STELE_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Adopt(fdopen(dup(*inherited), "w"), name));
     return std::make_unique<StreamDestination>(std::move(file));
   }
   if (path.empty() || path.find("://") != std::string::npos) {

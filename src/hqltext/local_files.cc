@@ -106,6 +106,15 @@ Result<std::string> LocalPath(std::string_view name) {
   return std::string(name);
 }
 
+std::optional<int> DescriptorAt(std::string_view path) {
+  if (path == "/dev/stdin") return STDIN_FILENO;
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  constexpr std::string_view kFolder = "/dev/fd/";
+  if (!path.starts_with(kFolder)) return std::nullopt;
+  return ParseExactly<int>(path.substr(kFolder.size()));
+}
+
 Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name) {
   STELE_ASSIGN_OR_RETURN(const std::string path, LocalPath(name));
   const int descriptor = name == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -120,8 +129,9 @@ Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name) {
 
 Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name) {
   STELE_ASSIGN_OR_RETURN(const std::string path, LocalPath(name));
-  const int descriptor = name == "-"
-                             ? dup(STDOUT_FILENO)
+  const std::optional<int> inherited = name == "-" ? STDOUT_FILENO : DescriptorAt(path);
+  const int descriptor = inherited
+                             ? dup(*inherited)
                              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));
   return std::make_unique<FileOutput>(descriptor, name);
@@ -131,10 +141,9 @@ Result<std::unique_ptr<Output>> OpenWholeLocalOutput(std::string_view name) {
   STELE_ASSIGN_OR_RETURN(const std::string path, LocalPath(name));
   struct stat info = {};
   const bool can_be_replaced = stat(path.c_str(), &info) != 0 || S_ISREG(info.st_mode);
-  // /dev/stdout may well stand for a regular file.
-  if (!can_be_replaced || name == "-" || path.empty() || path.starts_with("/dev/std") ||
-      path.starts_with("/dev/fd/"))
+  if (!can_be_replaced || name == "-" || path.empty() || DescriptorAt(path)) {
     return OpenLocalOutput(name);
+  }
   STELE_ASSIGN_OR_RETURN(auto replacement, Replacement::Begin(path));
   const int descriptor = dup(replacement->descriptor());
   if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));

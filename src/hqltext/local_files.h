@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@
 namespace stele::hql {
 
 Result<std::string> LocalPath(std::string_view name);
+// The open file that a path such as /dev/stdout or /dev/fd/3 stands for. If that is a regular file,
+// to open the path anew would lose its offset, and to replace it would cut off its other writers.
+std::optional<int> DescriptorAt(std::string_view path);
 
 // Unpacks gzip and Zstandard. `-` is standard input.
 Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name);

@@ -260,3 +260,17 @@ def test_rows_that_look_like_the_header_are_read_back(db, tmp_path):
     export(db, tmp_path / "e.csv")
     assert db.load(tmp_path / "e.csv", table="copy")["warnings"] == []
     assert db.rows("copy") == rows
+
+
+def test_a_name_for_standard_output_adds_to_the_file_behind_it(db, tmp_path):
+    fill(db, {"r": {"main:v": "1"}})
+    log = tmp_path / "log"
+    with log.open("wb", buffering=0) as out:
+        out.write(b"before\n")
+        for arguments in (
+            ["export", "t", "/dev/stdout"],
+            ["shell", "-e", "SELECT * FROM t INTO FILE '/dev/fd/1'"],
+        ):
+            subprocess.run([STELE, *arguments, *db.where], stdout=out, check=True)
+        out.write(b"after\n")
+    assert log.read_text() == "before\nrow,v\nr,1\n#row\tcolumn\tvalue\nr\tmain:v\t1\nafter\n"
