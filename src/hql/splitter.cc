@@ -72,8 +72,10 @@ bool Splitter::IsWholeShellCommand() const {
   const std::string_view line = TrimBlanks(unfinished().substr(0, scanned_ - start_));
   const std::string_view word(line.begin(), std::ranges::find_if_not(line, IsWordCharacter));
   const auto is = [word](std::string_view keyword) { return EqualsIgnoringCase(word, keyword); };
-  return is("HELP") || is("QUIT") || is("EXIT") ||
-         ((is("SOURCE") || is("PAUSE")) && line.size() > word.size());
+  if (is("HELP") || is("QUIT") || is("EXIT")) return true;
+  const std::string_view rest = TrimBlanks(line.substr(word.size()));
+  // PAUSE COMPACTION is a statement, which may go on with OF and a table.
+  return !rest.empty() && (is("SOURCE") || (is("PAUSE") && !IsLetter(rest[0])));
 }
 
 // The terminator stays unread; the next call skips it as an empty statement.

@@ -97,9 +97,13 @@ def test_the_log_level_the_slow_threshold_and_connections_change_at_once(serve):
     assert "HTTP 200 to GET '/console/state'" in server.log()
 
 
+def test_a_pause_can_span_lines(target):
+    assert hql(target, "PAUSE COMPACTION\n  OF t; SHOW PAUSES") == "compaction of /t\n"
+
+
 def test_pauses_show_until_they_end(target):
     output("pause", "compaction", "t", *target)
-    hql(target, "PAUSE BALANCING\nRENAME TABLE t TO u;")
+    hql(target, "PAUSE BALANCING; RENAME TABLE t TO u;")
     assert output("status", *target).endswith("Paused: compaction of /u\nPaused: balancing\n")
     assert hql(target, "RESUME BALANCING; SHOW PAUSES") == "compaction of /u\n"
     pauses = json.loads(output("status", *target, "--json"))["pauses"]
