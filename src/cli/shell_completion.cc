@@ -16,8 +16,9 @@ namespace {
 using hql::Token;
 
 constexpr std::string_view kFirstWords =
-    "ALTER BEGIN CHECKSUM COMMIT COMPACT CREATE DELETE DESCRIBE DROP DUMP EXISTS EXIT EXPLAIN GET "
-    "HELP INSERT LOAD PAUSE PROMOTE QUIT REBUILD RENAME ROLLBACK SELECT SHOW SOURCE START USE";
+    "ALTER BEGIN CANCEL CHECK CHECKSUM CLONE COMMIT COMPACT CREATE DELETE DESCRIBE DROP DUMP "
+    "EXISTS EXIT EXPLAIN GET GRANT HELP INSERT LOAD PAUSE PROMOTE PURGE QUIT REBUILD RELEASE "
+    "RENAME RESET RESTORE RESUME REVOKE ROLLBACK SELECT SET SHOW SOURCE START UNDROP USE";
 constexpr std::string_view kBeforeTable =
     "EXISTS FROM INDEXES INDICES INTO JOIN LIKE REPLICA TABLE";
 constexpr std::string_view kBeforeNamespace = "DATABASE EXISTS NAMESPACE USE";
@@ -58,9 +59,7 @@ class Collector {
     const bool lower = !typed_.empty() && ToUpper(typed_.back()) != typed_.back();
     for (const std::string_view keyword : keywords) {
       if (!EqualsIgnoringCase(keyword.substr(0, typed_.size()), typed_)) continue;
-      std::string word(keyword);
-      for (char& c : word) c = lower && IsLetter(c) ? static_cast<char>(c - 'A' + 'a') : c;
-      words_.insert(std::move(word));
+      words_.insert(lower ? LowerCase(keyword) : std::string(keyword));
     }
   }
 

@@ -71,6 +71,7 @@ def test_history_keeps_whole_statements_for_the_next_shell(terminal, start, tmp_
         ({"SELECT * FROM pets WHERE n": "ame"}, "= 'Tom';", TOM),
         ({f"SELECT  FROM pets;{LEFT * 11}n": "ame"}, "", TOM),
         ({"EXISTS TABLE my": "-t'"}, ";", "true\n"),
+        ({"drop table pets; UND": "ROP"}, "TABLE pets; SELECT * FROM pets;", TOM),
         ({"USE sh": "op"}, "; SHOW TABLES;", "items\n"),
         (
             {
@@ -82,7 +83,16 @@ def test_history_keeps_whole_statements_for_the_next_shell(terminal, start, tmp_
             "0\n",
         ),
     ],
-    ids=["table", "lower case", "family", "before the table", "quoted", "namespace", "join"],
+    ids=[
+        "table",
+        "lower case",
+        "family",
+        "before the table",
+        "quoted",
+        "undrop",
+        "namespace",
+        "join",
+    ],
 )
 def test_tab_completes(terminal, steps, rest, result):
     terminal.enter("CREATE TABLE 'my-t' (f); CREATE NAMESPACE shop; CREATE TABLE 'shop/items' (f);")
