@@ -21,13 +21,13 @@ void PrintColumns(std::string_view alignments, std::vector<std::vector<std::stri
   for (std::vector<std::string>& line : lines) {
     for (size_t i = 0; i < widths.size(); ++i) {
       line[i] = Printable(line[i]);
-      widths[i] = std::max(widths[i], line[i].size());
+      widths[i] = std::max(widths[i], DisplayWidth(line[i]));
     }
   }
   for (const std::vector<std::string>& line : lines) {
     std::string text;
     for (size_t i = 0; i < widths.size(); ++i) {
-      const std::string padding(widths[i] - line[i].size(), ' ');
+      const std::string padding(widths[i] - DisplayWidth(line[i]), ' ');
       text += alignments[i] == '>' ? padding + line[i] : line[i] + padding;
       text += "  ";
     }

@@ -206,6 +206,11 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(db, write):
     assert not db.where[1].exists()
 
 
+def test_a_reports_columns_line_up_in_any_script(write):
+    shown = run("import", write("a.jsonl", '{"id": 1, "été": [2]}\n'), "--dry-run").stdout.decode()
+    assert "\nmain    new      1  'id'\nété     new      1  '[1]'\n" in shown
+
+
 def test_printed_splits_can_be_given_to_an_import(db, write):
     path = write("a.csv", "k,v\n" + "".join(f"é\\{n * 7919 % 20000:05},v\n" for n in range(20000)))
     printed = run("splits", path, "--tablets", 4, "--rate", "25%").stdout
