@@ -61,6 +61,10 @@ size_t DisplayWidth(std::string_view text) {
   return width;
 }
 
+std::string Counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::optional<int64_t> ParseInteger(std::string_view text) {
   if (text.size() > 1 && text[0] == '+' && IsDigit(text[1])) text.remove_prefix(1);
   return ParseExactly<int64_t>(text);

@@ -43,6 +43,8 @@ std::string Printable(std::string_view text);
 
 // How many columns of a terminal it takes.
 size_t DisplayWidth(std::string_view text);
+// "1 table", "2 tables".
+std::string Counted(uint64_t count, std::string_view noun);
 
 // Digits and nothing else, but for a minus if the type is signed. Empty if that does not fit.
 template <typename Number>

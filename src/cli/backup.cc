@@ -5,6 +5,7 @@
 #include "backup/take.h"
 #include "backup/verify.h"
 #include "base/errors.h"
+#include "base/text.h"
 #include "cli/etcd_tls.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"

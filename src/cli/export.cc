@@ -40,9 +40,9 @@ void ExportTable(Target target, const ExportSettings& settings) {
   line.reset();
   if (settings.path == "-") return;
   const std::chrono::duration<double> passed = std::chrono::steady_clock::now() - began;
-  fmt::print(stderr, "Exported {} row{} to {}: {} in {:.1f} s\n", progress.rows.load(),
-             progress.rows == 1 ? "" : "s", Printable(settings.path),
-             ShortBytes(static_cast<double>(progress.written_bytes)), passed.count());
+  fmt::print(stderr, "Exported {} to {}: {} in {:.1f} s\n", Counted(progress.rows, "row"),
+             Printable(settings.path), ShortBytes(static_cast<double>(progress.written_bytes)),
+             passed.count());
 }
 
 }  // namespace stele::cli

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
 #include "hqltext/utf8.h"

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "cli/report_text.h"
 #include "client/client_access.h"
 #include "model/schema_rules.h"

@@ -53,8 +53,4 @@ std::string IsoTime(std::chrono::milliseconds time) {
                       cctz::utc_time_zone());
 }
 
-std::string Counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace stele::cli

@@ -24,7 +24,5 @@ std::string Escaped(std::string_view key);
 std::string Bound(std::string_view key);
 // In UTC, from milliseconds since 1970.
 std::string IsoTime(std::chrono::milliseconds time);
-// "1 table", "2 tables"
-std::string Counted(uint64_t count, std::string_view noun);
 
 }  // namespace stele::cli

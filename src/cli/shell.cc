@@ -166,7 +166,7 @@ class Shell {
     if (const std::optional<uint64_t> cells = summary->cells;
         cells && interactive_ && depth_ == 0) {
       const std::chrono::duration<double> took = Clock::now() - start;
-      Tell(fmt::format("({} cell{}, {:.3f} s)\n", *cells, *cells == 1 ? "" : "s", took.count()));
+      Tell(fmt::format("({}, {:.3f} s)\n", Counted(*cells, "cell"), took.count()));
     }
     return {};
   }

@@ -1,5 +1,6 @@
 // `stele status`.
 #include "base/errors.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/report_text.h"
 #include "service/control_text.h"

@@ -1,8 +1,9 @@
 // REBUILD INDICES, which is also the end of an ALTER TABLE that adds an index.
 #include <string>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "geometry/bounds.h"
-#include "hql/plural.h"
 #include "hql/statements.h"
 #include "hqltext/literals.h"
 
@@ -33,7 +34,7 @@ Status WarnOfNonShapes(const Context& context, const Target& target, const Famil
   context.host.Warn(
       fmt::format("the spatial index of {0} leaves out {1} in {2}; for a list, run "
                   "SELECT {3} FROM {4} WHERE NOT_A_SHAPE({3})",
-                  Quoted(family.name), Plural(all.cells, "value"), Plural(all.rows, "row"),
+                  Quoted(family.name), Counted(all.cells, "value"), Counted(all.rows, "row"),
                   NameLiteral(family.name), StringLiteral(target.path)));
   return {};
 }

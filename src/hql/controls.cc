@@ -5,7 +5,6 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "client/client_access.h"
-#include "hql/plural.h"
 #include "service/control_service.h"
 #include "service/control_text.h"
 #include "service/running_requests.h"
@@ -69,7 +68,7 @@ Status Check(const Context& context) {
   for (const std::string& note : report.notes) listing.Add({"note", note});
   STELE_RETURN_IF_ERROR(listing.Send(context));
   if (report.problems.empty()) return {};
-  return Corruption("the check found {}", Plural(report.problems.size(), "problem"));
+  return Corruption("the check found {}", Counted(report.problems.size(), "problem"));
 }
 
 Status SetAside(const Context& context, const ControlCommand& command) {

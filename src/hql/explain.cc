@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/errors.h"
 #include "base/text.h"
-#include "hql/plural.h"
 #include "hql/scan_plan.h"
 #include "hql/statements.h"
 
@@ -102,8 +102,8 @@ class Report {
     std::string text = groups_.empty() ? "read nothing, since no row is in range\n" : "";
     for (const PlanGroup& group : groups_) text += group.Text();
     if (groups_.size() > 1) text += "in all\n" + CostsText(total_);
-    return text + fmt::format("{} {} and {}{}\n", verb, Plural(rows_, "row"),
-                              Plural(cells_, "cell"),
+    return text + fmt::format("{} {} and {}{}\n", verb, Counted(rows_, "row"),
+                              Counted(cells_, "cell"),
                               scans_ > 1 ? fmt::format(", from {} scans", scans_) : "");
   }
 
@@ -149,7 +149,7 @@ Result<uint64_t> ExplainQuery(const Context& context, const SelectPairs& pairs) 
     const std::string lines = report.Text("found");
     for (const std::string_view line : SplitWords(lines, "\n")) text += fmt::format("  {}\n", line);
   }
-  STELE_RETURN_IF_ERROR(context.sink.Lines(text + "returned " + Plural(count, "pair") + '\n'));
+  STELE_RETURN_IF_ERROR(context.sink.Lines(text + "returned " + Counted(count, "pair") + '\n'));
   return count;
 }
 

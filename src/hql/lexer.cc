@@ -7,7 +7,6 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "hql/plural.h"
 
 namespace stele::hql {
 namespace {
@@ -156,7 +155,7 @@ Token Lexer::Regexp() {
 Token Lexer::Bound() {
   if (parameters_used_ == parameters_->size()) {
     return Error(next_, fmt::format("this ? has no value: the request has {}",
-                                    Plural(parameters_->size(), "parameter")));
+                                    Counted(parameters_->size(), "parameter")));
   }
   const Parameter& parameter = (*parameters_)[parameters_used_++];
   return {parameter.is_number ? Kind::kNumber : Kind::kString, parameter.text, next_++};

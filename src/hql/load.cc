@@ -202,8 +202,8 @@ class Loader {
     if (read.ok()) return pass.cells();
     return Error(load_.file, pass.line(), read,
                  pass.cells() == 0 ? std::string(kNothingLoaded)
-                                   : fmt::format("the lines before it were loaded ({} cell{})",
-                                                 pass.cells(), pass.cells() == 1 ? "" : "s"));
+                                   : fmt::format("the lines before it were loaded ({})",
+                                                 Counted(pass.cells(), "cell")));
   }
 
   const Context& context_;

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "hql/controls.h"
 #include "hql/grammar.h"
-#include "hql/plural.h"
 #include "hql/splitter.h"
 
 namespace stele::hql {
@@ -186,7 +185,7 @@ Result<Statement> Parse(const Source& source, const std::vector<Parameter>* para
   STELE_RETURN_IF_ERROR(in.status());
   if (parameters != nullptr && in.parameters_used() != parameters->size()) {
     return Invalid("the request has {}, but the statement takes {}; a ? in quotes is only text",
-                   Plural(parameters->size(), "parameter"), in.parameters_used());
+                   Counted(parameters->size(), "parameter"), in.parameters_used());
   }
   return statement;
 }

@@ -177,8 +177,8 @@ class DelimitedChunk final : public Chunk {
       if (row.Extent() <= wanted) return {};
       return Invalid("field {} has a value, but the header names only {}", row.Extent(), wanted);
     }
-    return Invalid("the record has {}{} field{}, and {} {}{}", count > kMaxColumns ? "over " : "",
-                   std::min(count, kMaxColumns), count == 1 ? "" : "s",
+    return Invalid("the record has {}{}, and {} {}{}", count > kMaxColumns ? "over " : "",
+                   Counted(std::min(count, kMaxColumns), "field"),
                    file_.survey.header_line == 0 ? "most have" : "the header has", wanted,
                    Advice(row));
   }
@@ -200,9 +200,7 @@ class DelimitedChunk final : public Chunk {
     return Invalid(
         "{}text follows a closing quote, at {}; inside quotes a quote is written \"\"{}, and "
         "--no-quotes makes all quotes data",
-        lines == 0 ? ""
-                   : fmt::format("a quote may not be closed: {} line{} on, ", lines,
-                                 lines == 1 ? "" : "s"),
+        lines == 0 ? "" : fmt::format("a quote may not be closed: {} on, ", Counted(lines, "line")),
         Quoted(stray.substr(0, 20)), before.ends_with('\\') ? ", not \\\"" : "");
   }
 

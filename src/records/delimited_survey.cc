@@ -346,8 +346,8 @@ class HeadSurveyor {
     const size_t width = Commonest(reading.rows, [](const SampleRow& row) { return row.count; });
     if (width > kMaxColumns) return Invalid("{}: rows have over {} fields", name_, kMaxColumns);
     if (names.size() > width) {
-      return Invalid("{}: --names has {} names, and the rows have {} field{}; see --separator",
-                     name_, names.size(), width, width == 1 ? "" : "s");
+      return Invalid("{}: --names has {} names, and the rows have {}; see --separator", name_,
+                     names.size(), Counted(width, "field"));
     }
     if (const SampleRow& first = reading.rows.front();
         lacks_header() && first.filled == 1 &&
