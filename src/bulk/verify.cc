@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/parallel.h"
 #include "model/time_scale.h"
+#include "tablet/retention.h"
 
 namespace stele::bulk {
 namespace {
@@ -21,21 +22,6 @@ constexpr size_t kMutationBytes = size_t{4} << 20;
 template <typename SomeCell>
 auto ColumnOf(const SomeCell& cell) {
   return std::tie(cell.family, cell.qualifier);
-}
-
-// Whether `rule` discards a column's first version at this age.
-bool Expires(const Retention& rule, WideNanos age) {
-  const auto expires = [age](const Retention& inner) { return Expires(inner, age); };
-  switch (rule.kind) {
-    case Retention::Kind::kMaxAge:
-      return age > WideNanos{rule.limit} * 1000;
-    case Retention::Kind::kUnion:
-      return std::ranges::any_of(rule.rules, expires);
-    case Retention::Kind::kIntersection:
-      return !rule.rules.empty() && std::ranges::all_of(rule.rules, expires);
-    default:
-      return false;
-  }
 }
 
 int64_t Fold(FamilyKind kind, int64_t a, int64_t b) {
@@ -59,7 +45,9 @@ struct WantedCell : records::RecordCell {
 class WantedRow {
  public:
   WantedRow(const TableSchema& schema, const VerifyOptions& options)
-      : schema_(schema), options_(options) {}
+      : schema_(schema), options_(options) {
+    for (const Family& family : schema.families) rules_.emplace_back(family.retention, schema.unit);
+  }
 
   // The cells are in order of column, and last as long as `records`.
   Status Set(std::span<const records::Record> records) {
@@ -94,12 +82,15 @@ class WantedRow {
       if (cell.settings == nullptr) cell.settings = &absent_family_;
       cell.time = cell.timestamp.value_or(undated);
       if (cell.is_number()) cell.number = DecodeInt64(cell.value).value_or(0);
-      const WideNanos age = (WideNanos{now_} - cell.time) * NanosPerTick(schema_.unit);
-      if (schema_.unit == TimeUnit::kRaw || !Expires(cell.settings->retention, age)) {
-        cells_.push_back(cell);
-      }
+      if (cell.time >= OldestKept(*cell.settings)) cells_.push_back(cell);
     }
     return reader.ok() ? Status() : Corruption("a record of row {} is damaged", Quoted(record.row));
+  }
+
+  Timestamp OldestKept(const Family& family) const {
+    if (&family == &absent_family_) return kMinTimestamp;
+    const auto index = static_cast<size_t>(&family - schema_.families.data());
+    return rules_[index].OldestKept(now_ * NanosPerTick(schema_.unit));
   }
 
   static void Combine(WantedCell& first, const WantedCell& later) {
@@ -115,6 +106,7 @@ class WantedRow {
   const TableSchema& schema_;
   const VerifyOptions& options_;
   const Family absent_family_;
+  std::vector<RetentionRule> rules_;  // For each of the schema's families.
   Timestamp now_ = 0;
   std::vector<WantedCell> cells_;
 };
