@@ -1,4 +1,4 @@
-// The options of `stele`, but for those in transfer_options.cc and backup_options.cc.
+// The options of `stele`, but for those in the files *_options.cc.
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>

@@ -28,7 +28,7 @@ inline CLI::Validator Decimal() {
           ""};
 }
 
-// `use` gets the value that `parse`, from cli/flag_values.h, finds in the text.
+// `use` gets the value that `parse` finds in the text.
 template <typename Parse, typename Use>
 CLI::Option* AddParsed(CLI::App& command, const char* name, const char* help, Parse parse,
                        Use use) {

@@ -54,7 +54,7 @@ AccessCommand ParseCreateUser(TokenReader& in) {
 
 AccessCommand ParseDropUser(TokenReader& in) {
   AccessCommand command{AccessKind::kDropUser};
-  command.conditional = in.Is("EXISTS", 1) && in.Accept("IF") && in.Accept("EXISTS");
+  command.conditional = in.AcceptBoth("IF", "EXISTS");
   command.user = UserName(in);
   return command;
 }
@@ -62,22 +62,22 @@ AccessCommand ParseDropUser(TokenReader& in) {
 }  // namespace
 
 std::optional<AccessCommand> ParseAccessCommand(TokenReader& in) {
-  const auto accept = [&in](std::string_view verb, std::string_view noun) {
-    return in.Is(verb) && in.Is(noun, 1) && in.Accept(verb) && in.Accept(noun);
-  };
   if (in.Accept("GRANT")) return ParseGrant(in, AccessKind::kGrant, "TO");
   if (in.Accept("REVOKE")) return ParseGrant(in, AccessKind::kRevoke, "FROM");
-  if (accept("CREATE", "USER")) return ParseCreateUser(in);
-  if (accept("DROP", "USER")) return ParseDropUser(in);
-  if (accept("SHOW", "USERS")) return AccessCommand{AccessKind::kShowUsers};
-  if (accept("SHOW", "GRANTS")) return AccessCommand{AccessKind::kShowGrants, OptionalUser(in)};
-  if (accept("CREATE", "TOKEN")) return AccessCommand{AccessKind::kCreateToken, OptionalUser(in)};
-  if (accept("SHOW", "TOKENS")) return AccessCommand{AccessKind::kShowTokens, OptionalUser(in)};
-  if (accept("DROP", "TOKEN")) {
+  if (in.AcceptBoth("CREATE", "USER")) return ParseCreateUser(in);
+  if (in.AcceptBoth("DROP", "USER")) return ParseDropUser(in);
+  if (in.AcceptBoth("SHOW", "USERS")) return AccessCommand{AccessKind::kShowUsers};
+  if (in.AcceptBoth("SHOW", "GRANTS"))
+    return AccessCommand{AccessKind::kShowGrants, OptionalUser(in)};
+  if (in.AcceptBoth("CREATE", "TOKEN"))
+    return AccessCommand{AccessKind::kCreateToken, OptionalUser(in)};
+  if (in.AcceptBoth("SHOW", "TOKENS"))
+    return AccessCommand{AccessKind::kShowTokens, OptionalUser(in)};
+  if (in.AcceptBoth("DROP", "TOKEN")) {
     const Text id = in.String("a token's id in quotes");
     return AccessCommand{AccessKind::kDropToken, OptionalUser(in), id};
   }
-  if (!accept("SHOW", "CURRENT")) return std::nullopt;
+  if (!in.AcceptBoth("SHOW", "CURRENT")) return std::nullopt;
   in.Expect("USER");
   return AccessCommand{AccessKind::kShowCurrentUser};
 }

@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "hql/controls.h"
 #include "service/pauses.h"
 
@@ -7,18 +6,12 @@ namespace {
 
 using ControlKind = ControlCommand::Kind;
 
-std::string Keyword(std::string_view name) {
-  std::string keyword(name);
-  std::ranges::transform(keyword, keyword.begin(), ToUpper);
-  return keyword;
-}
-
 // PAUSE with a number is the shell's.
 std::optional<ControlCommand> ParsePauseOrResume(TokenReader& in) {
   const bool pauses = in.Is("PAUSE");
   if (!pauses && !in.Is("RESUME")) return std::nullopt;
   for (size_t i = 0; i < kUpkeepNames.size(); ++i) {
-    if (!in.AcceptBoth(pauses ? "PAUSE" : "RESUME", Keyword(kUpkeepNames[i]))) continue;
+    if (!in.AcceptBoth(pauses ? "PAUSE" : "RESUME", kUpkeepNames[i])) continue;
     ControlCommand command{.kind = pauses ? ControlKind::kPause : ControlKind::kResume,
                            .upkeep = static_cast<Upkeep>(i)};
     if (in.Accept("OF")) command.table = in.Name("a table name");

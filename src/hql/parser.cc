@@ -42,7 +42,7 @@ Statement::Body ParseDrop(TokenReader& in) {
   const bool table = in.Accept("TABLE");
   if (!table && !AcceptNamespace(in)) in.FailExpecting("TABLE or NAMESPACE");
   PathCommand command{table ? Command::kDropTable : Command::kDropNamespace};
-  command.conditional = in.Is("EXISTS", 1) && in.Accept("IF") && in.Accept("EXISTS");
+  command.conditional = in.AcceptBoth("IF", "EXISTS");
   command.path = in.Name(table ? "a table name" : "a namespace name");
   if (in.Is("IF")) in.Fail(in.offset(), "IF EXISTS goes before the name");
   if (table && in.Accept("PURGE")) {

@@ -40,7 +40,7 @@ class TokenReader {
   // All the text that is left, whether or not it is made of tokens.
   Text TakeRest();
 
-  // `spelling` is a symbol, or a keyword in capitals.
+  // `spelling` is a symbol or a keyword, and letter case does not count.
   bool Is(std::string_view spelling, size_t ahead = 0);
   bool Accept(std::string_view spelling);
   // Accepts the two in a row, or neither.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/time_scale.h"
+
 namespace stele::importer {
 
 std::vector<KeyRange> CutAt(const std::vector<std::string>& splits, const KeyRange& rows) {
@@ -20,12 +22,7 @@ std::chrono::milliseconds WallTime() {
 }
 
 Timestamp InUnit(std::chrono::milliseconds time, TimeUnit unit) {
-  const int64_t factor = unit == TimeUnit::kNanoseconds    ? 1'000'000
-                         : unit == TimeUnit::kMicroseconds ? 1'000
-                                                           : 1;
-  Timestamp scaled = 0;
-  if (!__builtin_mul_overflow(time.count(), factor, &scaled)) return scaled;
-  return time.count() < 0 ? kMinTimestamp : kMaxTimestamp;
+  return Saturate(WideNanos{time.count()} * (1'000'000 / NanosPerTick(unit)));
 }
 
 }  // namespace stele::importer

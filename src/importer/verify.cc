@@ -218,14 +218,11 @@ Status Verify(const Database& db, std::span<const Transfer> transfers, const Ver
     }
   }
   std::mutex report_mutex;
-  std::atomic<bool> stop = false;
-  return TryInParallel(regions.size(), options.threads, [&](size_t region) {
-    if (stop) return Status();
+  return TryUntilFailure(regions.size(), options.threads, [&](size_t region) {
     const size_t i = regions[region].first;
     Source& source = *transfers[i].source;
     const Status status = RegionCheck(source, targets[i], options.repair, reports[i], report_mutex)
                               .Run(regions[region].second);
-    if (!status.ok()) stop = true;
     ++reports[i].tally.regions_done;
     return status.WithContext("verifying " + source.description().name);
   });
