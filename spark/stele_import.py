@@ -1,4 +1,4 @@
-"""`stele import` as a Spark job. It takes the same arguments, and docs/spark.md describes it.
+"""`stele import` as a Spark job. It takes the same arguments, and docs/bulk.md describes it.
 
     spark-submit stele_import.py 's3://logs/*.csv' --table events --key id --connect stele1
 

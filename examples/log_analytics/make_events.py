@@ -1,4 +1,4 @@
-"""Makes up an app's log: a file of JSON Lines for each day. docs/spark.md shows the next steps."""
+"""Makes up an app's log: a file of JSON Lines for each day. docs/bulk.md shows the next steps."""
 
 import argparse
 import json

@@ -2,7 +2,7 @@
 
     spark-submit report.py events --connect 127.0.0.1
 
-Each tablet is read by a task of its own. docs/spark.md shows how the table is made.
+Each tablet is read by a task of its own. docs/bulk.md shows how the table is made.
 """
 
 import argparse

@@ -1,5 +1,5 @@
 // Tells the tables that are being flooded from the others, and keeps cores free for the others'
-// reads. docs/quotas.md has the rules.
+// reads. docs/limits.md has the rules.
 #pragma once
 
 #include <array>

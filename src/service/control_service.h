@@ -37,7 +37,7 @@ class ControlService {
   virtual Result<std::vector<AsideFile>> ListSetAside() = 0;
   virtual Status ReleaseFile(std::string_view file) = 0;
 
-  // These two are only in HQL (docs/quotas.md). No value removes a quota.
+  // These two are only in HQL (docs/limits.md). No value removes a quota.
   virtual Result<std::vector<QuotaInfo>> ListQuotas() = 0;
   virtual Status SetQuota(std::string_view path, std::string_view name,
                           const std::optional<std::string>& value) = 0;

@@ -61,7 +61,7 @@ def test_examples(page, tmp_path):
         follow(page, reader)
 
 
-@pytest.mark.parametrize("name", ["hql", "indexes", "snapshots"])
+@pytest.mark.parametrize("name", ["hql", "indexes", "backup"])
 def test_hql_without_a_server(name, tmp_path):
     with Reader(tmp_path, embedded=True) as reader:
         follow(SOURCES / f"docs/{name}.md", reader, {"hql"})

@@ -1,2 +1,0 @@
-# shellcheck shell=bash
-stele shell --connect db1 -e "CREATE NAMESPACE acme"
