@@ -26,6 +26,7 @@ void RowMerger::Add(const TabletFile& file, FileReadOptions options) {
 }
 
 void RowMerger::set_may_block(bool may_block) {
+  may_block_ = may_block;
   for (size_t i = 0; i < source_count_; ++i) sources_[i].cursor.set_may_block(may_block);
 }
 
@@ -43,6 +44,7 @@ Result<bool> RowMerger::SeekIn(Source& source, std::string_view start, std::stri
   if (!end.empty() && start >= end) return false;
   source.limit = reversed_ ? start : end;
   if (source.file == nullptr) {
+    if (!may_block_ && source.memtable->IsFarFromOrder()) return WouldBlock();
     source.node = reversed_ ? source.memtable->LastBefore(end) : source.memtable->FirstFrom(start);
     return Landed(source);
   }

@@ -64,6 +64,7 @@ class RowMerger {
   const bool reversed_;
   const std::unique_ptr<Source[]> sources_;
   size_t source_count_ = 0;
+  bool may_block_ = true;
   std::string_view start_;
   std::string_view end_;
   std::vector<Source*> live_;  // The current row's sources are last.

@@ -28,6 +28,8 @@ constexpr size_t kMaxRecordBytes = size_t{448} << 20;
 constexpr size_t kRangeDeletesPerFlush = 256;
 // A note is charged to the table of intents. This much more makes its generation worth a flush.
 constexpr size_t kBytesPerNoteItem = 64;
+// How far ahead of the row that it writes a batch asks the processor for memory.
+constexpr size_t kRowsAhead = 2;
 constexpr size_t kKeptRunBytes = size_t{256} << 10;
 
 // Unless it may block, it waits about as long as a small write takes, and no longer.
@@ -227,7 +229,15 @@ Status TabletWriter::WriteRows(Attempt& attempt, std::span<const std::string> re
   size_t judged = 0;
   Status refusal;
   for (; judged < indexes.size(); ++judged) {
-    if (judged + 1 < indexes.size()) PrefetchTail(request.rows[indexes[judged + 1]].operations);
+    // The second hint reads the key that the first has fetched.
+    if (judged + 2 * kRowsAhead < indexes.size()) {
+      const RowWrite& later = request.rows[indexes[judged + 2 * kRowsAhead]];
+      __builtin_prefetch(later.row.data());
+      PrefetchTail(later.operations);
+    }
+    if (judged + kRowsAhead < indexes.size()) {
+      generation_->rows.ExpectInsert(Hash(request.rows[indexes[judged + kRowsAhead]].row));
+    }
     RowOutcome outcome{.index = indexes[judged]};
     outcome.status = WriteRow(attempt, request.rows[outcome.index], outcome);
     if (outcome.status.code() == Code::kWouldBlock) {
@@ -470,7 +480,8 @@ void TabletWriter::Seal() {
   if (log_ != nullptr) generation_->log_end = log_->end();
   generation_->notes = intents_.All();
   if (const auto replica = slot_.Current()->replica) generation_->replicated = replica->positions();
-  generation_ = std::make_shared<Generation>(meter_, *layout_);
+  const auto sealed = std::exchange(generation_, std::make_shared<Generation>(meter_, *layout_));
+  generation_->rows.Succeed(sealed->rows);
   KeepChangesIfDue(*slot_.Current(), *generation_);
   range_deletes_ = 0;
   slot_.Edit([this](TabletVersion& version) { version.generations.push_back(generation_); });

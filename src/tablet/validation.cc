@@ -40,6 +40,7 @@ class LaterWrites {
       const Memtable::Node* node = memtable.Find(item_.row, Hash(item_.row));
       return node != nullptr && is_later(*node);
     }
+    if (!may_block_ && memtable.IsFarFromOrder()) return WouldBlock();
     for (const Memtable::Node* node = memtable.FirstFrom(item_.row);
          node != nullptr && IsBefore(node->key(), *item_.end); node = node->next()) {
       if (is_later(*node)) return true;
