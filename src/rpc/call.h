@@ -1,7 +1,6 @@
 // One request of a client, from its first sending to its outcome.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -12,6 +11,8 @@
 #include "stele/status.h"
 
 namespace stele::rpc {
+
+class Waiter;
 
 struct Call {
   // From NewRequest.
@@ -28,8 +29,7 @@ struct Call {
   // The rest is the channel's.
   uint64_t id = 0;
   std::function<void(Call&)> done;  // Empty if a thread waits for the call.
-  std::condition_variable* waiter = nullptr;
-  bool ended = false;
+  Waiter* waiter = nullptr;
 
   Op op() const { return Frame(request.view()).op(); }
 };

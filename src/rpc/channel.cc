@@ -13,6 +13,7 @@
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -23,6 +24,7 @@
 #include "rpc/call_table.h"
 #include "rpc/codec.h"
 #include "rpc/inbox.h"
+#include "rpc/waiter.h"
 
 namespace stele::rpc {
 namespace {
@@ -360,14 +362,20 @@ class SharedChannel final : public Channel {
   }
 
   Status Run(Call& call) override {
-    std::condition_variable wake;
-    call.waiter = &wake;
+    Waiter waiter;
+    call.waiter = &waiter;
     const bool look_first = Mutates(call) || call.op() >= Op::kLocate;
     std::unique_lock lock(mutex_);
     Submit(call);
     waiting_.push_back(&call);
-    wake.wait(lock, [&] { return call.ended || !driving_; });
-    if (!call.ended) Drive(lock, look_first, [&] { return call.ended; });
+    while (driving_ && !waiter.ended()) {
+      lock.unlock();
+      waiter.Sleep();
+      if (waiter.ended()) return call.status;
+      lock.lock();
+    }
+    if (!waiter.ended()) Drive(lock, look_first, [&] { return waiter.ended(); });
+    if (lock) lock.unlock();
     return call.status;
   }
 
@@ -413,6 +421,7 @@ class SharedChannel final : public Channel {
 
   // Nobody watches an idle socket. `look_first` finds out whether the server has closed it before
   // a call goes into it that would then be in doubt, or that nobody would retry.
+  // It may return with the lock released.
   template <typename Predicate>
   void Drive(std::unique_lock<std::mutex>& lock, bool look_first, Predicate enough) {
     driving_ = true;
@@ -425,7 +434,10 @@ class SharedChannel final : public Channel {
     }
     driving_ = false;
     if (!waiting_.empty()) {
-      waiting_.front()->waiter->notify_one();
+      Waiter& next = *waiting_.front()->waiter;
+      next.PromiseWake();
+      lock.unlock();
+      next.Wake();
     } else if (started_bytes_ > 0) {
       background_wake_.notify_one();
     }
@@ -439,16 +451,19 @@ class SharedChannel final : public Channel {
       background_wake_.wait(lock, [&] { return may_quit() || (started_bytes_ > 0 && !driving_); });
       if (may_quit()) return;
       Drive(lock, true, [&] { return may_quit() || started_bytes_ == 0; });
+      if (!lock) lock.lock();
     }
   }
 
   void End(Call& call) {
-    if (call.waiter != nullptr) {
-      const std::lock_guard lock(mutex_);
-      std::erase(waiting_, &call);
-      call.ended = true;
-      call.waiter->notify_one();
-      return;
+    if (Waiter* const waiter = call.waiter) {
+      {
+        const std::lock_guard lock(mutex_);
+        std::erase(waiting_, &call);
+        waiter->PromiseWake();
+        waiter->End();
+      }
+      return waiter->Wake();
     }
     const std::unique_ptr<Call> started(&call);
     {
