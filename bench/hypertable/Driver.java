@@ -86,25 +86,27 @@ public final class Driver {
     admin.createTable(table.build(), splits);
   }
 
-  /** Returns when each region is one file, and nothing is being compacted. */
+  /**
+   * Returns when each region is one file, and nothing is being flushed or compacted.
+   *
+   * <p>It flushes region by region. If a region is being flushed already, the procedure of
+   * Admin.flush can wait for ever, and this call does nothing. So it asks again after a calm look.
+   */
   private static void compact(Admin admin, TableName name)
       throws IOException, InterruptedException {
-    admin.flush(name);
-    while (true) {
-      if (admin.getCompactionState(name) == CompactionState.NONE) {
-        boolean isDone = true;
-        for (ServerName server : admin.getRegionServers()) {
-          for (var region : admin.getRegionMetrics(server, name)) {
-            if (region.getStoreFileCount() > 1) {
-              admin.majorCompactRegion(region.getRegionName());
-              isDone = false;
-            }
-          }
+    for (int calmLooks = 0; calmLooks < 2; Thread.sleep(POLL_MILLIS)) {
+      for (var region : admin.getRegions(name)) admin.flushRegion(region.getRegionName());
+      boolean isIdle = admin.getCompactionState(name) == CompactionState.NONE;
+      boolean isCalm = isIdle;
+      for (ServerName server : admin.getRegionServers()) {
+        for (var region : admin.getRegionMetrics(server, name)) {
+          boolean isOneFile = region.getStoreFileCount() <= 1;
+          if (isIdle && !isOneFile)
+            admin.majorCompactRegion(region.getRegionName());
+          isCalm &= isOneFile && region.getMemStoreSize().get() == 0;
         }
-        if (isDone)
-          return;
       }
-      Thread.sleep(POLL_MILLIS);
+      calmLooks = isCalm ? calmLooks + 1 : 0;
     }
   }
 }
