@@ -12,7 +12,7 @@ target_compile_options(stele PRIVATE ${STELE_WARNINGS})
 # Sanitizers bring their own.
 if(NOT STELE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
-  target_link_libraries(stele PRIVATE -Wl,--no-as-needed ${MIMALLOC})
+  target_link_libraries(stele PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
 endif()
 target_link_libraries(stele PRIVATE stele_importer stele_hql stele_client stele_cluster stele_etcd stele_hbase
                                     stele_hbasethrift stele_bigtable stele_bulkjob stele_mysqlsource stele_exporter stele_console
