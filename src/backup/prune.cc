@@ -53,8 +53,10 @@ Status SpareNeeded(const Location& location, const std::set<std::string>& doomed
   const auto spare = [&](const Summary& backup, const FileNames& files) {
     if (doomed.contains(backup.id)) return;
     if (!backup.damage.ok()) {
+      const bool is_newer = backup.damage.code() == Code::kNewerFormat;
       unreadable = backup.damage.WithContext(
-          fmt::format("which files backup {} needs is unknown, so repair or delete it", backup.id));
+          fmt::format("which files backup {} needs is unknown, so {}", backup.id,
+                      is_newer ? "prune with the Stele that made it" : "repair or delete it"));
     }
     for (const StoredFile& file : files) garbage.erase(file);
   };
