@@ -139,9 +139,15 @@ TEST_F(Steering, AScanThatFindsNothingIsListedAndCancelled) {
   for (const Status& status : rig_.table().ApplyBatch(rows)) ASSERT_OK(status);
   const TableId table = machine_.engine().FindTable("t").value();
   const ScanSpec nothing{.filter = {.kind = Filter::Kind::kValueMatches, .text = "y"}};
-  const auto scan = machine_.engine().data().Scan(table, nothing, ScanMode::kRows).value();
+  const auto open = [&] {
+    return machine_.engine().data().Scan(table, nothing, ScanMode::kRows).value();
+  };
   const CallContext hasty{.principal = "ann", .may_block = false};
   RowBatch batch;
+  // So many new rows are sorted only by a scan that may wait.
+  ASSERT_EQ(open()->Next(hasty, batch).code(), Code::kWouldBlock);
+  ASSERT_OK(open()->Next({}, batch));
+  const auto scan = open();
   ASSERT_OK(scan->Next(hasty, batch));
   ASSERT_TRUE(batch.rows.empty() && !batch.last);
   machine_.Pass(3s);
