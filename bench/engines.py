@@ -32,7 +32,7 @@ ENGINES = [engine for engines in COLUMNS.values() for engine in engines]
 class Workload:
     title: str
     # The least that Stele's rate should be, as a multiple of each RocksDB column's.
-    targets: tuple[float | None, float | None] = (2.0, 0.8)
+    targets: tuple[float | None, float | None] = (3.0, 1.0)
 
 
 # In the order of running. Updates come last, so that reads find the data as it was loaded.
@@ -43,7 +43,7 @@ WORKLOADS = {
     "read-uniform": Workload("Row read, uniform"),
     "scan-short": Workload("Scan of 50 rows"),
     "scan-full": Workload("Full scan (rows)"),
-    "update": Workload("One-cell update", (None, 0.8)),
+    "update": Workload("One-cell update", (None, 1.0)),
     "update-sync": Workload("One-cell update, synced", (None, None)),
 }
 LOADS = ("load-batched", "load")
@@ -160,4 +160,4 @@ def report(plan: Plan, name: str, results: Results) -> str:
         f"{setting.cache_bytes // MIB} MiB of cache.\n"
         "Operations a second (µs of CPU for each). "
         "L and U mark RocksDB's faster compaction style, leveled or universal.\n\n"
-    ) + table(["Workload", *COLUMNS, "vs cells (2x)", "vs packed (0.8x)"], rows)
+    ) + table(["Workload", *COLUMNS, "vs cells (3x)", "vs packed (1x)"], rows)
