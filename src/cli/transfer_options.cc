@@ -373,8 +373,8 @@ void AddTail(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("tail", "Print a table's changes as they are made");
   command.add_option("table", settings.table, "Its path")->type_name("")->required();
   AddTarget(command, given->first);
-  CLI::Option* from =
-      AddParsed(command, "--from", "Or ago, as 15m (default now; with --data, oldest)",
+  CLI::Option* since =
+      AddParsed(command, "--since", "Or ago, as 15m (default now; with --data, oldest)",
                 ParseTailStart, [&settings](int64_t nanos) { settings.since_nanos = nanos; })
           ->type_name("now|oldest|TIME");
   AddParsed(command, "--until", "Then exit (default never; with --data, now)", ParseTailEnd,
@@ -385,7 +385,7 @@ void AddTail(CLI::App& app) {
   command.add_option("--after", settings.token, "Go on from a token that --json has printed")
       ->type_name("TOKEN")
       ->check(is_given)
-      ->excludes(from);
+      ->excludes(since);
   command
       .add_option("--position-file", settings.position_file,
                   "Keep the position here, and go on from it if it exists")

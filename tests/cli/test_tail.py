@@ -25,7 +25,7 @@ def put(target, *rows):
 
 
 def tail(target, *flags):
-    start = [] if {"--from", "--after"} & set(flags) else ["--from", "oldest"]
+    start = [] if {"--since", "--after"} & set(flags) else ["--since", "oldest"]
     return output("tail", "t", *target, *start, "--until", "now", *flags)
 
 
@@ -68,9 +68,9 @@ def test_goes_on_from_a_file_a_token_or_a_time(target, tmp_path):
     latest = tail(target, "--position-file", position)
     assert rows(latest) == rows(tail(target, "--after", token)) == ["b", "y"]
     assert tail(target, "--position-file", position) == ""
-    assert rows(tail(target, "--from", min(re.findall(TIME, latest)))) == ["b", "y"]
-    assert rows(tail(target, "--from", "1h", "--start", "b", "--end", "z")) == ["b", "y"]
-    assert tail(target, "--from", "now") == ""
+    assert rows(tail(target, "--since", min(re.findall(TIME, latest)))) == ["b", "y"]
+    assert rows(tail(target, "--since", "1h", "--start", "b", "--end", "z")) == ["b", "y"]
+    assert tail(target, "--since", "now") == ""
 
 
 def test_follows_a_server_through_a_crash_until_it_is_stopped(serve, tmp_path):
@@ -103,7 +103,7 @@ def test_names_the_cause_of_a_refusal(data, tmp_path):
     position = tmp_path / "position"
     tail(target, "--position-file", position)
     for text in ("yesterday", "2030-01-31", "9999-01-31T00:00:00Z"):
-        assert "a time like" in error("tail", "t", *target, "--from", text)
+        assert "a time like" in error("tail", "t", *target, "--since", text)
     assert "not a token" in error("tail", "t", *target, "--after", "AAAA")
     assert "empty" in error("tail", "t", *target, "--after", "")
     output("shell", *target, "-e", "ALTER TABLE t CHANGE_STREAM OFF")

@@ -23,7 +23,7 @@ def test_a_tail_is_given_each_write_in_order_through_moves_and_a_failover(new_cl
         return {row: [line[5] for line in lines if line[2] == row] for row in ROWS}
 
     with printed.open("w") as out:
-        command = [STELE, "tail", "t", "--connect", cluster.addresses(), "--from", "oldest"]
+        command = [STELE, "tail", "t", "--connect", cluster.addresses(), "--since", "oldest"]
         follower = subprocess.Popen(command, stdout=out)
     try:
         write()
@@ -40,4 +40,4 @@ def test_a_tail_is_given_each_write_in_order_through_moves_and_a_failover(new_cl
     finally:
         follower.kill()
         follower.wait()
-    assert values(cluster.output("tail", "t", "--from", "oldest", "--until", "now")) == expected
+    assert values(cluster.output("tail", "t", "--since", "oldest", "--until", "now")) == expected

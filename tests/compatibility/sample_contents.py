@@ -347,13 +347,13 @@ def stream(site, record, folder):
     site.hql("DELETE * FROM stream WHERE ROW =^ 'i' ALL_VERSIONS; ALTER TABLE stream ADD (g);")
     site.hql(insert("stream", [(1, "a", "f", "filed"), (1, "z", "n", "+1")]))
     site.output("split", "stream", "m")
-    tail = site.output("tail", "stream", "--from", "oldest", "--until", "now", "--json")
+    tail = site.output("tail", "stream", "--since", "oldest", "--until", "now", "--json")
     token = json.loads(tail.splitlines()[-1])["token"]
     site.output("replicate", "stream", "--as", "replica", "--from", site.address, "--once")
     record.answers["streams"] = [
         {"question": ["changes", "stream", "--after", token], "answer": LOGGED_CHANGES},
         {
-            "question": ["changes", "stream", "--from", "oldest"],
+            "question": ["changes", "stream", "--since", "oldest"],
             "answer": sorted(FILED_CHANGES + LOGGED_CHANGES),
         },
     ]

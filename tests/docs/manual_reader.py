@@ -24,7 +24,7 @@ HOSTS |= {name: name for name in ("east", "west", "gateway")}
 PORTS = {7400: "port", 16020: "hbase-port", 9090: "thrift-port", 8086: "bigtable-port"}
 PORTS |= {7480: "http-port"}
 DEFAULT_PORTS = {"--connect ": 7400, "--from ": 7400, "hbase://": 9090, "bigtable://": 8086}
-# What leads to an address, then its host and any port. A path or a word such as `oldest` is none.
+# What leads to an address, then its host and any port. A path is none.
 ADDRESS = re.compile(
     r"""(--connect\ |--from\ (?=east|west|db1|stele1)|\b[a-z0-9]+://|_HOST=|connect\("|Connection\(")
         ([^\s:/"']+)(?:(:|",\ )(\d+))?""",
