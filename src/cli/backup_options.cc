@@ -72,7 +72,7 @@ void AddBackupCommands(CLI::App& app, int& exit_status) {
     AddText(*command, "url", given.location, "", kLocationHelp)->required();
   }
   for (CLI::App* command : {&backup, &restore, &verify}) {
-    command->add_option("--parallel", given.width, "Files to read at once (default 4)")
+    command->add_option("--threads", given.width, "Files to read at once (default 4)")
         ->transform(Decimal())
         ->check(CLI::Range(1, 64).description(""))
         ->type_name("N");

@@ -83,7 +83,7 @@ def test_the_collector_keeps_what_a_slow_backup_has_yet_to_copy(tmp_path, new_cl
 
     place = minio.url(cluster.name)
     with Proxy(decide) as proxy:
-        backup = ("backup", "--connect", cluster.addresses(), "--to", place, "--parallel", 1)
+        backup = ("backup", "--connect", cluster.addresses(), "--to", place, "--threads", 1)
         stele(minio, *backup, endpoint=f"127.0.0.1:{proxy.server_port}")
     wait_until(lambda: needed and not any(file.exists() for file in needed))
     restored = new_cluster(1)
