@@ -72,11 +72,8 @@ void AddBenchTable(CLI::App& bench, workload::Suite& suite) {
 void AddBenchPace(CLI::App& bench, workload::Pace& pace) {
   using namespace std::chrono_literals;
   AddBenchCount(bench, "--threads", pace.threads, 4096, "Calls at once (default 16)");
-  AddParsed(
-      bench, "--duration", "Of a round of each workload but write (default 2s)",
-      [](std::string_view text) { return ParseDuration(text, 1ms, 24h); },
-      [&pace](Duration time) { pace.duration = time; })
-      ->type_name("DURATION");
+  AddDuration(bench, "--duration", "Of a round of each workload but write (default 2s)", 1ms, 24h,
+              [&pace](Duration time) { pace.duration = time; });
   AddBenchCount(bench, "--rate", pace.rate, 100'000'000,
                 "Gets and puts a second (default: no limit)");
   AddBenchCount(bench, "--batch", pace.batch_rows, 100'000,

@@ -58,9 +58,7 @@ std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& setti
   constexpr Duration kLongest = std::chrono::days(3650);
   const auto duration = [&](const char* name, Duration& value, Duration least, Duration most,
                             const char* help) {
-    const auto parse = [=](std::string_view text) { return ParseDuration(text, least, most); };
-    return AddParsed(serve, name, help, parse, [&value](Duration parsed) { value = parsed; })
-        ->type_name("DURATION");
+    return AddDuration(serve, name, help, least, most, [&value](Duration time) { value = time; });
   };
   MemberOptions& member = settings.member;
   BalanceOptions& balance = member.balance;
@@ -115,13 +113,11 @@ void AddHttpOptions(CLI::App& serve, http::ServerOptions& options) {
       ->allow_extra_args(false)
       ->delimiter(',')
       ->type_name("NAME");
-  AddParsed(
-      serve, "--http-transaction-idle", "Roll back one that is idle this long (default 60s)",
-      [](std::string_view text) { return ParseDuration(text, 100ms, 5min); },
-      [&options](Duration idle) {
+  AddDuration(
+      serve, "--http-transaction-idle", "Roll back one that is idle this long (default 60s)", 100ms,
+      5min, [&options](Duration idle) {
         options.transaction_idle_timeout = std::chrono::ceil<std::chrono::milliseconds>(idle);
-      })
-      ->type_name("DURATION");
+      });
 }
 
 void AddTlsOptions(CLI::App& serve, Arguments& given, CLI::Option* etcd) {
@@ -218,11 +214,9 @@ CLI::App& AddServe(CLI::App& app, Arguments& arguments) {
       ->type_name("N");
   AddPortLimits(serve, ports);
   AddLogOptions(serve, arguments.log);
-  AddParsed(
-      serve, "--slow-request", "The console lists those that take this long (default 100ms)",
-      [](std::string_view text) { return ParseDuration(text, 0ms, 1h); },
-      [&ports](Duration time) { ports.slow_request = time; })
-      ->type_name("DURATION");
+  AddDuration(serve, "--slow-request",
+              "The console lists those that take this long (default 100ms)", 0ms, 1h,
+              [&ports](Duration time) { ports.slow_request = time; });
   for (CLI::Option* option : AddClusterOptions(serve, arguments.cluster)) option->needs(etcd);
   AddTlsOptions(serve, arguments, etcd);
   AddEngineOptions(serve, arguments.target.options);

@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "base/units.h"
 #include "cli/commands.h"
 
 namespace stele::cli {
 
 inline constexpr const char* kWhereGroup = "Where the data is";
+// The protocol carries a timeout of up to 49 days.
+inline constexpr Duration kLongestCallTimeout = std::chrono::days(49);
 
 // CLI11 alone would read "-1" and overlong numbers as the greatest one, and "010" as eight.
 inline CLI::Validator Decimal() {
@@ -39,6 +42,16 @@ CLI::Option* AddParsed(CLI::App& command, const char* name, const char* help, Pa
     use(*parsed);
   };
   return command.add_option_function<std::string>(name, read, help);
+}
+
+// Every option that is a length of time is added by this, so that all take the same spellings.
+template <typename Use>
+CLI::Option* AddDuration(CLI::App& command, const char* name, const char* help, Duration least,
+                         Duration most, Use use) {
+  const auto parse = [least, most](std::string_view text) {
+    return ParseDuration(text, least, most);
+  };
+  return AddParsed(command, name, help, parse, std::move(use))->type_name("DURATION");
 }
 
 inline CLI::Option* AsSize(CLI::Option* option) {
@@ -113,13 +126,12 @@ inline CLI::Option* AddTarget(CLI::App& command, Target& target,
       where.add_option("--connect", target.address, "Use a server")->type_name("HOST[:PORT],...");
   for (CLI::Option* option : AddCredentials(command, target.credentials)) option->needs(connect);
   command.preparse_callback([&target, timeout](size_t) { target.options.timeout = timeout; });
-  command
-      .add_option_function<uint32_t>(
-          "--timeout",
-          [&target](uint32_t seconds) { target.options.timeout = std::chrono::seconds(seconds); },
-          fmt::format("How long one call may wait, retries included (default {})", timeout.count()))
-      ->transform(Decimal())
-      ->type_name("SECONDS");
+  const std::string help = fmt::format("How long one call may wait, retries included (default {})",
+                                       DurationText(timeout));
+  AddDuration(command, "--timeout", help.c_str(), std::chrono::milliseconds(1), kLongestCallTimeout,
+              [&target](Duration time) {
+                target.options.timeout = std::chrono::ceil<std::chrono::milliseconds>(time);
+              });
   return data;
 }
 

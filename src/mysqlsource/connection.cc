@@ -25,7 +25,7 @@ Status ErrorOf(unsigned number, const char* message, seconds timeout) {
   switch (number) {
     case CR_SERVER_LOST:
     case CR_SERVER_GONE_ERROR:
-      return Fail(Code::kUnavailable, "{} (it was closed, or silent for the --timeout of {} s)",
+      return Fail(Code::kUnavailable, "{} (it was closed, or silent for the --timeout of {}s)",
                   text, timeout.count());
     case CR_CONNECTION_ERROR:
     case CR_CONN_HOST_ERROR:

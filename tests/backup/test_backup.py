@@ -207,7 +207,7 @@ def test_a_restore_whose_server_dies_can_be_run_again(tmp_path, data, place, bac
     server = Server(new, tmp_path / "log", [*off, "--induce-failure", failure], ())
     with server.process:
         try:
-            error("restore", "--from", place, "--connect", server.address, "--timeout", "1")
+            error("restore", "--from", place, "--connect", server.address, "--timeout", "1s")
             assert server.wait() == 70
         finally:
             server.kill()

@@ -274,7 +274,7 @@ if FULL:
         path = write("a.csv", awkward_csv(200, 1))
         server = Stele(tmp_path / "other", "--induce-failure", "import-committed:exit:1")
         try:
-            where = ["--connect", server.native_address, "--timeout", 1]
+            where = ["--connect", server.native_address, "--timeout", "1s"]
             assert "run it again" in job.refusal(path, "--task-size", "4K", where=where)
         finally:
             server.kill()

@@ -237,10 +237,10 @@ def test_a_killed_read_imports_nothing(maria, db, what):
 def test_a_silent_server_times_out(maria, db):
     with socket.create_server(("127.0.0.1", 0)) as mute, ThreadPoolExecutor() as pool:
         address = f"mysql://127.0.0.1:{mute.getsockname()[1]}/d/t"
-        connecting = pool.submit(db.refusal, address, "--timeout", 1)
-        with halted_import(maria, db, "--timeout", 1) as (_, running):
-            assert b"--timeout of 1 s" in running.result().stderr
-        assert "--timeout of 1 s" in connecting.result()
+        connecting = pool.submit(db.refusal, address, "--timeout", "1s")
+        with halted_import(maria, db, "--timeout", "1s") as (_, running):
+            assert b"--timeout of 1s" in running.result().stderr
+        assert "--timeout of 1s" in connecting.result()
 
 
 def test_passwords(maria, db, write):

@@ -143,12 +143,29 @@ def test_a_bad_flag_creates_nothing(data, flags, complaint):
         (["check", "--data", "DIR", "--connect", "/"], "--connect"),
         (["shell", "--connect", "/", "--memory", "1G"], "--memory requires --data"),
         (["shell", "--connect", "no address"], "HOST[:PORT]"),
-        (["shell", "--data", "DIR", "--timeout", "0"], "timeout"),
+        (["shell", "--data", "DIR", "--timeout", "0"], "--timeout: '0' is not from 1ms to 49d"),
+        (["shell", "--data", "DIR", "--timeout", "50d"], "is not from 1ms to 49d"),
     ],
 )
 def test_a_bad_command_says_why(data, arguments, complaint):
     assert complaint in error(*(data if word == "DIR" else word for word in arguments))
     assert not data.exists()
+
+
+@pytest.mark.parametrize("timeout", ["30000ms", "30s", "2m", "1h", "49d"])
+def test_a_timeout_takes_every_unit(data, timeout):
+    script = FILL + "; SELECT * FROM t"
+    assert output("shell", "--data", data, "--timeout", timeout, "-e", script) == "r\tf\tv\n"
+
+
+@pytest.mark.parametrize("command", ["serve", "bench", "import", "compact"])
+def test_every_length_of_time_is_spelled_alike(command):
+    usage = output(command, "--help")
+    flags = re.findall(r"(--[a-z-]+) DURATION", usage)
+    assert flags and "SECONDS" not in usage
+    for flag in flags:
+        for text in ("30", "1.5s", "30sec"):
+            assert f"{flag}: '{text}' is not a duration such as" in error(command, flag, text)
 
 
 def test_help_and_version():

@@ -349,7 +349,7 @@ class Cluster:
 
         def met():
             nonlocal last
-            last = self.run("status", "--json", "--timeout", 5, via=via)
+            last = self.run("status", "--json", "--timeout", "5s", via=via)
             return last.returncode == 0 and condition(status := json.loads(last.stdout)) and status
 
         return wait_until(met, lambda: last.stdout + last.stderr, timeout)

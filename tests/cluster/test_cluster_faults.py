@@ -32,7 +32,7 @@ def wait_for_error(cluster, script, cause):
     errors = []
 
     def names_it():
-        errors.append(cluster.run("shell", "--timeout", 1, "-e", script).stderr)
+        errors.append(cluster.run("shell", "--timeout", "1s", "-e", script).stderr)
         return cause in errors[-1]
 
     wait_until(names_it, lambda: errors[-1])

@@ -77,7 +77,7 @@ def make_importing(folder):
     with Site(folder, *flags, variables=clock_at(1)) as site:
         site.hql("CREATE TABLE t (city, INDEX city) SPLITS ('i2');")
         command, cells = contents.import_of(folder, "t")
-        site.run(*command, "--timeout", "1")
+        site.run(*command, "--timeout", "1s")
         assert site.process.wait(TIMEOUT_SECONDS) == contents.INDUCED_EXIT
     return contents.lines(cells)
 

@@ -184,7 +184,7 @@ def test_a_stall_and_a_cut_connection(server, target):
 
     server.ReadRows = read
     with Proxy(server, on_reply=lambda data: None if b"cut here" in data else data) as proxy:
-        copy = target.copy(f"bigtable://127.0.0.1:{proxy.port}/{PATH}", "--timeout", 2)
+        copy = target.copy(f"bigtable://127.0.0.1:{proxy.port}/{PATH}", "--timeout", "2s")
     assert copy["cells"] == 3 and len(server.reads()) >= 3
     assert [cell[4] for cell in target.cells(PATH)] == [b"v"] * 3
 
@@ -195,7 +195,7 @@ def test_a_source_that_never_gets_further(server, target):
         fail(context, "UNAVAILABLE", "try again")
 
     server.ReadRows = read
-    assert "try again" in target.error(server.url, "--timeout", 1)
+    assert "try again" in target.error(server.url, "--timeout", "1s")
     assert len(server.reads()) > 3 and target.cells(PATH) == []
 
 

@@ -81,5 +81,5 @@ def test_incompatible_target(families, message, plain, tangle, real_gateway, tar
 
 def test_a_gateway_that_goes_for_good(plain, real_gateway, target):
     with Proxy(real_gateway, on_request=lambda d: None if b"scanner" in d else d) as proxy:
-        message = target.error(url(proxy, plain.name), "--timeout", 1)
+        message = target.error(url(proxy, plain.name), "--timeout", "1s")
     assert f"copying {plain.name}: the gateway at" in message

@@ -23,7 +23,7 @@ TABS = [
     ("stele serve --data s", "tore/"),
     ("stele import first.csv --json se", "ttings.toml"),
     ("stele pause --connect 127.0.0.1:7400 bal", "ancing"),
-    ("stele export --timeout=5 table se", "ttings.toml"),
+    ("stele export --timeout=5s table se", "ttings.toml"),
     ("stele shell -e 'SELECT 1' --conn", "ect"),
     ("stele export se", ""),
     ("stele import --job", ""),

@@ -296,7 +296,7 @@ def test_certificates_are_replaced_without_a_restart(ca, stranger, node, tmp_pat
 
 def test_stalled_handshakes_count_as_connections_and_hold_up_nobody(ca, node, tmp_path):
     with Served(tmp_path, *node.flags(), "--threads", "1") as server, ExitStack() as stack:
-        call = status(server.at("native"), "--tls-ca", ca.cert, "--timeout", "5")
+        call = status(server.at("native"), "--tls-ca", ca.cert, "--timeout", "5s")
         stalled = [stack.enter_context(server.dial(name)) for name in PORT_NAMES * 20]
         for connection in stalled:
             connection.sendall(b"\x16\x03\x01\x02\x00\x01")

@@ -93,7 +93,7 @@ def test_the_shell(server, folder, monkeypatch):
     assert "unauthenticated" in error(*read, "--tls-ca", "ca.pem")
     monkeypatch.setenv("STELE_TOKEN", "wrong")
     # At once: it would otherwise try for longer than this test waits.
-    assert "unauthenticated" in error(*read, "--tls-ca", "ca.pem", "--timeout", "100000")
+    assert "unauthenticated" in error(*read, "--tls-ca", "ca.pem", "--timeout", "100000s")
     assert "Tom" in output(*read, *ALICE)
 
 
