@@ -61,7 +61,8 @@ Result<std::vector<std::shared_ptr<importer::Source>>> OpenSources(const Target&
     return importer::OpenBigtable(settings.sources, bigtable);
   }
   if (bigtable.token_file || bigtable.ca_file || bigtable.admin_endpoint || bigtable.app_profile) {
-    return Invalid("--token-file, --ca-file, --admin-endpoint and --app-profile are for Bigtable");
+    return Invalid(
+        "--source-token-file, --source-ca, --admin-endpoint and --app-profile are for Bigtable");
   }
   STELE_ASSIGN_OR_RETURN(const importer::HBaseOptions options, HBaseOptionsOf(target, settings));
   return importer::OpenHBase(settings.sources, options);

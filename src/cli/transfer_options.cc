@@ -206,7 +206,7 @@ void AddCopyOptions(CLI::App& command, ImportSettings& copy) {
   Add(command, kHBase, "--min-versions", copy.min_versions, "[FAMILY=]N",
       "MIN_VERSIONS of families with a TTL");
   importer::BigtableOptions& bigtable = copy.bigtable;
-  Add(command, kBigtable, "--token-file", bigtable.token_file, "FILE",
+  Add(command, kBigtable, "--source-token-file", bigtable.token_file, "FILE",
       "An OAuth access token, read for each call");
   Add(command, kBigtable, "--admin-endpoint", bigtable.admin_endpoint, "HOST[:PORT]",
       "Where tables are described");
@@ -226,7 +226,7 @@ void CheckRecordOptions(const CLI::App& command, const InputSettings& input) {
   if (input.is_mysql()) return RefuseGroups(command, {kFiles, kHBase, kBigtable}, "MySQL");
   RefuseGroups(command, {kMySql, kHBase, kBigtable}, "files");
   if (input.mysql.since || input.mysql.ca_file) {
-    throw Error(Invalid("--since and --ca-file are not for files"));
+    throw Error(Invalid("--since and --source-ca are not for files"));
   }
 }
 
@@ -265,7 +265,7 @@ void AddSources(CLI::App& command, LoadSettings& load, const char* help) {
   command.add_option("source", load.input.sources, help)->type_name("")->required();
   AddCount(command, "Options", "--threads", load.threads, 1, 256,
            "Default: cores + 1, or 8 regions at once");
-  command.add_option("--ca-file", load.input.mysql.ca_file, "What TLS to the source trusts")
+  command.add_option("--source-ca", load.input.mysql.ca_file, "What TLS to the source trusts")
       ->type_name("FILE");
   command.add_flag("--json", load.json, "Print JSON");
 }

@@ -66,10 +66,11 @@ class Gathering final : public BigtableCall {
 Result<std::string> ReadToken(const std::string& path) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {
-    return Invalid("--token-file must name a regular file{}", error ? ": " + error.message() : "");
+    return Invalid("--source-token-file must name a regular file{}",
+                   error ? ": " + error.message() : "");
   }
   std::ifstream file(path, std::ios::binary);
-  if (!file) return SystemError(errno, "cannot open --token-file");
+  if (!file) return SystemError(errno, "cannot open --source-token-file");
   std::string text(kMaxTokenBytes + 1, '\0');
   text.resize(file.read(text.data(), std::ssize(text)).gcount());
   const bool fits = text.size() <= kMaxTokenBytes;
@@ -77,7 +78,7 @@ Result<std::string> ReadToken(const std::string& path) {
   if (!fits || text.empty() ||
       std::ranges::any_of(text, [](char c) { return c <= ' ' || c > '~'; })) {
     return Invalid(
-        "--token-file must hold an OAuth access token and nothing else, in ASCII or UTF-8");
+        "--source-token-file must hold an OAuth access token and nothing else, in ASCII or UTF-8");
   }
   return text;
 }
@@ -180,8 +181,8 @@ Status BigtableEndpoint::Explain(const GrpcCall::Ending& ending) const {
       break;
     case GRPC_STATUS_UNAUTHENTICATED:
       if (!access_.token_file) {
-        return Fail(Code::kFailedPrecondition, "it wants an access token, in --token-file: {}",
-                    text);
+        return Fail(Code::kFailedPrecondition,
+                    "it wants an access token, in --source-token-file: {}", text);
       }
       // One that has expired may be about to be replaced.
       return Fail(Code::kUnavailable, "it refuses the access token: {}", text);

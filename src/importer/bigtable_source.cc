@@ -192,7 +192,7 @@ Result<BigtableTable> Describe(const BigtableSite& site, const TableName& name,
 
 Result<std::string> ReadRoots(const std::string& path) {
   std::ifstream file(path);
-  if (!file) return SystemError(errno, "cannot open --ca-file " + Quoted(path));
+  if (!file) return SystemError(errno, "cannot open --source-ca " + Quoted(path));
   std::stringstream text;
   text << file.rdbuf();
   std::string roots = std::move(text).str();
@@ -201,20 +201,21 @@ Result<std::string> ReadRoots(const std::string& path) {
   const std::unique_ptr<X509, decltype(&X509_free)> first(
       PEM_read_bio_X509_AUX(in.get(), nullptr, nullptr, const_cast<char*>("")), X509_free);
   if (first != nullptr) return roots;
-  return Invalid("--ca-file {} holds no certificate in well-formed PEM", Quoted(path));
+  return Invalid("--source-ca {} holds no certificate in well-formed PEM", Quoted(path));
 }
 
 Status CheckOptions(const std::vector<BigtableUrl>& urls, const BigtableOptions& options) {
   for (const BigtableUrl& url : urls) {
     if ((options.token_file || options.admin_endpoint) &&
         url.data.ToString() != urls.front().data.ToString()) {
-      return Invalid("--token-file and --admin-endpoint are for one endpoint, not for {} and {}",
-                     urls.front().data.ToString(), url.data.ToString());
+      return Invalid(
+          "--source-token-file and --admin-endpoint are for one endpoint, not for {} and {}",
+          urls.front().data.ToString(), url.data.ToString());
     }
     if (options.token_file && !url.IsPrivate()) {
       return Invalid("a token is sent without TLS only to 127.0.0.1 or [::1]: use bigtables://");
     }
-    if (options.ca_file && !url.tls) return Invalid("--ca-file is for TLS: use bigtables://");
+    if (options.ca_file && !url.tls) return Invalid("--source-ca is for TLS: use bigtables://");
   }
   return options.token_file ? ReadToken(*options.token_file).status() : Status();
 }

@@ -52,7 +52,8 @@ Result<BigtableUrl> BigtableUrl::Parse(std::string_view text,
       HasScheme(text) ? text.substr((tls ? kTlsScheme : kPlainScheme).size()) : "";
   const std::string_view host = rest.substr(0, rest.find('/'));
   // It is not quoted, since it would hold a secret.
-  if (host.find('@') != host.npos) return Invalid("a URL takes no credentials: use --token-file");
+  if (host.find('@') != host.npos)
+    return Invalid("a URL takes no credentials: use --source-token-file");
   const std::optional<net::Address> data = ParseAddress(host, tls);
   const Result<bigtable::TableName> tables =
       ParseTables(rest.substr(std::min(host.size() + 1, rest.size())));

@@ -264,8 +264,8 @@ def test_passwords(maria, db, write):
 def test_tls(maria, db, tmp_path):
     cipher = "SELECT VARIABLE_VALUE v FROM information_schema.SESSION_STATUS"
     source = query(maria, cipher + " WHERE VARIABLE_NAME = 'Ssl_version'")
-    assert keys(*source, "--key", "v", "--ca-file", maria.certificate)[0].startswith("TLS")
-    assert "TLS" in db.refusal(url(maria, "one"), "--ca-file", make_certificate(tmp_path)[0])
+    assert keys(*source, "--key", "v", "--source-ca", maria.certificate)[0].startswith("TLS")
+    assert "TLS" in db.refusal(url(maria, "one"), "--source-ca", make_certificate(tmp_path)[0])
 
 
 def test_a_query_can_only_read(maria, db, write):

@@ -313,7 +313,7 @@ def token(tmp_path):
 def test_two_endpoints_with_tls_as_at_google(token, target, tmp_path):
     identity, roots = make_identity(tmp_path, "127.0.0.1")
     with Scripted([DATA], identity) as data, Scripted([ADMIN], identity) as admin:
-        flags = ("--ca-file", roots, "--token-file", token, "--app-profile", "bulk load")
+        flags = ("--source-ca", roots, "--source-token-file", token, "--app-profile", "bulk load")
         assert "--admin-endpoint" in target.error(data.url, *flags)
         assert target.copy(data.url, *flags, "--admin-endpoint", f"127.0.0.1:{admin.port}")["cells"]
     name = NAME.replace("/", "%2F")
@@ -336,11 +336,11 @@ def test_a_server_that_cannot_prove_itself_gets_no_token(server, token, refusal,
     with Scripted(identity=identity) as unknown, Scripted(identity=misnamed) as other:
         for flags in (
             (unknown.url,),
-            (unknown.url, "--ca-file", its_roots),
-            (other.url, "--ca-file", its_roots),
-            (server.url.replace("bigtable:", "bigtables:"), "--ca-file", roots),
+            (unknown.url, "--source-ca", its_roots),
+            (other.url, "--source-ca", its_roots),
+            (server.url.replace("bigtable:", "bigtables:"), "--source-ca", roots),
         ):
-            assert "cannot reach it with TLS" in refusal(*flags, "--token-file", token)
+            assert "cannot reach it with TLS" in refusal(*flags, "--source-token-file", token)
         assert "without TLS" in refusal(unknown.url.replace("bigtables:", "bigtable:"))
     assert unknown.calls == other.calls == server.calls == []
 
@@ -349,7 +349,7 @@ def test_files_as_editors_save_them(token, target, tmp_path):
     identity, roots = make_identity(tmp_path, "127.0.0.1")
     pem = roots.read_text()
     with Scripted(identity=identity) as server:
-        flags = (server.url, "--token-file", token, "--ca-file", roots)
+        flags = (server.url, "--source-token-file", token, "--source-ca", roots)
         token.write_text(f" {TOKEN} \n\n", "utf-8-sig", newline="\r\n")
         roots.write_text(pem + " \n", "utf-8-sig", newline="\r\n")
         assert target.copy(*flags)["cells"] == 1
@@ -371,7 +371,7 @@ def test_a_token_is_refreshed_in_the_middle(server, token, target):
         fail(context, "UNAUTHENTICATED")
 
     server.ReadRows = read
-    assert target.copy(server.url, "--token-file", token)["cells"] == 1
+    assert target.copy(server.url, "--source-token-file", token)["cells"] == 1
     assert len(server.reads()) == 2
 
 
@@ -379,12 +379,12 @@ def test_a_token_is_never_shown(server, token, refusal, monkeypatch):
     monkeypatch.setenv("GRPC_TRACE", "all")
     monkeypatch.setenv("GRPC_VERBOSITY", "debug")
     server.GetTable = lambda _, context: fail(context, "UNAUTHENTICATED", f"{TOKEN} is stale")
-    message = refusal(server.url, "--token-file", token)
+    message = refusal(server.url, "--source-token-file", token)
     assert "refuses the access token" in message and "is stale" in message
-    message += refusal(server.url, "--token-file", TOKEN)
+    message += refusal(server.url, "--source-token-file", TOKEN)
     message += refusal(server.url.replace("//", f"//{TOKEN}@"))
     token.write_text(f'{{\n"private_key": "{TOKEN}"}}')
-    message += refusal(server.url, "--token-file", token)
+    message += refusal(server.url, "--source-token-file", token)
     assert "and nothing else" in message and TOKEN not in message
 
 
@@ -399,11 +399,11 @@ def test_bad_flags_reach_no_server(server, token, refusal, tmp_path):
     secure = server.url.replace("bigtable:", "bigtables:")
     os.mkfifo(tmp_path / "pipe")
     for message, *arguments in (
-        ("without TLS only to", by_name, "--token-file", token),
-        ("for one endpoint", server.url, by_name, "--token-file", token),
-        ("regular file", server.url, "--token-file", tmp_path / "pipe"),
-        ("is for TLS", server.url, "--ca-file", token),
-        ("holds no certificate", secure, "--ca-file", token),
+        ("without TLS only to", by_name, "--source-token-file", token),
+        ("for one endpoint", server.url, by_name, "--source-token-file", token),
+        ("regular file", server.url, "--source-token-file", tmp_path / "pipe"),
+        ("is for TLS", server.url, "--source-ca", token),
+        ("holds no certificate", secure, "--source-ca", token),
         ("are for HBase", server.url, "--framed"),
         ("are for Bigtable", f"hbase://127.0.0.1:{server.port}/t", "--app-profile", "a"),
         ("not both", server.url, f"hbase://127.0.0.1:{server.port}/t"),
