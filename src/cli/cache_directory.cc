@@ -39,7 +39,7 @@ Result<std::unique_ptr<Store>> OpenInFreeFolder(const NodeSettings& settings, St
   STELE_ASSIGN_OR_RETURN(const Path directory, settings.cache_directory
                                                    ? Path(*settings.cache_directory)
                                                    : DefaultDirectory());
-  if (directory.empty()) return Invalid("--cache-dir is empty");
+  if (directory.empty()) return Invalid("--disk-cache-dir is empty");
   for (int number = 0;; ++number) {
     const Path folder = directory / std::to_string(number);
     std::error_code error;
@@ -64,7 +64,7 @@ Result<std::unique_ptr<Store>> OpenDiskCache(const NodeSettings& settings, Store
   if (!wanted) return std::unique_ptr<Store>();
   Result<std::unique_ptr<Store>> cache = OpenInFreeFolder(settings, files, fs, warn);
   if (cache.ok() || asked) return cache;
-  warn(fmt::format("there is no disk cache, for lack of a --cache-dir: {}",
+  warn(fmt::format("there is no disk cache, for lack of a --disk-cache-dir: {}",
                    cache.status().message()));
   return std::unique_ptr<Store>();
 }

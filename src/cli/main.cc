@@ -70,11 +70,11 @@ std::vector<CLI::Option*> AddClusterOptions(CLI::App& serve, NodeSettings& setti
       duration("--lease", member.lease, 200ms, 5min,
                "A node this silent loses its tablets (default 2s)"),
       serve
-          .add_option("--cache-dir", settings.cache_directory,
+          .add_option("--disk-cache-dir", settings.cache_directory,
                       "For the disk cache (default: under ~/.cache/stele)")
           ->type_name("DIR"),
       AsSize(serve.add_option("--disk-cache", settings.disk_cache_bytes,
-                              "0 turns it off (default: up to 10G for S3 and HDFS)")),
+                              "Its size; 0 turns it off (default: up to 10G for S3 and HDFS)")),
       duration("--merge-after", balance.merge_after, 0s, kLongest,
                "Small, idle tablets merge at this age (default 1h)"),
       duration("--major-period", balance.major_period, 0s, kLongest,

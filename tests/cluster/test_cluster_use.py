@@ -95,7 +95,7 @@ def test_nodes_share_a_directory_for_their_disk_caches(new_cluster, minio, tmp_p
     [homeless] = cluster.add_nodes(1, environment={"HOME": tmp_path / "file"})
     assert "there is no disk cache" in homeless.log()
     assert_holds(cluster, 1)
-    mistaken = cluster.new_node(flags={"--cache-dir": tmp_path / "file"}).start(wait=False)
+    mistaken = cluster.new_node(flags={"--disk-cache-dir": tmp_path / "file"}).start(wait=False)
     assert mistaken.wait() == 2 and "Not a directory" in mistaken.log()
 
 
