@@ -320,8 +320,8 @@ void AddSplits(CLI::App& app) {
     if (error == std::errc() && whole && rate > 0 && rate <= 1) return rate;
     return Invalid("{} is not a share above 0 and up to 1, such as 0.01 or 1%", Quoted(text));
   };
-  AddParsed(command, "--rate", "The share of records to sample (default: all that fit)", parse_rate,
-            [&load](double rate) { load.sample_rate = rate; })
+  AddParsed(command, "--sample", "The share of records to sample (default: all that fit)",
+            parse_rate, [&load](double rate) { load.sample_rate = rate; })
       ->type_name("SHARE");
   AsSize(command.add_option("--memory", given->target.options.memory_bytes,
                             "For the sample (default 1G)"));

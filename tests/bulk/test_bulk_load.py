@@ -101,7 +101,7 @@ def test_given_splits_join_a_tables_own(db, write):
 
 def test_printed_splits_are_even_and_can_be_given_back(db, write):
     path = write("in.csv", csv_of(skewed(20_000, 64)))
-    printed = run("splits", path, "--tablets", 4, "--rate", "10%").stdout
+    printed = run("splits", path, "--tablets", 4, "--sample", "10%").stdout
     summary = db.load(path, "--splits", write("splits", printed), "--codec", "none")
     assert starts(summary["tablets"])[1:] == printed.decode().split()
     assert len(summary["tablets"]) == 4 and unevenness(summary["tablets"]) < 1.2

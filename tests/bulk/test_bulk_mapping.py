@@ -213,7 +213,7 @@ def test_a_reports_columns_line_up_in_any_script(write):
 
 def test_printed_splits_can_be_given_to_an_import(db, write):
     path = write("a.csv", "k,v\n" + "".join(f"é\\{n * 7919 % 20000:05},v\n" for n in range(20000)))
-    printed = run("splits", path, "--tablets", 4, "--rate", "25%").stdout
+    printed = run("splits", path, "--tablets", 4, "--sample", "25%").stdout
     summary = db.load(path, "--splits", write("splits.txt", printed))
     assert [tablet["start"] for tablet in db.tablets()[1:]] == printed.decode().splitlines()
     assert all(4500 < tablet["rows"] < 5500 for tablet in summary["tablets"])
