@@ -72,6 +72,7 @@ inline std::vector<CLI::Option*> AddEngineOptions(CLI::App& command, Options& op
       command
           .add_option("--index-cache-share", options.index_cache_percent,
                       "What the leaves of indexes can keep of a full cache (default 25)")
+          ->transform(Decimal())
           ->type_name("PERCENT"),
       size("--flush-size", options.flush_bytes, "A tablet flushes at this size (default 128M)"),
       size("--split-size", options.split_bytes, "A tablet splits at this size (default 1G)"),

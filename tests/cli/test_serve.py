@@ -139,6 +139,7 @@ def test_a_bad_flag_creates_nothing(data, flags, complaint):
         (["shell", "--data", ""], "empty"),
         (["check", "--data", ""], "empty"),
         (["shell"], "--data"),
+        (["shell", "--data", "DIR", "--index-cache-share", "0101"], "cannot keep 101%"),
         (["tablets", "--data", "DIR"], "table is required"),
         (["check", "--data", "DIR", "--connect", "/"], "--connect"),
         (["shell", "--connect", "/", "--memory", "1G"], "--memory requires --data"),
