@@ -123,8 +123,8 @@ option = ROW_KEY_COLUMN = field {+ field} | TIMESTAMP_COLUMN = field | HEADER_FI
 )",
      R"(
 Each line is a cell: [timestamp] row column value, with tabs between. If the file starts with
-another header, such as #id<tab>name<tab>vet:2024, each line is a row. Gzip is unpacked, and
-'-' is standard input.
+another header, such as #id<tab>name<tab>vet:2024, each line is a row. Gzip and zstd are
+unpacked, and '-' is standard input.
 
   LOAD DATA INFILE ROW_KEY_COLUMN = "%06id" 'pets.tsv' INTO TABLE pets;
 )"},

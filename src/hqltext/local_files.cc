@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -23,6 +24,11 @@ constexpr unsigned kZlibBufferBytes = 128 << 10;
 
 // zlib can write bytes as they are, so it serves for plain files too.
 using GzipFile = std::unique_ptr<gzFile_s, decltype(&gzclose)>;
+
+bool IsNamedAsPacked(std::string_view name, std::string_view ending) {
+  return name.size() >= ending.size() &&
+         EqualsIgnoringCase(name.substr(name.size() - ending.size()), ending);
+}
 
 class FileInput final : public Input {
  public:
@@ -67,9 +73,9 @@ class FileInput final : public Input {
 class FileOutput final : public Output {
  public:
   // Takes over `descriptor`.
-  FileOutput(int descriptor, std::string_view name, std::unique_ptr<Replacement> replacement = {})
+  FileOutput(int descriptor, std::string_view name, std::unique_ptr<Replacement> replacement)
       : replacement_(std::move(replacement)),
-        file_(gzdopen(descriptor, name.ends_with(".gz") ? "w" : "wT"), &gzclose),
+        file_(gzdopen(descriptor, IsNamedAsPacked(name, ".gz") ? "w" : "wT"), &gzclose),
         name_(name) {
     STELE_CHECK(file_ != nullptr);
     gzbuffer(file_.get(), kZlibBufferBytes);
@@ -92,6 +98,46 @@ class FileOutput final : public Output {
   GzipFile file_;
   std::string name_;
 };
+
+// Packs all that is written into one Zstandard frame.
+class ZstdOutput final : public Output {
+ public:
+  explicit ZstdOutput(std::unique_ptr<Output> file) : file_(std::move(file)) {
+    STELE_CHECK(context_ != nullptr);
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  Status Write(std::string_view bytes) override { return Pack(bytes, ZSTD_e_continue); }
+  Status Close() override {
+    STELE_RETURN_IF_ERROR(Pack("", ZSTD_e_end));
+    return file_->Close();
+  }
+
+ private:
+  Status Pack(std::string_view bytes, ZSTD_EndDirective directive) {
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+    while (true) {
+      ZSTD_outBuffer out{packed_.data(), packed_.size(), 0};
+      const size_t held = ZSTD_compressStream2(context_.get(), &out, &in, directive);
+      STELE_CHECK(ZSTD_isError(held) == 0);
+      STELE_RETURN_IF_ERROR(file_->Write(std::string_view(packed_.data(), out.pos)));
+      if (directive == ZSTD_e_end ? held == 0 : in.pos == in.size) return {};
+    }
+  }
+
+  std::unique_ptr<Output> file_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), &ZSTD_freeCCtx};
+  std::string packed_ = std::string(ZSTD_CStreamOutSize(), '\0');
+};
+
+// Takes over `descriptor`.
+std::unique_ptr<Output> OutputAsNamed(int descriptor, std::string_view name,
+                                      std::unique_ptr<Replacement> replacement = {}) {
+  std::unique_ptr<Output> file =
+      std::make_unique<FileOutput>(descriptor, name, std::move(replacement));
+  if (!IsNamedAsPacked(name, ".zst")) return file;
+  return std::make_unique<ZstdOutput>(std::move(file));
+}
 
 }  // namespace
 
@@ -134,7 +180,7 @@ Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name) {
                              ? dup(*inherited)
                              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));
-  return std::make_unique<FileOutput>(descriptor, name);
+  return OutputAsNamed(descriptor, name);
 }
 
 Result<std::unique_ptr<Output>> OpenWholeLocalOutput(std::string_view name) {
@@ -147,7 +193,7 @@ Result<std::unique_ptr<Output>> OpenWholeLocalOutput(std::string_view name) {
   STELE_ASSIGN_OR_RETURN(auto replacement, Replacement::Begin(path));
   const int descriptor = dup(replacement->descriptor());
   if (descriptor < 0) return SystemError(errno, "cannot open " + Printable(name));
-  return std::make_unique<FileOutput>(descriptor, name, std::move(replacement));
+  return OutputAsNamed(descriptor, name, std::move(replacement));
 }
 
 }  // namespace stele::hql

@@ -19,7 +19,7 @@ std::optional<int> DescriptorAt(std::string_view path);
 
 // Unpacks gzip and Zstandard. `-` is standard input.
 Result<std::unique_ptr<Input>> OpenLocalInput(std::string_view name);
-// Replaces the file's contents, and packs them if the name ends with `.gz`.
+// Replaces the file's contents, and packs them if the name ends with `.gz` or `.zst`, in any case.
 Result<std::unique_ptr<Output>> OpenLocalOutput(std::string_view name);
 // The same, but a regular file stays as it was unless Close succeeds.
 Result<std::unique_ptr<Output>> OpenWholeLocalOutput(std::string_view name);

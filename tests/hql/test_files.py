@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import random
+import subprocess
 
 import pytest
 from test_reports import cell_files
@@ -135,6 +136,7 @@ def escaped(text):
     [
         "DUMP TABLE t INTO FILE 'out'",
         "DUMP TABLE t INTO FILE 'out.gz'",
+        "DUMP TABLE t INTO FILE 'out.zst'",
         "SELECT * FROM t DISPLAY_TIMESTAMPS INTO FILE 'out'",
     ],
 )
@@ -151,6 +153,19 @@ def test_any_bytes_survive_a_file(shell, export):
         % (time, escaped(row), b"f:" + escaped(name) if name else b"f", escaped(value))
         for (row, name, time), value in sorted(cells.items(), key=lambda c: (*c[0][:2], -c[0][2]))
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [("x.gz", "gzip"), ("x.GZ", "gzip"), ("x.zst", "zstd"), ("x.ZST", "zstd")]
+)
+def test_a_file_is_packed_as_its_name_says(embedded, name, tool):
+    value = random.Random(1).randbytes(300_000).hex()
+    embedded.output(f"""{CREATE} INSERT INTO t VALUES ('1', 'name', '{value}');
+        SELECT * FROM t INTO FILE '{name}'""")
+    packed = (embedded.folder / name).read_bytes()
+    unpacked = subprocess.run([tool, "-dc"], input=packed, capture_output=True, check=True).stdout
+    assert unpacked == f"#row\tcolumn\tvalue\n1\tname\t{value}\n".encode()
+    assert len(packed) < len(unpacked)
 
 
 def test_text_for_a_spreadsheet_stays_text(shell):
@@ -176,7 +191,7 @@ def test_a_full_disk_fails_the_export(embedded):
     assert "cannot write /dev/full: No space left on device; the output was given up" in message
 
 
-@pytest.mark.parametrize("name", ["out", "out.gz"])
+@pytest.mark.parametrize("name", ["out", "out.gz", "out.zst"])
 def test_a_dump_that_fails_leaves_the_last_one(embedded, name):
     dump = f"DUMP TABLE t INTO FILE '{name}'"
     embedded.output(f"{CREATE} INSERT INTO t VALUES ('1', 'name', 'Rex'); {dump}")
