@@ -107,6 +107,12 @@ class RowStream final : public records::ChunkSource {
                              FindChangedColumn(statement_->columns(), *changed_column));
       STELE_ASSIGN_OR_RETURN(next_since_, NextSince(connection_, changed, warn_));
       if (options.since) {
+        if (*options.since > std::chrono::floor<std::chrono::milliseconds>(
+                                 std::chrono::system_clock::now().time_since_epoch())) {
+          warn_(
+              "--since is in the future, so the rows changed until then are not copied. A number "
+              "counts milliseconds");
+        }
         // The line break ends a comment that the query may end with.
         if (options.query) sql = "SELECT * FROM (" + sql + "\n) AS changed";
         sql += " WHERE " + ChangedSince(changed, *options.since);

@@ -335,6 +335,17 @@ def test_a_catch_up_misses_nothing_and_can_be_repeated(maria, db, clock):
     assert {len(values) for row in db.versions().values() for values in row.values()} == {1}
 
 
+def test_a_since_in_the_future_gets_a_warning(maria, db):
+    maria.sql("CREATE TABLE t (id INT PRIMARY KEY, changed TIMESTAMP); INSERT t VALUES (1, NOW())")
+    source = (url(maria), "--changed-column", "changed")
+    summary = db.load(*source, "--since", "2024-01-01")
+    assert (summary["rows"], summary["warnings"]) == (1, [])
+    for since in ("2200-01-01", time.time_ns() // 1000):
+        summary = db.load(*source, "--since", since)
+        assert summary["rows"] == 0
+        assert "--since is in the future" in summary["warnings"][0]
+
+
 def test_the_margin_is_wider_when_transactions_cannot_be_seen(maria, db):
     maria.sql("CREATE TABLE t (id INT PRIMARY KEY, changed TIMESTAMP)")
     before = int(time.time())
