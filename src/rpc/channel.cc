@@ -62,8 +62,7 @@ class SharedChannel final : public Channel {
       if (waiter.ended()) return call.status;
       lock.lock();
     }
-    if (!waiter.ended()) Drive(lock, look_first, [&] { return waiter.ended(); });
-    if (lock) lock.unlock();
+    if (!waiter.ended()) Drive(std::move(lock), look_first, [&] { return waiter.ended(); });
     return call.status;
   }
 
@@ -109,9 +108,8 @@ class SharedChannel final : public Channel {
 
   // Nobody watches an idle socket. `look_first` finds out whether the server has closed it before
   // a call goes into it that would then be in doubt, or that nobody would retry.
-  // It may return with the lock released.
   template <typename Predicate>
-  void Drive(std::unique_lock<std::mutex>& lock, bool look_first, Predicate enough) {
+  void Drive(std::unique_lock<std::mutex> lock, bool look_first, Predicate enough) {
     driving_ = true;
     lock.unlock();
     if (look_first) io_.poll();
@@ -134,12 +132,11 @@ class SharedChannel final : public Channel {
   void DriveInBackground() {
     pthread_setname_np(pthread_self(), "stele-client");
     const auto may_quit = [this] { return closing_ && started_to_await_ == 0; };
-    std::unique_lock lock(mutex_);
     while (true) {
+      std::unique_lock lock(mutex_);
       background_wake_.wait(lock, [&] { return may_quit() || (started_bytes_ > 0 && !driving_); });
       if (may_quit()) return;
-      Drive(lock, true, [&] { return may_quit() || started_bytes_ == 0; });
-      if (!lock) lock.lock();
+      Drive(std::move(lock), true, [&] { return may_quit() || started_bytes_ == 0; });
     }
   }
 
