@@ -62,8 +62,8 @@ void Encoder::Put(const Status& status) {
 }
 
 void Decoder::Get(Status& status) {
-  const auto code = Read<Code>();
-  if (code != Code::kOk) status = Status(code, Read<std::string>());
+  const auto code = Read<uint8_t>();
+  if (code != 0) status = ErrorNumbered(code, Read<std::string_view>());
 }
 
 void Encoder::Put(const Attributes& attributes) {

@@ -101,8 +101,6 @@ inline constexpr uint64_t kGreatest = std::numeric_limits<T>::max();
 template <>
 inline constexpr uint64_t kGreatest<int64_t> = UINT64_MAX;
 template <>
-inline constexpr auto kGreatest<Code> = static_cast<uint64_t>(Code::kPermissionDenied);
-template <>
 inline constexpr auto kGreatest<Durability> = static_cast<uint64_t>(Durability::kAsync);
 template <>
 inline constexpr auto kGreatest<FamilyOrder> = static_cast<uint64_t>(FamilyOrder::kByName);

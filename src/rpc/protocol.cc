@@ -7,13 +7,16 @@
 
 namespace stele::rpc {
 
-Status Frame::status() const {
-  const auto code = static_cast<Code>(bytes_[kHeaderBytes - 1]);
-  if (code == Code::kOk) return {};
-  if (code >= Code::kWouldBlock) {
-    return Fail(Code::kIoError, "the server sent the unknown error {}", Quoted(payload()));
+Status ErrorNumbered(uint8_t code, std::string_view message) {
+  if (code >= static_cast<uint8_t>(Code::kWouldBlock)) {
+    return Fail(Code::kIoError, "the server sent the unknown error {}", Quoted(message));
   }
-  return {code, std::string(payload())};
+  return {static_cast<Code>(code), std::string(message)};
+}
+
+Status Frame::status() const {
+  const auto code = static_cast<uint8_t>(bytes_[kHeaderBytes - 1]);
+  return code == 0 ? Status() : ErrorNumbered(code, payload());
 }
 
 Buffer NewRequest(Op op, uint8_t flags) {

@@ -140,6 +140,9 @@ inline constexpr uint8_t kHostedFlag = 4;
 inline constexpr uint8_t kPulseFlag = 8;
 inline constexpr uint8_t kUnknownFlags = 0xf0;
 
+// The error that a peer sent under a code other than 0. One that this version lacks is kIoError.
+Status ErrorNumbered(uint8_t code, std::string_view message);
+
 // Reads the header of a whole frame, which it does not own.
 class Frame {
  public:

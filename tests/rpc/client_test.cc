@@ -56,6 +56,22 @@ TEST(Address, ParsesHostsAndPorts) {
   }
 }
 
+TEST(Wire, AnErrorInsideAResultKeepsItsCodeOrIsReportedAsUnknown) {
+  const auto passed_on = [](Code code) {
+    Buffer bytes;
+    rpc::Encoder{bytes}(Status(code, "why"));
+    rpc::Decoder in(bytes.view());
+    auto status = in.Read<Status>();
+    EXPECT_TRUE(in.Finish()) << CodeName(code);
+    return status;
+  };
+  for (int number = 1; number <= static_cast<int>(Code::kNewerFormat); ++number) {
+    const auto code = static_cast<Code>(number);
+    EXPECT_ERROR(passed_on(code), code, "why");
+  }
+  EXPECT_ERROR(passed_on(Code::kWouldBlock), Code::kIoError, "unknown error 'why'");
+}
+
 TEST_F(Client, TriesEachAddressAndNamesThoseThatFail) {
   const RawSocket first = RawSocket::Reserve();
   const RawSocket second = RawSocket::Reserve();
