@@ -179,7 +179,8 @@ Status Session::Greet(const Frame& request) {
     return Fail(Code::kUnimplemented, "the server speaks version {} of the protocol, not {}",
                 kVersion, peer_.version);
   }
-  if (!in.Finish()) return MalformedRequest();
+  // Whatever follows the fields that it knows is for later versions.
+  if (!in.ok()) return MalformedRequest();
   STELE_RETURN_IF_ERROR(Authenticate());
   return Welcome(request, outbox_.buffer());
 }

@@ -89,6 +89,15 @@ TEST_F(Server, RefusesAPeerThatDoesNotGreetOrHasAnotherVersion) {
   EXPECT_EQ(service_.Seen().gets, 0);
 }
 
+TEST_F(Server, PassesOverWhatFollowsAHelloButRefusesOneThatIsCutShort) {
+  const RawSocket later = Dial();
+  EXPECT_OK(Ask(later, Request(0, Op::kHello, rpc::Hello(), std::string_view("more"))));
+  EXPECT_OK(Ask(later, Get(1, "a")));
+
+  EXPECT_ERROR(Ask(Dial(), Request(0, Op::kHello, rpc::kMagic, rpc::kVersion)),
+               Code::kInvalidArgument, "malformed");
+}
+
 TEST_F(Server, AnswersACallThatArrivesByteByByte) {
   const RawSocket peer = Greeted();
   for (const char byte : Get(5, "apple")) peer.Send({&byte, 1});
