@@ -48,8 +48,8 @@ class Table {
   // Returns the cells that the mutation's increments and appends produced.
   Result<Row> Apply(const Mutation& mutation, WriteOptions options = {}) const;
   // One outcome for each mutation. Each is atomic, and those of one row apply in order.
-  std::vector<Status> ApplyBatch(std::span<const Mutation> mutations,
-                                 WriteOptions options = {}) const;
+  [[nodiscard]] std::vector<Status> ApplyBatch(std::span<const Mutation> mutations,
+                                               WriteOptions options = {}) const;
   // Applies `then` if the condition holds on its row, and returns whether it did.
   Result<bool> CheckAndMutate(const Condition& condition, const Mutation& then,
                               WriteOptions options = {}) const;
