@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "net/descriptor.h"
 
 namespace stele::net {
@@ -55,12 +55,7 @@ std::string Address::ToString() const {
                                              : fmt::format("[{}]:{}", host, port);
 }
 
-std::optional<uint16_t> ParsePort(std::string_view text) {
-  uint16_t port = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), port);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return port;
-}
+std::optional<uint16_t> ParsePort(std::string_view text) { return ParseExactly<uint16_t>(text); }
 
 Result<std::vector<Address>> ParseAddresses(std::string_view text, uint16_t default_port) {
   std::vector<Address> addresses;
