@@ -59,10 +59,11 @@ class Buffer {
 
  private:
   void Grow(size_t needed) {
-    capacity_ = std::max({needed, capacity_ * 2, size_t{256}});
-    auto bigger = std::make_unique_for_overwrite<char[]>(capacity_);
+    const size_t room = std::max({needed, capacity_ * 2, size_t{256}});
+    auto bigger = std::make_unique_for_overwrite<char[]>(room);
     StoreBytes(bigger.get(), view());
     bytes_ = std::move(bigger);
+    capacity_ = room;  // Last, since a server goes on with its buffers after std::bad_alloc.
   }
 
   std::unique_ptr<char[]> bytes_;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <future>
 #include <latch>
+#include <new>
 
 #include "base/buffer.h"
 #include "base/envelope.h"
@@ -125,6 +126,18 @@ TEST(Buffer, KeepsItsBytesAsItGrowsAndFreesOnlyExcess) {
   buffer.Reset(100);
   EXPECT_EQ(buffer.capacity(), 0U);
 }
+
+// A sanitizer's allocator ends the program, and throws nothing.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(Buffer, IsUnchangedIfItCannotGrow) {
+  Buffer buffer;
+  buffer.Append("kept");
+  const size_t capacity = buffer.capacity();
+  EXPECT_THROW(buffer.Room(size_t{1} << 60), std::bad_alloc);
+  EXPECT_EQ(buffer.capacity(), capacity);
+  EXPECT_EQ(buffer.view(), "kept");
+}
+#endif
 
 TEST(ManualExecutor, RunsWhatIsDueInOrder) {
   ManualClock clock(0);
