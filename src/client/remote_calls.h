@@ -9,8 +9,14 @@
 #include "base/errors.h"
 #include "rpc/channel.h"
 #include "rpc/codec.h"
+#include "service/service.h"
 
 namespace stele {
+
+inline uint8_t FlagsOf(const CallContext& context, bool is_retry = false) {
+  return (context.priority == Priority::kBulk ? rpc::kBulkFlag : 0) |
+         (is_retry ? rpc::kRetryFlag : 0);
+}
 
 template <typename... Values>
 Result<rpc::Call> NewCall(rpc::Op op, uint8_t flags, Duration timeout, const Values&... values) {

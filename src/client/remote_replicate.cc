@@ -7,9 +7,8 @@ namespace stele {
 
 Result<ReplicateReply> RunRemoteReplicate(rpc::Channel& channel, const CallContext& context,
                                           const ReplicateRequest& request) {
-  const uint8_t flags = context.priority == Priority::kBulk ? rpc::kBulkFlag : 0;
   STELE_ASSIGN_OR_RETURN(rpc::Call call,
-                         NewCall(rpc::Op::kReplicate, flags, context.timeout, request));
+                         NewCall(rpc::Op::kReplicate, FlagsOf(context), context.timeout, request));
   STELE_RETURN_IF_ERROR(channel.Run(call));
   return AnswerTo<ReplicateReply>(call);
 }

@@ -23,8 +23,7 @@ class StepCall {
   }
 
   Result<rpc::Call> Make(const CallContext& context, const TxnRequest& request) const {
-    const uint8_t flags = (context.priority == Priority::kBulk ? rpc::kBulkFlag : 0) |
-                          (request.is_retry ? rpc::kRetryFlag : 0);
+    const uint8_t flags = FlagsOf(context, request.is_retry);
     rpc::Call call{.request = rpc::NewRequest(rpc::Op::kTransact, flags),
                    .timeout = std::min<Duration>(context.timeout, kMaxWriteTimeout),
                    .only_reads = !StepCanWrite(step_)};

@@ -14,10 +14,6 @@ using rpc::Call;
 using rpc::Op;
 using Names = NamesCache::Names;
 
-uint8_t FlagsOf(const CallContext& context) {
-  return context.priority == Priority::kBulk ? rpc::kBulkFlag : 0;
-}
-
 template <typename T>
 std::optional<T> CopyOf(const T* value) {
   return value == nullptr ? std::nullopt : std::optional(*value);
@@ -39,7 +35,7 @@ Result<Call> NewWrite(const CallContext& context, const Names& names, const Writ
     return Invalid("a write has {} rows, and the limit is {}", request.rows.size(),
                    rpc::kMaxRowsPerWrite);
   }
-  const uint8_t flags = FlagsOf(context) | (request.is_retry ? rpc::kRetryFlag : 0);
+  const uint8_t flags = FlagsOf(context, request.is_retry);
   const auto call_with = [&](const auto&... rest) {
     return NewCall(Op::kWrite, flags, std::min<Duration>(context.timeout, kMaxWriteTimeout),
                    request.table, NamesCache::Tag(names), request.durability, request.token,
