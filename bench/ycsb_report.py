@@ -9,7 +9,7 @@ from typing import Any
 from harness import MIB, rate, table, verdict
 from ycsb_workloads import BESIDE_MARIADB, WORKLOADS
 
-MAX_CPU_RATIO = 0.2
+MAX_CPU_RATIO = 0.1
 MAX_MEMORY_RATIO = 0.25
 NAMES = {"hbase": "HBase", "stele": "Stele", "cluster": "Stele on HDFS", "mariadb": "MariaDB"}
 HELPERS = ["DataNode", "NameNode", "etcd"]
