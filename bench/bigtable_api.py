@@ -73,9 +73,7 @@ class Subject:
         return self.name in (BARE_GO, BARE_C)
 
     def send(self, command: str, table_id: str, callers: int = 1, seconds: float = 0) -> Sample:
-        assert self.client.process.stdin
-        self.client.process.stdin.write(f"{command} {table_id} {callers} {seconds}\n".encode())
-        return self.client.read_sample()
+        return self.client.ask(f"{command} {table_id} {callers} {seconds}")
 
     def cpu_at_rest(self) -> float:
         """So that a compaction or a collection counts against the work that caused it."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -156,7 +155,7 @@ def served(articles: Articles, load: Callable[[str], Sample]) -> Sample:
         serve += [f"--{name}-port=off" for name in ("hbase", "thrift", "bigtable")]
         with start(*serve, server=True) as server:
             os.sync()
-            sample = load(re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0])
+            sample = load(server.read_address())
         return sample | inspect(articles, folder)
 
 

@@ -34,9 +34,7 @@ class Client:
     def run(self, *words: object) -> Sample:
         """Has it carry out one of the commands that head its source, such as cluster_client.cc."""
         command = " ".join(map(str, words))
-        assert self.child.process.stdin
-        self.child.process.stdin.write(f"{command}\n".encode())
-        sample = self.child.read_sample()
+        sample = self.child.ask(command)
         self.samples.append({"command": command, **sample})
         return sample
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import shlex
 import subprocess
@@ -52,12 +53,20 @@ class Child:
         sample: Sample = json.loads(self.read_line())
         return sample
 
-    def run(self, workload: str) -> Sample:
+    def read_address(self) -> str:
+        """The first on the line with which `stele serve` says that it is ready."""
+        address: str = re.findall(r"127\.0\.0\.1:\d+", self.read_line())[0]
+        return address
+
+    def ask(self, line: str) -> Sample:
         assert self.process.stdin
+        self.process.stdin.write(f"{line}\n".encode())
+        return self.read_sample()
+
+    def run(self, workload: str) -> Sample:
         # So that nobody pays for the write-back of what ran before.
         os.sync()
-        self.process.stdin.write(f"{workload}\n".encode())
-        return self.read_sample()
+        return self.ask(workload)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """HBase's side of Hypertable's comparison: its server, and the client in hypertable/."""
 
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ import ycsb_subjects
 from bench_command import Round
 from harness import MIB, Child, progress, start
 from hypertable_tests import GROUPS, TABLETS, Group
-from ycsb import SYNC_COUNT_LAG_SECONDS, SYNCED_WRITES, WARM_JIT_SHARE
+from ycsb import SYNCED_WRITES, WARM_JIT_SHARE, check_syncs
 from ycsb_subjects import Subject, hbase_servers
 from ycsb_usage import cpu_by_process, jvm_flags
 
@@ -54,10 +53,7 @@ class HBase:
             **changes,
         }
         line = " ".join([command, *(f"{name}={value}" for name, value in words.items())])
-        assert self.client.process.stdin
-        self.client.process.stdin.write(f"{line}\n".encode())
-        answer: Round = json.loads(self.client.read_line())
-        return answer
+        return self.client.ask(line)
 
     def cpu(self) -> dict[str, float]:
         return cpu_by_process(self.subject.processes | {"Client": self.client.process})
@@ -74,18 +70,6 @@ class HBase:
         self.spare_round += 1
         return self.run(workload, table, group, seconds, self.spare_round)
 
-    def check_syncs(self, table: str, group: Group) -> None:
-        """A lone writer has nobody to share a sync with, so each batch must have its own."""
-        assert self.subject.syncs
-        before = self.subject.syncs()
-        self.send("write", table, group, rows=2 * SYNCED_WRITES, batch=2, threads=1)
-        deadline = time.monotonic() + SYNC_COUNT_LAG_SECONDS
-        while (count := self.subject.syncs() - before) < SYNCED_WRITES:
-            if time.monotonic() > deadline:
-                raise SystemExit(f"{SYNCED_WRITES} batches, one after another, made {count} syncs")
-            time.sleep(0.5)
-        progress(f"  {SYNCED_WRITES} batches, one after another, made {count} syncs")
-
     def warm_up(self, most_seconds: float) -> float:
         """Repeats each kind of call on each kind of table. Returns the seconds it took."""
         started = time.monotonic()
@@ -96,7 +80,11 @@ class HBase:
         }
         for table, group in tables.items():
             self.send("create", table, group)
-        self.check_syncs("warm_10", tables["warm_10"])
+        assert self.subject.syncs
+        batches = {"rows": 2 * SYNCED_WRITES, "batch": 2, "threads": 1}
+        check_syncs(
+            self.subject.syncs, lambda: self.send("write", "warm_10", tables["warm_10"], **batches)
+        )
         while time.monotonic() - started < most_seconds:
             lap_started, compiling = time.monotonic(), self.cpu()["JIT"]
             reads = []

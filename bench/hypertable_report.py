@@ -1,7 +1,6 @@
 """Prints the saved results of Hypertable's comparison in Markdown, and plots the ratios."""
 
 import argparse
-import importlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench_command import Round, rate, server_micros
+from charts import chart
 from harness import MIB, median, table, verdict
 from hypertable_tests import GROUPS, TITLES
 from ycsb import WARM_JIT_SHARE
@@ -93,25 +93,20 @@ def plot(results: Results, path: Path) -> None:
     compared = [line for line in lines(results) if line.ratio()]
     if not compared:
         return
-    # The linters' environment does not have it.
-    matplotlib: Any = importlib.import_module("matplotlib")
-    figures_module: Any = importlib.import_module("matplotlib.figure")
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
-    figure = figures_module.Figure(figsize=(10, 1.3 + 0.27 * len(compared)), layout="constrained")
-    axes = figure.subplots()
-    titles = [line.title for line in compared]
-    bars = axes.barh(titles, [line.ratio() for line in compared], color="C1", label="Stele")
-    axes.bar_label(bars, fmt="%.1fx", padding=3)
-    margins = [line.margin for line in compared]
-    axes.plot(margins, titles, "D", color="C0", markersize=4, label="Hypertable")
-    axes.axvline(TARGET, color="black", linestyle=":", label=f"The target, {TARGET}x")
-    axes.invert_yaxis()
-    axes.set(
-        xlabel="Rate as a multiple of HBase's", title="Hypertable's comparison", axisbelow=True
-    )
-    axes.grid(axis="x", alpha=0.3)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    figure.savefig(path, metadata={"Date": None})
+    with chart(path, 1.3 + 0.27 * len(compared)) as figure:
+        axes = figure.subplots()
+        titles = [line.title for line in compared]
+        bars = axes.barh(titles, [line.ratio() for line in compared], color="C1", label="Stele")
+        axes.bar_label(bars, fmt="%.1fx", padding=3)
+        margins = [line.margin for line in compared]
+        axes.plot(margins, titles, "D", color="C0", markersize=4, label="Hypertable")
+        axes.axvline(TARGET, color="black", linestyle=":", label=f"The target, {TARGET}x")
+        axes.invert_yaxis()
+        axes.set(
+            xlabel="Rate as a multiple of HBase's", title="Hypertable's comparison", axisbelow=True
+        )
+        axes.grid(axis="x", alpha=0.3)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """What the benchmarks of indexes share. index_client.cc lists the client's commands."""
 
-import re
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -55,7 +54,7 @@ class IndexRig(Rig):
         serve = [servers.STELE, "serve", f"--data={folder}", "--port=0", *flags]
         serve += [f"--{name}-port=off" for name in ("hbase", "thrift", "bigtable", "http")]
         with start(*serve, server=True) as server:
-            address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
+            address = server.read_address()
             with self.client("connect", address, program=PROGRAM) as client:
                 yield server, client
 

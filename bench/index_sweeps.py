@@ -1,14 +1,13 @@
 """The sweeps from which the size of a leaf and the leaves' share of the cache are chosen."""
 
-import importlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from charts import chart
 from cluster_rig import Client
 from harness import Sample, progress, table
 from index_rig import PLACES, SEGMENTS, TITLES, IndexRig, megabytes, micros, middle, same_answers
@@ -33,25 +32,20 @@ class Panel:
 
 
 def plot(path: Path, label: str, steps: Sequence[int], panels: Sequence[Panel], log: bool) -> None:
-    # The linters' environment does not have it.
-    matplotlib: Any = importlib.import_module("matplotlib")
-    figures_module: Any = importlib.import_module("matplotlib.figure")
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
-    figure = figures_module.Figure(figsize=(10, 3.4), layout="constrained")
-    for axes, panel in zip(figure.subplots(1, len(panels)), panels, strict=True):
-        for name, values in panel.lines.items():
-            axes.plot(steps, values, "o-", markersize=4, label=name)
-        axes.set(title=panel.title, xlabel=label, ylabel=panel.unit)
-        if log:
-            axes.set_xscale("log", base=2)
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter("{x:g}")
-        else:
-            axes.set_ylim(bottom=0)
-        axes.set_xticks(steps, labels=list(map(str, steps)))
-        axes.grid(alpha=0.3)
-    figure.axes[0].legend(frameon=False)
-    figure.savefig(path, metadata={"Date": None})
+    with chart(path, 3.4) as figure:
+        for axes, panel in zip(figure.subplots(1, len(panels)), panels, strict=True):
+            for name, values in panel.lines.items():
+                axes.plot(steps, values, "o-", markersize=4, label=name)
+            axes.set(title=panel.title, xlabel=label, ylabel=panel.unit)
+            if log:
+                axes.set_xscale("log", base=2)
+                axes.set_yscale("log")
+                axes.yaxis.set_major_formatter("{x:g}")
+            else:
+                axes.set_ylim(bottom=0)
+            axes.set_xticks(steps, labels=list(map(str, steps)))
+            axes.grid(alpha=0.3)
+        figure.axes[0].legend(frameon=False)
 
 
 def table_of(label: str, steps: Sequence[int], panels: Sequence[Panel]) -> str:

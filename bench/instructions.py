@@ -119,7 +119,7 @@ def profiled(command: Command, folder: Path) -> Iterator[tuple[Child, Child, str
         return
     serve = ["serve", "--data", folder / "data", "--port=0", "--threads=1", *flags]
     with start(*callgrind, program, *serve, server=True) as server:
-        address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
+        address = server.read_address()
         with start(BUILD / "bench/plain_calls", "--connect", address) as client:
             yield server, client, address
 

@@ -1,7 +1,6 @@
 """What `stele serve` costs: CPU for each call, and resident memory."""
 
 import ctypes
-import re
 import shutil
 import time
 from collections import defaultdict
@@ -66,7 +65,7 @@ def loaded_server(plan: Plan, rows: int, memory: str) -> Iterator[tuple[Child, C
     shutil.rmtree(folder, ignore_errors=True)
     serve = [plan.build / "stele", "serve", f"--data={folder}", f"--memory={memory}", "--port=0"]
     with start(*serve, server=True) as server:
-        port = re.findall(r"127\.0\.0\.1:(\d+)", server.read_line())[0]
+        port = server.read_address().partition(":")[2]
         with start(
             plan.build / "bench/stele_bench",
             "--engine=stele-server",

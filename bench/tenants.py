@@ -1,7 +1,6 @@
 """One tenant's point reads, while the server is quiet and while another tenant floods it."""
 
 import argparse
-import re
 import subprocess
 import tempfile
 import time
@@ -10,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from harness import MIB, ROW_BYTES, Child, Sample, machine, median, start, table, verdict
+from server import field
 
 MEMORY_MIB = 256
 READER_ROWS, FLOODER_ROWS = 10_000, 300_000
@@ -18,18 +18,11 @@ MOST_SLOWDOWN = 3
 MARGIN_SECONDS = 0.5
 
 
-def mib_of(server: Child, measure: str) -> float:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.findall(rf"{measure}:\s+(\d+)", status)[0]) / 1024
-
-
 def under_flood(reader: Child, flooder: Child) -> Sample:
     with ThreadPoolExecutor(1) as pool:
         flood = pool.submit(flooder.run, "flood")
         time.sleep(MARGIN_SECONDS)
-        assert reader.process.stdin
-        reader.process.stdin.write(b"read\n")  # Child.run would wait for the disk first.
-        return reader.read_sample() | flood.result()
+        return reader.ask("read") | flood.result()  # Child.run would wait for the disk first.
 
 
 def row(title: str, samples: list[Sample], quiet: float) -> list[str]:
@@ -55,7 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         flags = [f"--data={scratch}/data", "--port=0", f"--memory={MEMORY_MIB}M"]
         server = stack.enter_context(start(stele, "serve", *flags, server=True))
-        address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
+        address = server.read_address()
 
         def tenant(name: str, rows: int, seconds: float, *wrapper: str) -> Child:
             words = [*wrapper, client, address, name, rows, round(seconds * 1000)]
@@ -76,7 +69,7 @@ def main() -> None:
             quota = f"SET QUOTA byte_rate = '{rate}' ON NAMESPACE noisy"
             subprocess.run([stele, "shell", "--connect", address, "-e", quota], check=True)
             results[f"With `byte_rate` {rate}"] = [under_flood(reader, flooder) for _ in rounds]
-        peak, code = mib_of(server, "VmHWM"), mib_of(server, "RssFile")
+        peak, code = (field(server, "status", name) / 1024 for name in ("VmHWM", "RssFile"))
 
     quiet = median(results["None"], lambda sample: sample["p99"])["p99"]
     header = ["Flood", "p50, µs", "p99, µs", "p99 / quiet", "Scans, MiB/s", "Writes, MiB/s"]

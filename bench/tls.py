@@ -1,7 +1,6 @@
 """What TLS costs the native protocol. Two servers, with and without it, take turns."""
 
 import argparse
-import re
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -35,7 +34,7 @@ def start_pair(
     flags = ["--tls-ca", files[0], "--tls-cert", files[0], "--tls-key", files[1]] if files else []
     serve = [build / "stele", "serve", f"--data={data}", "--port=0", "--threads=1", *flags]
     server = stack.enter_context(start(*serve, server=True))
-    address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
+    address = server.read_address()
     client = stack.enter_context(start(build / "bench/tls_bench", address, seconds, *files))
     client.run("get")  # It answers once it has loaded its table.
     return server, client

@@ -1,6 +1,5 @@
 """What transactions cost: beside the same calls without one, as nodes are added, and in a crowd."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -71,7 +70,7 @@ def transfers(rig: Rig) -> str:
         rig.folder() as folder,
         start(servers.STELE, "serve", f"--data={folder}", "--port=0", server=True) as server,
     ):
-        address = re.findall(r"127\.0\.0\.1:\d+", server.read_line())[0]
+        address = server.read_address()
         with rig.client("connect", address, program=PROGRAM) as client:
             open_accounts(rig, client)
             lines += compare(rig, client, "One tablet, a server", "tablet")

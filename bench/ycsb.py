@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -98,10 +98,8 @@ class Table:
             "hdrhistogram.percentiles": "50,99,99.9",
         }
         words = common | self.subject.properties | (properties or {})
-        assert self.client.process.stdin
         line = " ".join([command, *(f"{name}={value}" for name, value in words.items())])
-        self.client.process.stdin.write(f"{line}\n".encode())
-        sample = self.client.read_sample()
+        sample = self.client.ask(line)
         check(sample, line)
         self.rows += int(sample.get("INSERT Return=OK", 0))
         return sample
@@ -160,12 +158,10 @@ def check(sample: Sample, command: str) -> None:
         raise SystemExit(f"scans gave too few rows: {sample}")
 
 
-def check_syncs(table: Table) -> None:
-    """A lone writer has nobody to share a sync with, so each of its writes must have its own."""
-    if (syncs := table.subject.syncs) is None:
-        return
+def check_syncs(syncs: Callable[[], int], write: Callable[[], object]) -> None:
+    """`write` makes SYNCED_WRITES calls from one thread, so none can share another's sync."""
     before = syncs()
-    table.rewrite_first(SYNCED_WRITES, threads=1, verifiable=False)
+    write()
     deadline = time.monotonic() + SYNC_COUNT_LAG_SECONDS
     while (count := syncs() - before) < SYNCED_WRITES:
         if time.monotonic() > deadline:
@@ -178,7 +174,8 @@ def warm_up(table: Table, settings: Settings, mixes: list[str]) -> float:
     """Goes through all that will be measured, again and again. Returns the seconds it took."""
     table.send("create")
     table.load("load-buffered", max(1000, settings.records // 20))
-    check_syncs(table)
+    if syncs := table.subject.syncs:
+        check_syncs(syncs, lambda: table.rewrite_first(SYNCED_WRITES, threads=1, verifiable=False))
     started = time.monotonic()
     while time.monotonic() - started < settings.warm_up:
         round_started, compiling = time.monotonic(), table.cpu()["JIT"]

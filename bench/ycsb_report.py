@@ -1,11 +1,11 @@
 """Prints YCSB's saved results in Markdown, and plots latency against throughput."""
 
 import argparse
-import importlib
 import json
 from pathlib import Path
 from typing import Any
 
+from charts import chart
 from harness import MIB, rate, table, verdict
 from ycsb_workloads import BESIDE_MARIADB, WORKLOADS
 
@@ -155,33 +155,28 @@ def plot(results: Results, path: Path) -> None:
     sweeps = {name: it["sweep"] for name, it in results["subjects"].items() if it["sweep"]}
     if not sweeps:
         return
-    # The linters' environment does not have it.
-    matplotlib: Any = importlib.import_module("matplotlib")
-    figures_module: Any = importlib.import_module("matplotlib.figure")
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
-    figure = figures_module.Figure(figsize=(10, 3.8), layout="constrained")
-    panels = figure.subplots(1, len(PANELS), sharey=True)
-    for axes, (mix, kind, title) in zip(panels, PANELS, strict=True):
-        for name, sweep in sweeps.items():
-            points = [phase for key, phase in sweep.items() if key.split()[0] == mix]
-            for percentile, style in ((99, "o-"), (50, ".:")):
-                axes.plot(
-                    [rate(phase) / 1000 for phase in points],
-                    [latency_ms(phase, kind, percentile) for phase in points],
-                    style,
-                    color=f"C{list(NAMES).index(name)}",
-                    markersize=4,
-                    label=f"{NAMES[name]}, p{percentile}",
-                )
-        axes.set(title=title, xlabel="Thousands of operations a second", yscale="log")
-        axes.set_xlim(left=0)
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.grid(alpha=0.3)
-    panels[0].set_ylabel("Latency, ms")
-    panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    threads = dict.fromkeys(key.split()[1] for sweep in sweeps.values() for key in sweep)
-    figure.suptitle(f"YCSB with {', '.join(threads)} client threads")
-    figure.savefig(path, metadata={"Date": None})
+    with chart(path, 3.8) as figure:
+        panels = figure.subplots(1, len(PANELS), sharey=True)
+        for axes, (mix, kind, title) in zip(panels, PANELS, strict=True):
+            for name, sweep in sweeps.items():
+                points = [phase for key, phase in sweep.items() if key.split()[0] == mix]
+                for percentile, style in ((99, "o-"), (50, ".:")):
+                    axes.plot(
+                        [rate(phase) / 1000 for phase in points],
+                        [latency_ms(phase, kind, percentile) for phase in points],
+                        style,
+                        color=f"C{list(NAMES).index(name)}",
+                        markersize=4,
+                        label=f"{NAMES[name]}, p{percentile}",
+                    )
+            axes.set(title=title, xlabel="Thousands of operations a second", yscale="log")
+            axes.set_xlim(left=0)
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.grid(alpha=0.3)
+        panels[0].set_ylabel("Latency, ms")
+        panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        threads = dict.fromkeys(key.split()[1] for sweep in sweeps.values() for key in sweep)
+        figure.suptitle(f"YCSB with {', '.join(threads)} client threads")
 
 
 def main() -> None:
