@@ -1,4 +1,14 @@
-"""The Bigtable API beside Google's emulator and bare gRPC. docs/benchmarks.md has the method."""
+"""The Bigtable API beside Google's emulator and bare gRPC.
+
+The bare grpc-go server has a pool of goroutines and fixed windows. The one on gRPC's C core
+(bare_grpc.cc) has the minimal stack and mimalloc. A row has a 16-byte key, and LZ4 about halves
+its cells. A bulk write is of every row of an empty table in random order, 1,000 to an ApplyBulk.
+A short scan has both ends given, a point read is uniform, and a single write is of a new row.
+
+Each round has a new table, on which the servers take turns at each workload, and ends by reading
+all of it back. A server's CPU counts until it has come to rest. Stele's reads follow a flush, and
+so are of cell files, through a cache that holds them all.
+"""
 
 import importlib
 import os

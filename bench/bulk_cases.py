@@ -1,4 +1,23 @@
-"""`stele import` beside Expat, MariaDB and the client. docs/benchmarks.md has the method."""
+"""`stele import` beside Expat, MariaDB and the client.
+
+An article (bulk_articles.cc) has nine simple fields, and lists of authors, keywords and references.
+In XML the lists are nested, and it is 3.5 KB and 34 cells on average. In CSV each list is a field,
+and it is 2.8 KB and 12 cells. The text has commas, quotes, ampersands and accents. It is of Zipfian
+words, which LZ4 shrinks to 67% in blocks of 8 KiB, about as it does English. Seven keys in ten
+share a prefix of 49 bytes, and the rest are spread evenly from `a` to `z`. Every subject reads a
+file that was just written, of which the page cache may keep only a part.
+
+MariaDB (its settings are in bulk_loaders.py) is timed from the statement to its commit, which is
+synced to its log; it may write its pages later. Its table has the same primary key, no other index,
+and binary columns, so it checks no text. The server reads the file itself. Of its two ways of
+loading, the faster counts.
+
+The step "Compressed" has LZ4 for the table, and for the spilled runs where it pays: if it saves two
+thirds, if the disk is slower than the codec, or once the runs take a quarter of the free space. LZ4
+takes about as long over prose as Expat does, so on a fast disk with room these records are spilled
+as they are. An import shares its work among threads by its own sample, wherever tablets are cut,
+so the last two steps gain no time.
+"""
 
 import argparse
 import math

@@ -1,4 +1,28 @@
-"""Stele's engine beside RocksDB."""
+"""Stele's engine beside RocksDB.
+
+A row is stored in three ways. Stele has one family, and uses the public API for every read and
+write; its one inner call is Engine::Settle, which waits for compactions. With a key for each cell,
+RocksDB updates by a put and reads by a prefix seek. With a packed row, it updates by a get and a
+put, and reads by a get. Every workload runs under both of its styles of compaction.
+
+Each engine has a process of its own. A read visits every cell, and adds both ends of its qualifier
+and value to a checksum. The last updates of each round are read back, and the flush that follows
+them is not timed. Zipf's exponent is 0.99, with the popular rows scattered. A round lasts for at
+least one full scan.
+
+On both sides, indexes and filters are charged to the cache, a full scan under direct I/O does not
+fill it, memtables flush at 64 MiB, every level is compressed, one version is kept, and background
+work has no rate limit. Each has its distribution's LZ4: Debian's 1.9.4 for Stele, and a newer one
+for RocksDB. That is linked statically, and its log is given the hardware CRC32C that conda-forge's
+build lacks.
+
+To profile, run `--part cached --engine stele --workload read-uniform --keep`. That prints the
+engine's own command, which takes workloads as arguments:
+
+    perf record -g build/bench/stele_bench --engine=stele \\
+      --at=build/bench/data/cached-250000-stele --rows=250000 --cache=512M --seconds=10 \\
+      warm-all read-uniform
+"""
 
 import shutil
 from collections import defaultdict

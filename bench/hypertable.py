@@ -1,4 +1,14 @@
-"""Runs Hypertable's comparison on HBase and on Stele. docs/benchmarks.md has the method."""
+"""Runs Hypertable's comparison on HBase and on Stele.
+
+As in Hypertable's driver, a scan reads a range that was handed to its thread, and popular rows are
+scattered. Each thread has one call at a time. Both sides have 384 MiB of write buffers, row Bloom
+filters and one version, and their scans do not fill the cache. A batch is a `Table.put` of a list
+in HBase, and a BufferedWriter's flush in Stele. The rows come from the same generator and seeds,
+and the report compares their fingerprints. HBase's server CPU leaves out the JIT's.
+
+To draw docs/hypertable.svg:
+hypertable_report.py build/bench/hypertable.json --plot docs/hypertable.svg
+"""
 
 import argparse
 import json

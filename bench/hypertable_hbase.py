@@ -1,4 +1,8 @@
-"""HBase's side of Hypertable's comparison: its server, and the client in hypertable/."""
+"""HBase's side of Hypertable's comparison: its server, and the client in hypertable/.
+
+It is tuned as in ycsb_subjects.py, with three changes: scans stream their files, blocks are not
+cached as they are written, and a table that gets no gets has no row index.
+"""
 
 import os
 import time

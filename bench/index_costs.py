@@ -1,4 +1,12 @@
-"""What an index saves a look-up, and what it costs in writes and in memory."""
+"""What an index saves a look-up, and what it costs in writes and in memory.
+
+A look-up is of unique values of 16 bytes, beside the same query with IndexUse::kNever, whose answer
+must be equal. A row is only that cell, which favours the scan.
+
+Writes are of the same rows in random order, with and without one index. Memtables are small, so
+that a short load causes flushes and compactions. A row is the engine benchmark's ten cells, one of
+them in the indexed family, or at worst only the indexed cell.
+"""
 
 import os
 from collections import defaultdict

@@ -1,4 +1,17 @@
-"""Spatial queries and the building of an index, beside PostGIS with GiST."""
+"""Spatial queries and the building of an index, beside PostGIS with GiST.
+
+Both are on loopback TCP, and have read their table and index beforehand. The client uses libpq with
+prepared statements and binary results. PostGIS runs ST_Intersects and `ORDER BY geom <-> $1 LIMIT
+10`. Both return each hit's id and geometry, or count the hits. The count and a checksum must be
+equal in every round; of rows that tie for tenth nearest, only the distance is compared.
+
+With this work_mem, bitmaps stay exact, and with this random_page_cost and VACUUM, the planner knows
+the data and that it is cached. No one plan suits both a point and a wide window. Without CLUSTER,
+both have their rows in order of id; Stele's equivalent of it is a key that follows place.
+
+The build is CREATE INDEX on the loaded table, against AlterTable and BuildIndexes on a loaded,
+compacted one, which rewrites its rows too. Each is durable when it returns.
+"""
 
 import importlib
 import os

@@ -1,4 +1,10 @@
-"""What spatial queries read of a remote store."""
+"""What spatial queries read of a remote store.
+
+Table::Explain counts the reads that miss the cache in memory, and with no disk cache those are
+requests to the store. Its time leaves out the return of rows. Small queries stay cold by not
+filling the cache. Before each window the node restarts, and the warm run repeats the cold one. The
+store's own caches are warm. It shares the cores, so reads that run at once gain little.
+"""
 
 from typing import Any
 

@@ -1,4 +1,10 @@
-"""What the benchmarks of indexes share. index_client.cc lists the client's commands."""
+"""What the benchmarks of indexes share. index_client.cc lists the client's commands.
+
+A road is a chain of eight segments on a square map. Three in four are short streets on the grid of
+one of 300 towns of skewed sizes, and the rest wind through the countryside. A point on a road is a
+vertex of a random segment. Points off the roads, and those of the nearest, are by turns beside a
+random segment and anywhere.
+"""
 
 import statistics
 from collections.abc import Iterator, Sequence

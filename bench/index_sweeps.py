@@ -1,4 +1,9 @@
-"""The sweeps from which the size of a leaf and the leaves' share of the cache are chosen."""
+"""The sweeps from which the size of a leaf and the leaves' share of the cache are chosen.
+
+The first has a table for each index_node_bytes, with its rows cached, so that a cold query reads
+only leaves. The second has a new process for each index_cache_percent, and a mix of 70% points, 25%
+nearest 10 and 5% windows of 0.0002%, at 100,000 places of Zipfian popularity.
+"""
 
 import os
 from collections import defaultdict

@@ -1,4 +1,13 @@
-"""What `stele serve` costs: CPU for each call, and resident memory."""
+"""What `stele serve` costs: CPU for each call, and resident memory.
+
+For CPU, a client asks for 32 rows, a call for each, waits for all, checks them, and repeats. The
+echo server answers all that one read brought with one write. Calls per send and per reply divide
+the calls by the TCP segments that the client sent and received. A server writes once for each read,
+so the second is also its calls per read.
+
+Memory is the server's VmHWM, in MB of a million bytes, once it has come to rest after a load
+through a BufferedWriter, and again after a full scan.
+"""
 
 import ctypes
 import shutil

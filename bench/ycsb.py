@@ -1,4 +1,21 @@
-"""Runs YCSB against one subject after another. docs/benchmarks.md has the method."""
+"""Runs YCSB against one subject after another.
+
+ycsb/Driver.java keeps one JVM warm for all of a subject's phases. Maven has none of YCSB's
+bindings, so ycsb/ has two. HBase's makes the calls of YCSB's own over one shared Connection: a Get
+of the family, a Put, and a Scan with caching and a PageFilter. MariaDB's has a connection for each
+thread, and statements prepared on the server.
+
+Each subject runs alone, on new data. The phases first repeat on a scratch table until the JIT is
+nearly idle, and each mix is led in until that holds again. The load runs for the length of a mix or
+for half of the records, and the buffered load writes the rest; a load's throughput leaves out its
+flush. The loaded values are those of YCSB's `dataintegrity`, the same for every subject. Those of
+the mixes are random, since YCSB has no seed for them.
+
+The DataNode or InnoDB must count a sync for each write of a lone writer. Embedded Stele has no such
+counter, and is not checked here.
+
+To draw docs/ycsb.svg: ycsb_report.py build/bench/ycsb.json --plot docs/ycsb.svg
+"""
 
 import argparse
 import json

@@ -1,4 +1,24 @@
-"""The servers that YCSB runs against, and how each is tuned. docs/benchmarks.md says why."""
+"""The servers that YCSB runs against, and how each is tuned.
+
+HBase, with its master, region server and ZooKeeper in one JVM:
+- The caches take 41% of a fixed heap rather than the default 80%, so that G1 has room.
+- With the asyncfs log and 64 handlers, every client thread can be in one group commit.
+- With ROW_INDEX_V1 and small blocks, a get searches its block by halves.
+- Blocks are cached as flushes and compactions write them, so neither makes the cache cold.
+- Memstores flush at 80% of their limit, and 100 files may wait, so that writers are blocked less.
+- HDFS has the parallel collector, which costs the least CPU when little of a heap is live.
+
+MariaDB:
+- Its big log forces no checkpoint, and with O_DIRECT no page is cached twice.
+- With the adaptive hash index, a point read can skip the B-tree.
+- It has no binary log, query cache or performance schema, since the others do no such work.
+
+What counts as cached, of their memory (the kernel's page cache counts for nobody):
+- HBase: every live byte array, which is the block cache, the memstores' chunks and somewhat more.
+- Stele: the heap of pages that holds its cache and memtables. It is found as the mappings that ask
+  for huge pages, which leaves out the first and any that has shrunk.
+- MariaDB: the pages in its buffer pool.
+"""
 
 import importlib
 import json
