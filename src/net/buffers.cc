@@ -1,6 +1,5 @@
 #include "net/buffers.h"
 
-#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -27,10 +26,14 @@ Buffer Inbox::Take(size_t frame_bytes) {
   return frame;
 }
 
+// Each step copies what has arrived. So the steps are counted down from the frame's size, and the
+// last is a whole one.
 size_t Inbox::NextWindow(size_t frame_bytes) const {
-  constexpr size_t kGrowth = 8;
+  constexpr size_t kGrowth = 16;
   if (unread().size() < window_) return window_;
-  return std::min(frame_bytes, window_ * kGrowth);
+  size_t window = frame_bytes;
+  while (window > window_ * kGrowth) window = (window + kGrowth - 1) / kGrowth;
+  return window;
 }
 
 std::span<char> Inbox::Room(size_t frame_bytes) {
@@ -41,22 +44,30 @@ std::span<char> Inbox::Room(size_t frame_bytes) {
 }
 
 void Outbox::Add(Buffer frames) {
-  if (bytes_.empty() && frames.size() > bytes_.capacity()) {
-    bytes_ = std::move(frames);
-  } else {
-    bytes_.Append(frames.view());
-  }
+  // To copy less than this costs less than a send of its own.
+  constexpr size_t kBigBytes = size_t{64} << 10;
+  if (frames.size() < kBigBytes) return tail_.Append(frames.view());
+  if (!tail_.empty()) Queue(std::move(tail_));
+  Queue(std::move(frames));
+}
+
+void Outbox::Queue(Buffer bytes) {
+  queued_bytes_ += queued_.emplace_back(std::move(bytes)).size();
 }
 
 void Outbox::Sent(size_t count) {
   constexpr size_t kKeptBytes = size_t{256} << 10;
   start_ += count;
   total_sent_ += count;
-  if (empty()) {
+  if (!queued_.empty()) {
+    if (start_ < queued_.front().size()) return;
+    queued_bytes_ -= std::exchange(start_, 0);
+    queued_.pop_front();
+  } else if (empty()) {
     start_ = 0;
-    bytes_.Reset(kKeptBytes);
+    tail_.Reset(kKeptBytes);
   } else if (start_ > size()) {
-    DropFront(bytes_, std::exchange(start_, 0));
+    DropFront(tail_, std::exchange(start_, 0));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <span>
 #include <string_view>
 
@@ -43,22 +44,31 @@ class Inbox {
   size_t window_ = kSharedBytes;
 };
 
-// Frames that the socket has not yet taken.
+// Frames that the socket has not yet taken. Small ones are gathered, so that one send takes many.
+// Big ones wait in the buffers that they came in.
 class Outbox {
  public:
-  // Append whole frames to this.
-  Buffer& buffer() { return bytes_; }
+  // Append whole frames to this. What it holds already may have been sent.
+  Buffer& buffer() { return tail_; }
   void Add(Buffer frames);
 
-  size_t size() const { return bytes_.size() - start_; }
+  size_t size() const { return queued_bytes_ + tail_.size() - start_; }
   bool empty() const { return size() == 0; }
-  std::string_view unsent() const { return bytes_.view().substr(start_); }
+  // The next bytes to send, which are not always all.
+  std::string_view unsent() const {
+    return (queued_.empty() ? tail_ : queued_.front()).view().substr(start_);
+  }
+  // REQUIRES: count <= unsent().size().
   void Sent(size_t count);
   uint64_t total_sent() const { return total_sent_; }
 
  private:
-  Buffer bytes_;
-  size_t start_ = 0;
+  void Queue(Buffer bytes);
+
+  std::list<Buffer> queued_;  // These go before tail_.
+  size_t queued_bytes_ = 0;
+  Buffer tail_;
+  size_t start_ = 0;  // In the first buffer.
   uint64_t total_sent_ = 0;
 };
 

@@ -52,13 +52,15 @@ inline std::error_code MoveSocket(asio::ip::tcp::socket& socket, asio::io_contex
 
 // Gives the socket what it takes of `outbox` without waiting. `tls` is null for plain text.
 inline std::error_code SendSome(asio::ip::tcp::socket& socket, TlsStream* tls, Outbox& outbox) {
-  if (tls != nullptr) {
-    const std::optional<size_t> count = tls->Send(outbox.unsent());
-    outbox.Sent(count.value_or(0));
-    return count ? std::error_code() : asio::error::connection_aborted;
-  }
   std::error_code error;
-  outbox.Sent(socket.write_some(asio::buffer(outbox.unsent()), error));
+  for (bool took_all = true; took_all && !outbox.empty();) {
+    const std::string_view bytes = outbox.unsent();
+    const std::optional<size_t> count =
+        tls != nullptr ? tls->Send(bytes) : socket.write_some(asio::buffer(bytes), error);
+    if (!count) return asio::error::connection_aborted;
+    took_all = *count == bytes.size();
+    outbox.Sent(*count);
+  }
   return error == asio::error::would_block ? std::error_code() : error;
 }
 

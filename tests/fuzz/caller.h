@@ -29,8 +29,10 @@ class Caller {
   void Send(net::Session& session, std::string_view bytes, size_t step = SIZE_MAX) {
     while (true) {
       session.Advance();
-      replies_ += session.outbox().unsent();
-      session.outbox().Sent(session.outbox().size());
+      for (net::Outbox& outbox = session.outbox(); !outbox.empty();) {
+        replies_ += outbox.unsent();
+        outbox.Sent(outbox.unsent().size());
+      }
       session.CountUnsent();
       const bool listens = session.state() == net::Session::State::kServing && !session.Saturated();
       const size_t frame_bytes = session.frame_bytes();
