@@ -23,8 +23,8 @@ struct Runtime {
   FailurePoints& failures;
   // Told of trouble that no caller is waiting to hear of. Thread-safe.
   std::function<void(std::string_view)> warn = [](std::string_view /*message*/) {};
-  // Lets a query search several tablets, and read several blocks, at once. Its own thread does
-  // whatever no helper has begun, and all of it if this is null.
+  // Lets a query search several tablets at once, and a query or compaction read several blocks. Its
+  // own thread does whatever no helper has begun, and all of it if this is null.
   Executor* query_helpers = nullptr;
   metrics::Meters* meters = nullptr;  // If null, nothing is counted.
   // An engine or member makes these for its own parts. A server gives it the first, to share it.

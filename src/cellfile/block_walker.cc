@@ -11,7 +11,8 @@ namespace {
 constexpr uint64_t kFirstReadAheadBytes = uint64_t{32} << 10;
 constexpr uint64_t kShortRangeBytes = uint64_t{128} << 10;
 constexpr uint64_t kMaxReadAheadBytes = uint64_t{512} << 10;
-constexpr uint64_t kMaxHastyReadBytes = uint64_t{32} << 10;
+// A thread that must not wait unpacks no more than this.
+constexpr uint64_t kMaxHastyRawBytes = uint64_t{128} << 10;
 // Misses count as a sequence across gaps up to this: a partition, or a few cached blocks.
 constexpr uint64_t kMaxSequenceGapBytes = uint64_t{32} << 10;
 
@@ -43,7 +44,7 @@ uint32_t ItemOfRow(const Block& index, uint64_t row, uint32_t guess) {
 void BlockLoader::Attach(const CellFile& file, FileReadOptions options) {
   file_ = &file;
   options_ = options;
-  window_ = {};
+  window_.Clear();
   previous_ = {};
   ahead_bytes_ = 0;
 }
@@ -55,41 +56,46 @@ Status BlockLoader::Malformed(Extent extent) const {
 uint64_t BlockLoader::AffordableAhead() {
   if (ahead_bytes_ <= kShortRangeBytes) return ahead_bytes_;
   if (ticket_ == nullptr) ticket_ = file_->cache_.NewTicket();
-  return std::clamp<uint64_t>(file_->cache_.ReadAheadShare(), kShortRangeBytes, ahead_bytes_);
-}
-
-// To copy a block from the kernel's cache costs less than handing the call to another thread.
-Result<std::string_view> BlockLoader::Read(uint64_t offset, size_t length) {
-  if (options_.may_block) return file_->object_->Read(offset, length, scratch_);
-  if (length > kMaxHastyReadBytes) return WouldBlock();
-  const auto bytes = file_->object_->ReadAtOnce(offset, length, scratch_);
-  if (!bytes) return WouldBlock();
-  return *bytes;
+  const size_t share = file_->cache_.ReadAheadShare() / (HasHelpers() ? 2 : 1);
+  return std::clamp<uint64_t>(share, kShortRangeBytes, ahead_bytes_);
 }
 
 Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after) {
   const uint64_t limit = file_->data_bytes_;
   if (extent.bytes == 0 || extent.bytes > limit || extent.offset > limit - extent.bytes)
     return Malformed(extent);
-  if (!Holds(extent)) {
-    window_ = {};
-    window_offset_ = extent.offset - std::min(before, extent.offset);
+  const bool is_held = window_.Holds(extent);
+  std::string_view stored;
+  if (is_held) {
+    stored = window_.At(extent);
+  } else if (options_.may_block && window_.NextReaches(extent)) {
+    STELE_ASSIGN_OR_RETURN(stored, window_.Slide(extent));
+  } else {
+    const uint64_t start = extent.offset - std::min(before, extent.offset);
     const uint64_t end = std::min(limit, extent.end() + after);
-    STELE_ASSIGN_OR_RETURN(window_, Read(window_offset_, end - window_offset_));
-    if (options_.tally != nullptr) *options_.tally += {.reads = 1, .bytes = window_.size()};
+    STELE_RETURN_IF_ERROR(window_.Read(*file_->object_, {start, end - start}, options_.may_block));
+    stored = window_.At(extent);
   }
-  if (options_.tally != nullptr) options_.tally->used_bytes += extent.bytes;
-  const std::string_view stored = window_.substr(extent.offset - window_offset_, extent.bytes);
+  if (options_.tally != nullptr) {
+    if (!is_held) *options_.tally += {.reads = 1, .bytes = window_.size()};
+    options_.tally->used_bytes += extent.bytes;
+  }
   const std::optional<Sealed> sealed = Sealed::Verify(stored, extent.offset);
   if (!sealed) return Sealed::Refusal(stored, extent.offset, file_->name() + ": the block");
   return *sealed;
+}
+
+void BlockLoader::ReadOn(uint64_t bytes, uint64_t last_wanted) {
+  const uint64_t end = std::min({window_.end() + bytes, last_wanted, file_->data_bytes_});
+  if (end <= window_.end()) return;
+  window_.ReadNext(*file_->object_, end - window_.end(), *options_.helpers, file_->helper_reads_);
 }
 
 Result<BlockRef> BlockLoader::LoadPartition(Extent extent, CacheSlot& slot) {
   // It lies after its blocks, and what has been read ahead of those must stay.
   BlockLoader aside;
   aside.Attach(*file_, options_);
-  BlockLoader& loader = window_.empty() || Holds(extent) ? *this : aside;
+  BlockLoader& loader = window_.empty() || window_.Holds(extent) ? *this : aside;
   STELE_ASSIGN_OR_RETURN(const Sealed sealed, loader.Fetch(extent, 0, 0));
   const std::string_view index = Partition::Split(sealed.payload).index;
   if (!Block::IsWellFormed(index) || Block(index).count() == 0) return Malformed(extent);
@@ -105,7 +111,8 @@ Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const Blo
   const bool first = previous_.bytes == 0;
   const bool backward = !first && previous_.offset - extent.end() <= kMaxSequenceGapBytes;
   const bool forward = !first && extent.offset - previous_.end() <= kMaxSequenceGapBytes;
-  if (!Holds(extent)) {
+  const bool is_held = window_.Holds(extent);
+  if (!is_held) {
     ahead_bytes_ = forward || backward ? std::max(ahead_bytes_ * 2, kFirstReadAheadBytes) : 0;
     if (first) ahead_bytes_ = options_.expected_bytes;
     if (last_wanted && options_.expected_bytes == 0)
@@ -117,7 +124,10 @@ Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const Blo
   const uint64_t ahead = AffordableAhead();
   STELE_ASSIGN_OR_RETURN(const Sealed sealed,
                          Fetch(extent, backward ? ahead : 0, backward ? 0 : std::min(ahead, left)));
-  if (!options_.may_block && sealed.raw_bytes > 4 * kMaxHastyReadBytes) return WouldBlock();
+  if (!options_.may_block && sealed.raw_bytes > kMaxHastyRawBytes) return WouldBlock();
+  if (!is_held && forward && ahead_bytes_ == kMaxReadAheadBytes && HasHelpers()) {
+    ReadOn(ahead, last_wanted.value_or(UINT64_MAX));
+  }
   BlockRef block = BlockRef::Allocate(
       sealed.raw_bytes, 0, options_.cache == CachePolicy::kNever ? nullptr : file_->cache_.heap());
   if (!sealed.Unpack(block->data()) || !Block::IsWellFormed(block->bytes()) ||
@@ -125,10 +135,7 @@ Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const Blo
     return Malformed(extent);
   }
   // A huge value need not be held twice.
-  if (window_.size() > 4 * kMaxReadAheadBytes) {
-    window_ = {};
-    Trim();
-  }
+  if (window_.size() > 4 * kMaxReadAheadBytes) Trim();
   metrics::Meters* const meters = file_->cache_.meters();
   if (meters != nullptr && options_.cache != CachePolicy::kNever) meters->cache_misses.Add();
   const bool long_scan =

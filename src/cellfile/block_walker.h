@@ -7,6 +7,7 @@
 
 #include "cellfile/cell_file.h"
 #include "stele/explanation.h"
+#include "cellfile/read_window.h"
 
 namespace stele {
 
@@ -16,6 +17,8 @@ struct FileReadOptions {
   // How much of the file the reader expects to want from its first miss onward.
   uint32_t expected_bytes = 0;
   StoreReads* tally = nullptr;  // If given, its reads are added.
+  // If given, they read on while a long forward pass works through what it has.
+  Executor* helpers = nullptr;
 };
 
 // The item of a partition's index in whose block a row starts. Quickest if that is near `guess`.
@@ -29,7 +32,7 @@ class BlockLoader {
   const CellFile& file() const { return *file_; }
   // Frees the buffer if it is big.
   void Trim() {
-    scratch_.Reset(size_t{64} << 10);
+    window_.Trim();
     ticket_.reset();
   }
 
@@ -41,19 +44,19 @@ class BlockLoader {
  private:
   // As much of ahead_bytes_ as it has room for while so many others read ahead.
   uint64_t AffordableAhead();
-  Result<std::string_view> Read(uint64_t offset, size_t length);
   // Reads `before` and `after` bytes around `extent` as well, unless it has it already.
   Result<Sealed> Fetch(Extent extent, uint64_t before, uint64_t after);
-  bool Holds(Extent extent) const {
-    return extent.offset >= window_offset_ && extent.end() <= window_offset_ + window_.size();
+  // Where the kernel reads ahead, they would add only the cost of waking them.
+  bool HasHelpers() const {
+    return options_.helpers != nullptr && !file_->object_->is_read_ahead();
   }
+  // Has a helper read up to `bytes` past the window, but not past `last_wanted`.
+  void ReadOn(uint64_t bytes, uint64_t last_wanted);
   Status Malformed(Extent extent) const;
 
   const CellFile* file_ = nullptr;
   FileReadOptions options_;
-  Buffer scratch_;
-  std::string_view window_;  // In scratch_.
-  uint64_t window_offset_ = 0;
+  ReadWindow window_;
   Extent previous_;
   uint64_t ahead_bytes_ = 0;
   BlockCache::ReadAheadTicket ticket_;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/executor.h"
 #include "cellfile/block.h"
 #include "cellfile/block_cache.h"
 #include "cellfile/format.h"
@@ -80,6 +81,7 @@ class CellFile {
   const std::string name_;
   Status damage_;
   std::unique_ptr<ObjectReader> object_;
+  mutable TaskScope helper_reads_;  // After object_, so that they end first.
   uint64_t data_bytes_ = 0;
   FileProperties properties_;
   std::string summary_bytes_;

@@ -24,6 +24,7 @@ class Reader final : public ObjectReader {
     Result<std::string_view> bytes = object_->Read(offset, length, scratch);
     return bytes.ok() ? bytes : judge_.Of(bytes.status());
   }
+  bool is_read_ahead() const override { return object_->is_read_ahead(); }
 
  private:
   const std::unique_ptr<ObjectReader> object_;

@@ -175,6 +175,15 @@ class Encoder {
     Put(items.size());
     for (const T& item : items) Put(item);
   }
+  // To grow by steps would copy a big batch twice.
+  void Put(std::span<const RowWrite> rows) {
+    size_t most_bytes = kMaxVarintBytes;
+    for (const RowWrite& row : rows) {
+      most_bytes += row.row.size() + row.operations.size() + 2 * kMaxVarintBytes;
+    }
+    out_.Room(most_bytes);
+    Put<RowWrite>(rows);
+  }
   template <typename T>
   void Put(const std::vector<T>& items) {
     Put(std::span<const T>(items));

@@ -52,6 +52,8 @@ class LocalReader final : public ObjectReader {
     return scratch.view();
   }
 
+  bool is_read_ahead() const override { return file_->alignment() == 1; }
+
  private:
   const std::unique_ptr<File> file_;
   const std::string path_;

@@ -30,6 +30,7 @@ class MeteredReader final : public ObjectReader {
     meters_.Of(Work::kStoreRead).bytes.Add(length);
     return bytes;
   }
+  bool is_read_ahead() const override { return reader_->is_read_ahead(); }
 
  private:
   const std::unique_ptr<ObjectReader> reader_;

@@ -27,6 +27,8 @@ class ObjectReader {
                                                      Buffer& /*scratch*/) const {
     return std::nullopt;
   }
+  // Whether the kernel fetches what follows a run of reads unasked.
+  virtual bool is_read_ahead() const { return false; }
 };
 
 inline Status TooShort(std::string_view object, uint64_t offset, size_t length) {

@@ -187,8 +187,9 @@ Status Tablet::Merge(const TabletVersion& version, const Compaction& compaction,
   const std::shared_ptr<const RangeDeletes> range_deletes =
       group == kReceiptGroup ? nullptr : version.RangeDeletesAt(version.flushed_sequence);
   RowMerger rows(range_deletes.get(), false, compaction.inputs.size());
-  for (const TabletFile* input : compaction.inputs)
-    rows.Add(*input, {.cache = CachePolicy::kNever});
+  for (const TabletFile* input : compaction.inputs) {
+    rows.Add(*input, {.cache = CachePolicy::kNever, .helpers = environment_.runtime.query_helpers});
+  }
   Judgement judgement = version.JudgeAt(version.clock->Now(), true);
   judgement.ranked_at_nanos = newest.sealed_nanos;
   Sequence forgotten = 0;
