@@ -92,7 +92,11 @@ class PendingTxnStep::Dispatch {
     if (StartsWork()) STELE_RETURN_IF_ERROR(site_.admission.AdmitTo(context_, route.tablet));
     STELE_ASSIGN_OR_RETURN(std::optional<WriteTicket> ticket,
                            WriteTxnStep(tablet, {request_, indexes, context_.may_block, reply_}));
-    if (!ticket) return false;
+    if (!ticket) {
+      // A refusal that the log did not take is void: the tablet's successor may yet commit.
+      for (const uint32_t index : indexes) reply_.outcomes[index] = TxnOutcome();
+      return false;
+    }
     site_.admission.OnWritten(*ticket);
     if (!tablet.intents().IsEmpty()) site_.sweeper.Wake();
     tablet.load().Count(row, std::max<size_t>(indexes.size(), 1));

@@ -16,8 +16,9 @@ struct TxnShare {
   TxnReply& reply;  // Has an outcome for each item, and takes the fate.
 };
 
-// The reply holds only once the ticket has been waited for. Returns nothing, having changed
-// nothing, if the tablet takes no writes. REQUIRES: the step is kPrewrite, or kCommit or later.
+// The reply holds only once the ticket has been waited for. Returns nothing if the tablet takes
+// no writes: it is then unchanged, but the reply may not be.
+// REQUIRES: the step is kPrewrite, or kCommit or later.
 Result<std::optional<WriteTicket>> WriteTxnStep(Tablet& tablet, const TxnShare& share);
 
 // What a commit or prewrite gets after its transaction has met that fate.

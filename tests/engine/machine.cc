@@ -20,9 +20,9 @@ class CountingReader final : public ObjectReader {
 
   uint64_t size() const override { return inner_->size(); }
   Result<std::string_view> Read(uint64_t offset, size_t length, Buffer& scratch) const override {
-    if (reads_.count.fetch_add(1, std::memory_order_relaxed) + 1 == reads_.failing) {
-      return Fail(reads_.failure, "a read failed");
-    }
+    const uint64_t count = reads_.count.fetch_add(1, std::memory_order_relaxed) + 1;
+    if (reads_.meanwhile) reads_.meanwhile();
+    if (count == reads_.failing) return Fail(reads_.failure, "a read failed");
     reads_.bytes.fetch_add(length, std::memory_order_relaxed);
     return inner_->Read(offset, length, scratch);
   }

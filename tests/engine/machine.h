@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -34,6 +35,7 @@ struct StoreReads {
   std::atomic<uint64_t> bytes = 0;
   std::atomic<uint64_t> failing = 0;  // The read that takes `count` to this fails.
   std::atomic<Code> failure = Code::kIoError;
+  std::function<void()> meanwhile;  // If set, each read calls it once it is counted.
 };
 
 // Starts closed. What it hands out must be let go before Close.

@@ -182,6 +182,30 @@ TEST_F(Intents, ARepeatedPrewriteLocksNothingAfterItsCommit) {
   EXPECT_EQ(Contents(machine_), "a=x");
 }
 
+TEST_F(Intents, ACommitDoesNotReportARefusalThatTheLogDidNotTake) {
+  machine_.database().OpenTable("u")->Put("p", "f", "", "1").OrThrow();
+  rig_.Reopen();
+  machine_.database().OpenTable("u")->Put("q", "f", "", "1").OrThrow();
+  machine_.Pass();
+  // The append cannot read its row, and meanwhile the log fails to vouch for its last sync.
+  machine_.failures().Arm("log-write:error:1").OrThrow();
+  StoreReads& reads = machine_.store_reads();
+  reads.failing = reads.count + 1;
+  reads.meanwhile = [&] {
+    if (reads.count == reads.failing) machine_.Pass(20ms);
+  };
+  const Mutation append = Mutation("p").Append("f", "", "x");
+  const std::string operations(MutationAccess::Operations(append));
+  const Result<TxnReply> reply = Take({.step = TxnStep::kCommit,
+                                       .items = {{IdOf("u"), "p", {}, {}, {operations}}},
+                                       .is_retry = true});
+  reads.meanwhile = nullptr;
+  ASSERT_EQ(reply.status().code(), Code::kOk);
+  EXPECT_EQ(reply->fate, TxnFate::kCommitted);
+  EXPECT_TRUE(reply->outcomes.empty());
+  EXPECT_EQ(Contents(machine_), "p=1x q=1");
+}
+
 TEST_F(Intents, TheirMemoryIsBounded) {
   const std::string value(1 << 20, 'v');
   Status status;
