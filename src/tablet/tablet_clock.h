@@ -23,6 +23,9 @@ class TabletClock {
     }
     return std::max(nanos, floor);
   }
+  // For measuring how long something takes, since this one may stand still.
+  Clock& source() const { return wall_; }
+
   // For a replica: it stands at `nanos` until the next call.
   void HoldAt(int64_t nanos) { floor_nanos_ = ceiling_nanos_ = nanos; }
 

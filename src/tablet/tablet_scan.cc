@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kRowsPerCall = size_t{1} << 16;
 constexpr size_t kRowsPerHastyCall = 512;
 // Wide rows or a costly filter would keep it for minutes, while its caller may have given up.
-constexpr int64_t kNanosPerCall = 100'000'000;
+constexpr Duration kTimePerCall = std::chrono::milliseconds(100);
 constexpr size_t kRowsPerClockReading = 64;
 // A batch ends early if its rows are this many times smaller than the blocks that they pin.
 constexpr size_t kMaxPinnedRatio = 8;
@@ -85,8 +85,8 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
   rows_.set_may_block(may_block);
 
   done_ = halted() && !selector_.has_more();
-  TabletClock& clock = *snapshot_.version->clock;
-  const int64_t start = may_block ? clock.Now() : 0;
+  Clock& clock = snapshot_.version->clock->source();
+  const Instant start = may_block ? clock.Now() : Instant();
   for (size_t rows = may_block ? kRowsPerCall : kRowsPerHastyCall; rows > 0 && !done_; --rows) {
     if (selector_.has_more()) {
       STELE_RETURN_IF_ERROR(TakeSelected(batch, target_bytes));
@@ -101,7 +101,7 @@ Status TabletScan::Fill(RowBatch& batch, size_t target_bytes, bool may_block) {
     }
     done_ = (quota_.IsSpent() || halted()) && !selector_.has_more();
     if (bytes_ >= target_bytes || pinned_bytes_ >= kMaxPinnedRatio * target_bytes) break;
-    if (may_block && rows % kRowsPerClockReading == 1 && clock.Now() - start > kNanosPerCall) break;
+    if (may_block && rows % kRowsPerClockReading == 1 && clock.Now() - start > kTimePerCall) break;
   }
   EndBatch(batch);
   return {};

@@ -164,6 +164,20 @@ TEST_F(Steering, AScanThatFindsNothingIsListedAndCancelled) {
   EXPECT_THAT(controls().Requests()->requests, IsEmpty());
 }
 
+TEST_F(Steering, ASlowScanReportsBackWhileItsTabletsClockStandsStill) {
+  rig_.Fill(0, 2000, 100, Durability::kAsync);
+  rig_.Reopen();
+  ManualClock& clock = machine_.clock();
+  clock.SetWallNanos(kStartNanos / 2);
+  machine_.store_reads().meanwhile = [&clock] { clock.Advance(1s); };
+  const TableId table = machine_.engine().FindTable("t").value();
+  const ScanSpec nothing{.filter = {.kind = Filter::Kind::kValueMatches, .text = "^none$"}};
+  const auto scan = machine_.engine().data().Scan(table, nothing, ScanMode::kRows).value();
+  RowBatch batch;
+  ASSERT_OK(scan->Next({}, batch));
+  EXPECT_FALSE(batch.last);
+}
+
 class ThreadedSteering : public Steering {
  protected:
   ThreadedSteering() : Steering({.real_threads = true}) {}
