@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "base/errors.h"
-#include "base/lanes.h"
 #include "metrics/meters.h"
 
 namespace stele {
@@ -37,9 +36,7 @@ class Deadline {
 
 Status Admission::AdmitUnderPressure(const CallContext& context, uint64_t bytes) {
   flusher_.Wake();
-  if (this_thread_lane.serves_flood && budget_.IsCrowded()) {
-    STELE_RETURN_IF_ERROR(LetScansMoveOn(context));
-  }
+  if (MustYieldToScans()) STELE_RETURN_IF_ERROR(LetScansMoveOn(context));
   if (!budget_.IsExhausted()) return Delay(context, bytes);
   if (!context.may_block) return WouldBlock();
   return Timed(meters_, Work::kMemoryStall, [&] { return AwaitMemory(context.timeout); });

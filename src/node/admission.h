@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/lanes.h"
 #include "node/compactor.h"
 #include "node/flusher.h"
 #include "service/service.h"
@@ -22,7 +23,7 @@ class Admission {
   Status Admit(const CallContext& context, uint64_t bytes) {
     budget_.Rebalance();
     const bool at_ease = budget_.unflushed_bytes() < budget_.flush_threshold();
-    return at_ease && !budget_.IsCrowded() && !budget_.IsExhausted()
+    return at_ease && !MustYieldToScans() && !budget_.IsExhausted()
                ? Status()
                : AdmitUnderPressure(context, bytes);
   }
@@ -45,6 +46,7 @@ class Admission {
   }
 
  private:
+  bool MustYieldToScans() const { return budget_.IsCrowded() && this_thread_lane.serves_flood; }
   Status AdmitUnderPressure(const CallContext& context, uint64_t bytes);
   Status LetScansMoveOn(const CallContext& context);
   Status AwaitMemory(Duration timeout);
