@@ -1,5 +1,6 @@
 #include "tablet/tablet_writer.h"
 
+#include <array>
 #include <thread>
 
 #include "base/errors.h"
@@ -228,6 +229,8 @@ Status TabletWriter::WriteRows(Attempt& attempt, std::span<const std::string> re
   const size_t redeemed = outcomes.size();
   size_t judged = 0;
   Status refusal;
+  const auto hash_at = [&](size_t place) { return Hash(request.rows[indexes[place]].row); };
+  std::array<uint64_t, kRowsAhead> hashes{};  // A ring of those of the next rows.
   for (; judged < indexes.size(); ++judged) {
     // The second hint reads the key that the first has fetched.
     if (judged + 2 * kRowsAhead < indexes.size()) {
@@ -235,11 +238,14 @@ Status TabletWriter::WriteRows(Attempt& attempt, std::span<const std::string> re
       __builtin_prefetch(later.row.data());
       PrefetchTail(later.operations);
     }
+    uint64_t& ahead = hashes[judged % kRowsAhead];
+    const uint64_t hash = judged < kRowsAhead ? hash_at(judged) : ahead;
     if (judged + kRowsAhead < indexes.size()) {
-      generation_->rows.ExpectInsert(Hash(request.rows[indexes[judged + kRowsAhead]].row));
+      ahead = hash_at(judged + kRowsAhead);
+      generation_->rows.ExpectInsert(ahead);
     }
     RowOutcome outcome{.index = indexes[judged]};
-    outcome.status = WriteRow(attempt, request.rows[outcome.index], outcome);
+    outcome.status = WriteRow(attempt, request.rows[outcome.index], hash, outcome);
     if (outcome.status.code() == Code::kWouldBlock) {
       attempt.scratch.missed_cache = true;
       return outcome.status;
@@ -314,7 +320,8 @@ Status TabletWriter::ChooseBranch(Attempt& attempt, const RowWrite& write, Times
   return {};
 }
 
-Status TabletWriter::WriteRow(Attempt& attempt, const RowWrite& write, RowOutcome& outcome) {
+Status TabletWriter::WriteRow(Attempt& attempt, const RowWrite& write, uint64_t hash,
+                              RowOutcome& outcome) {
   STELE_RETURN_IF_ERROR(CheckRowKey(write.row));
   if (write.operations.size() <= 1 && attempt.request.otherwise.size() <= 1) {
     return Invalid("the mutation of row {} has no operations", Quoted(write.row));
@@ -341,7 +348,8 @@ Status TabletWriter::WriteRow(Attempt& attempt, const RowWrite& write, RowOutcom
   }
   scratch.record.EndItem();
   if (scratch.mutation.uses_clock && tick == 1) attempt.now_nanos = last_automatic_ = now;
-  Apply({LogItem::Kind::kRow, ++attempt.sequence, write.row, *run}, attempt.now_nanos, scratch);
+  ApplyRow({LogItem::Kind::kRow, ++attempt.sequence, write.row, *run}, hash, attempt.now_nanos,
+           scratch);
   return {};
 }
 
@@ -394,10 +402,15 @@ void TabletWriter::Apply(const LogItem& item, int64_t now_nanos, Scratch& scratc
     });
     return;
   }
-  const bool is_row = item.kind == LogItem::Kind::kRow;
-  Memtable& memtable = is_row ? generation_->rows : generation_->receipts;
-  Memtable::Node& node = memtable.Insert(item.key, Hash(item.key), item.sequence, item.body);
-  if (!is_row) return;
+  const uint64_t hash = Hash(item.key);
+  if (item.kind == LogItem::Kind::kRow) return ApplyRow(item, hash, now_nanos, scratch);
+  generation_->receipts.Insert(item.key, hash, item.sequence, item.body);
+}
+
+void TabletWriter::ApplyRow(const LogItem& item, uint64_t hash, int64_t now_nanos,
+                            Scratch& scratch) {
+  Memtable& memtable = generation_->rows;
+  Memtable::Node& node = memtable.Insert(item.key, hash, item.sequence, item.body);
   if (generation_->changes) {
     generation_->changes->AddRow(item.sequence, node.key(), node.TopAt(kMaxSequence)->run());
   }

@@ -120,7 +120,7 @@ class TabletWriter {
                    std::span<const uint32_t> indexes, std::vector<RowOutcome>& outcomes);
   Status DeleteRange(Attempt& attempt, std::span<const std::string> receipts,
                      std::vector<RangeDelete>& deletes);
-  Status WriteRow(Attempt& attempt, const RowWrite& write, RowOutcome& outcome);
+  Status WriteRow(Attempt& attempt, const RowWrite& write, uint64_t hash, RowOutcome& outcome);
   Status ChooseBranch(Attempt& attempt, const RowWrite& write, Timestamp now, RowOutcome& outcome);
   void AddReceipt(Attempt& attempt, const Receipt& receipt);
   bool Commit(Attempt& attempt, std::span<const RangeDelete> deletes);
@@ -128,6 +128,8 @@ class TabletWriter {
   Status ApplyRecord(std::string_view record);
   Status ApplyToNotes(const LogItem& item, int64_t now_nanos, Scratch& scratch);
   void Apply(const LogItem& item, int64_t now_nanos, Scratch& scratch);
+  // `hash` is that of the item's key.
+  void ApplyRow(const LogItem& item, uint64_t hash, int64_t now_nanos, Scratch& scratch);
   bool IsFull() const;
 
   const TabletId id_;
