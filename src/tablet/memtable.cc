@@ -21,6 +21,10 @@ Memtable::Node* NodeIn(uint64_t slot) {
   return reinterpret_cast<Memtable::Node*>(slot & kAddressMask);
 }
 
+auto KeysBelow(std::string_view row) {
+  return [row](std::string_view key) { return CompareBytes(key, row) < 0; };
+}
+
 // How far ahead a pass over scattered nodes asks the processor for them.
 constexpr size_t kNodesAhead = 16;
 
@@ -89,7 +93,7 @@ Memtable::Node* Memtable::LastBelow(IsBelow is_below) const {
 }
 
 const Memtable::Node* Memtable::FirstFrom(std::string_view row) const {
-  const auto is_below = [row](std::string_view key) { return CompareBytes(key, row) < 0; };
+  const auto is_below = KeysBelow(row);
   const Node* node = LinkOf(LastBelow(is_below), 0).load(std::memory_order_acquire);
   // Another thread may have just put more rows in between.
   while (node != nullptr && is_below(node->key())) node = node->next();
@@ -120,9 +124,7 @@ void Memtable::PutInOrder() const {
 }
 
 void Memtable::Link(Node& node, Path& path) const {
-  const auto is_below = [row = node.key()](std::string_view key) {
-    return CompareBytes(key, row) < 0;
-  };
+  const auto is_below = KeysBelow(node.key());
   // If the path is right at one level, it is right at all above.
   size_t stale_levels = 0;
   for (; stale_levels < kMaxHeight; ++stale_levels) {
