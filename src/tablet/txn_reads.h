@@ -1,4 +1,5 @@
-// The parts of a transaction's steps that write nothing, in one tablet. None takes its write lock.
+// The parts of a transaction's steps that write nothing, in one tablet. They take its write lock
+// only to wait for an applied intent to become visible.
 #pragma once
 
 #include <optional>
