@@ -108,12 +108,12 @@ class FileTest : public testing::Test {
   std::string_view Position() const { return cursor_.valid() ? cursor_.key() : ""; }
 
   // Every row that it comes upon must be the next of `rows`.
-  Status ExpectScan(const Rows& rows, bool reversed) {
+  Status ExpectScan(const Rows& rows, bool reversed, FileReadOptions options = {}) {
     std::vector<const Rows::value_type*> order;
     order.reserve(rows.size());
     for (const auto& row : rows) order.push_back(&row);
     if (reversed) std::ranges::reverse(order);
-    cursor_.Attach(*file_, {});
+    cursor_.Attach(*file_, options);
     STELE_RETURN_IF_ERROR(reversed ? cursor_.SeekBefore("") : cursor_.Seek(""));
     for (const auto* row : order) {
       if (Position() != row->first) return Invalid("row {} is missing", Quoted(row->first));
@@ -301,6 +301,57 @@ TEST_F(FileTest, HelpersChangeNoByteWhetherTheyRunOrNot) {
     EXPECT_TRUE(test::ReadFile(disk_, path()) == alone);
   }
   EXPECT_TRUE(stalled.RunOne());
+}
+
+// With direct I/O, the kernel reads nothing ahead.
+class ReadingOnTest : public FileTest {
+ protected:
+  ReadingOnTest() {
+    store_ = OpenLocalStore(disk_, "/store", /*direct_io=*/true, failures_).value();
+    for (size_t i = 0; i < 6000; ++i) {
+      const size_t bytes = i % 2000 == 1999 ? 700'000 : i * 37 % 2000;
+      rows_[Key(i)] = RowOf(i % 50 == 0 ? 3 : 1, std::string(bytes, static_cast<char>(i)));
+    }
+    Write(rows_, {.codec = Codec::kNone});
+  }
+
+  Rows rows_;
+  ManualClock clock_{0};
+  ManualExecutor stalled_{clock_};
+  ThreadPool threads_{"helper", 3};
+};
+
+TEST_F(ReadingOnTest, AScanGivesEveryRowWhetherHelpersRunOrNot) {
+  for (Executor* helpers : std::initializer_list<Executor*>{&stalled_, &threads_}) {
+    EXPECT_OK(ExpectScan(rows_, false, {.cache = CachePolicy::kNever, .helpers = helpers}));
+  }
+  EXPECT_TRUE(stalled_.RunOne());
+}
+
+TEST_F(ReadingOnTest, TheFileMayGoWhileAHelperIsAskedToReadIt) {
+  for (Executor* helpers : std::initializer_list<Executor*>{&stalled_, &threads_}) {
+    Open({.cache = CachePolicy::kNever, .helpers = helpers});
+    ASSERT_OK(cursor_.Seek(""));
+    while (Position() < Key(1500)) ASSERT_OK(cursor_.Next());
+    Open();
+  }
+  EXPECT_TRUE(stalled_.RunOne());
+}
+
+TEST_F(ReadingOnTest, AHelpersFailureIsTheReadersError) {
+  Open({.cache = CachePolicy::kNever, .helpers = &stalled_});
+  ASSERT_OK(cursor_.Seek(""));
+  while (Position() < Key(1500)) ASSERT_OK(cursor_.Next());
+  stalled_.RunUntilIdle();
+  disk_.Halt();
+  Status status;
+  size_t rows = 0;
+  for (; status.ok() && cursor_.valid(); ++rows) {
+    status = cursor_.Next();
+    stalled_.RunUntilIdle();
+  }
+  EXPECT_EQ(status.code(), Code::kIoError);
+  EXPECT_GT(rows, 400U);  // At least those that the helper had read.
 }
 
 TEST_F(FileTest, AShortRangeTakesOneReadThatEndsWithIt) {
