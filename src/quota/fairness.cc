@@ -33,9 +33,9 @@ std::unique_ptr<Fairness> Fairness::Start(Atlas& atlas, const LiveLimits& limits
 }
 
 void Fairness::Charge(TableId table, uint64_t bytes) {
-  Gauge& gauge = GaugeOf(table);
   // A flood soon stops writing here, so that its threads do not fight over the line.
-  if (gauge.bytes.load(std::memory_order_relaxed) >= kFloodBytes) return;
+  if (!TakesCharges(table)) return;
+  Gauge& gauge = GaugeOf(table);
   gauge.table.store(table, std::memory_order_relaxed);
   const uint32_t cost = CostOf(bytes);
   if (gauge.bytes.fetch_add(cost) + cost >= kFloodBytes) gauge.bulk_rounds = kRoundsRemembered;

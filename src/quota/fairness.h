@@ -39,6 +39,10 @@ class Fairness {
     if (!was_read_.load(std::memory_order_relaxed)) was_read_.store(true);
   }
   void NoteWork(const CallContext& context, TableId table) { Steer(context, table); }
+  // False once the table has flooded this round, when a call's size no longer matters.
+  bool TakesCharges(TableId table) {
+    return GaugeOf(table).bytes.load(std::memory_order_relaxed) < kFloodBytes;
+  }
   // For a write, or a batch of a scan.
   void Charge(TableId table, uint64_t bytes);
   // Takes that back for a call that did nothing, and will be charged when it is repeated.

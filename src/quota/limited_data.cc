@@ -2,7 +2,6 @@
 // the wrong node, counts once.
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <utility>
 
 #include "base/errors.h"
@@ -119,9 +118,11 @@ class LimitedData final : public DataService {
   }
 
   Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
-    const std::optional<uint64_t> bytes = Weigh(context, request);
-    if (!bytes || ledger_.is_empty()) return inner_.Write(context, request);
-    STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request, *bytes));
+    const bool is_limited = !ledger_.is_empty();
+    const uint64_t bytes = BytesIfNeeded(request, is_limited);
+    Weigh(context, request.table, bytes);
+    if (!is_limited) return inner_.Write(context, request);
+    STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request, bytes));
     Result<WriteReply> reply = inner_.Write(context, request);
     if (reply.ok()) item.Charge();
     ChargeResults(item.bill, reply);
@@ -130,11 +131,12 @@ class LimitedData final : public DataService {
 
   Status StartWrite(const CallContext& context, const WriteRequest& request,
                     WriteCallback done) override {
-    const std::optional<uint64_t> bytes = Weigh(context, request);
-    if (!bytes) return inner_.StartWrite(context, request, std::move(done));
-    Status started = ledger_.is_empty() ? inner_.StartWrite(context, request, std::move(done))
-                                        : StartLimited(context, request, *bytes, std::move(done));
-    if (NeedsRefund(started)) fairness_->Refund(request.table, *bytes);
+    const bool is_limited = !ledger_.is_empty();
+    const uint64_t bytes = BytesIfNeeded(request, is_limited);
+    Weigh(context, request.table, bytes);
+    Status started = is_limited ? StartLimited(context, request, bytes, std::move(done))
+                                : inner_.StartWrite(context, request, std::move(done));
+    if (NeedsRefund(started)) fairness_->Refund(request.table, bytes);
     return started;
   }
 
@@ -188,16 +190,17 @@ class LimitedData final : public DataService {
   }
 
  private:
-  // Returns its size. Nothing if that is of no use, or if the node is going to refuse it.
-  std::optional<uint64_t> Weigh(const CallContext& context, const WriteRequest& request) {
-    if (fairness_ == nullptr && ledger_.is_empty()) return std::nullopt;
-    const Result<uint64_t> bytes = CheckWrite(request);
-    if (!bytes.ok()) return std::nullopt;
-    if (fairness_ != nullptr) {
-      fairness_->Charge(request.table, *bytes);
-      fairness_->NoteWork(context, request.table);
-    }
-    return *bytes;
+  // The node walks the rows too, so they are summed here only if a quota or a gauge has a use for
+  // that. Without quotas, a table thus has at most about kFloodBytes summed in a round.
+  uint64_t BytesIfNeeded(const WriteRequest& request, bool is_limited) const {
+    const bool is_gauged = fairness_ != nullptr && fairness_->TakesCharges(request.table);
+    return is_limited || is_gauged ? WriteBytes(request) : 0;
+  }
+
+  void Weigh(const CallContext& context, TableId table, uint64_t bytes) {
+    if (fairness_ == nullptr) return;
+    fairness_->Charge(table, bytes);
+    fairness_->NoteWork(context, table);
   }
 
   void Weigh(const CallContext& context, const TxnRequest& request) {

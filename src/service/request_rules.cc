@@ -48,10 +48,15 @@ Status RowErrorInDoubt(const Status& status) {
   return status.code() <= Code::kConflict ? status : ErrorInDoubt(status);
 }
 
-Result<uint64_t> CheckWrite(const WriteRequest& request) {
-  STELE_RETURN_IF_ERROR(CheckShape(request));
+uint64_t WriteBytes(const WriteRequest& request) {
   uint64_t bytes = request.otherwise.size();
   for (const RowWrite& write : request.rows) bytes += write.row.size() + write.operations.size();
+  return bytes;
+}
+
+Result<uint64_t> CheckWrite(const WriteRequest& request) {
+  STELE_RETURN_IF_ERROR(CheckShape(request));
+  const uint64_t bytes = WriteBytes(request);
   if (bytes > kMaxRequestBytes) {
     return Invalid("a write of {} bytes is over the limit of {}", bytes, kMaxRequestBytes);
   }

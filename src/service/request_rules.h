@@ -34,6 +34,8 @@ Status ErrorInDoubt(const Status& error);
 // The same for the status of one row of a write, where a tablet's own verdict stands too.
 Status RowErrorInDoubt(const Status& status);
 
+// The size of its rows' keys and operations.
+uint64_t WriteBytes(const WriteRequest& request);
 // Checks all but the rows' own contents, and returns their size in bytes.
 Result<uint64_t> CheckWrite(const WriteRequest& request);
 

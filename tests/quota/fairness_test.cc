@@ -81,6 +81,16 @@ TEST_F(FairnessTest, AFloodGoesToTheBulkLaneAtOnceAndComesBackAfterACalm) {
   EXPECT_EQ(Get(1), CoreLane::kExpress);
 }
 
+TEST_F(FairnessTest, AFloodNeedsNoWeighingUntilItsRoundEnds) {
+  fairness_.Charge(1, Fairness::kFloodBytes / 2);
+  EXPECT_TRUE(fairness_.TakesCharges(1));
+  fairness_.Charge(1, Fairness::kFloodBytes / 2);
+  EXPECT_FALSE(fairness_.TakesCharges(1));
+  EXPECT_TRUE(fairness_.TakesCharges(4));
+  fairness_.EndRound();
+  EXPECT_TRUE(fairness_.TakesCharges(1));
+}
+
 TEST_F(FairnessTest, TinyCallsMakeAFloodTooButATrickleNeverDoes) {
   constexpr uint64_t kCalls = Fairness::kFloodBytes / Fairness::kCallBytes;
   for (int round = 0; round < 10; ++round) {
