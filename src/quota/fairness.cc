@@ -41,15 +41,6 @@ void Fairness::Charge(TableId table, uint64_t bytes) {
   if (gauge.bytes.fetch_add(cost) + cost >= kFloodBytes) gauge.bulk_rounds = kRoundsRemembered;
 }
 
-// A flood takes no more charges, and so no refunds. A round may have ended since the charge.
-void Fairness::Refund(TableId table, uint64_t bytes) {
-  std::atomic<uint32_t>& charged = GaugeOf(table).bytes;
-  uint32_t seen = charged.load(std::memory_order_relaxed);
-  while (seen < kFloodBytes &&
-         !charged.compare_exchange_weak(seen, seen - std::min(seen, CostOf(bytes)))) {
-  }
-}
-
 void Fairness::EndRound() {
   std::vector<std::pair<Gauge*, uint64_t>> busy;
   uint64_t total = 0;

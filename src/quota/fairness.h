@@ -45,8 +45,6 @@ class Fairness {
   }
   // For a write, or a batch of a scan.
   void Charge(TableId table, uint64_t bytes);
-  // Takes that back for a call that did nothing, and will be charged when it is repeated.
-  void Refund(TableId table, uint64_t bytes);
 
   // For one thread at a time.
   void EndRound();

@@ -1,6 +1,7 @@
 // A call is charged only if it succeeds, so one that is repeated after kWouldBlock, or that came to
 // the wrong node, counts once.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -90,6 +91,12 @@ void ChargeReads(const std::vector<Item>& items, const Result<TxnReply>& reply) 
   }
 }
 
+// What a call adds to a table's gauge. It too is worked out first.
+struct Weight {
+  TableId table = 0;
+  uint64_t bytes = 0;
+};
+
 // An append of nothing returns the whole cell, and writes it again.
 void ChargeResults(const Bill& bill, const Result<WriteReply>& reply) {
   if (!reply.ok()) return;
@@ -120,7 +127,7 @@ class LimitedData final : public DataService {
   Result<WriteReply> Write(const CallContext& context, const WriteRequest& request) override {
     const bool is_limited = !ledger_.is_empty();
     const uint64_t bytes = BytesIfNeeded(request, is_limited);
-    Weigh(context, request.table, bytes);
+    Weigh(context, std::array{Weight{request.table, bytes}});
     if (!is_limited) return inner_.Write(context, request);
     STELE_ASSIGN_OR_RETURN(const Item item, Admit(context, request, bytes));
     Result<WriteReply> reply = inner_.Write(context, request);
@@ -133,15 +140,14 @@ class LimitedData final : public DataService {
                     WriteCallback done) override {
     const bool is_limited = !ledger_.is_empty();
     const uint64_t bytes = BytesIfNeeded(request, is_limited);
-    Weigh(context, request.table, bytes);
-    Status started = is_limited ? StartLimited(context, request, bytes, std::move(done))
-                                : inner_.StartWrite(context, request, std::move(done));
-    if (NeedsRefund(started)) fairness_->Refund(request.table, bytes);
-    return started;
+    return StartWeighed(context, std::array{Weight{request.table, bytes}}, [&] {
+      return is_limited ? StartLimited(context, request, bytes, std::move(done))
+                        : inner_.StartWrite(context, request, std::move(done));
+    });
   }
 
   Result<TxnReply> Transact(const CallContext& context, const TxnRequest& request) override {
-    Weigh(context, request);
+    Weigh(context, WeightsOf(request));
     if (IsFree(request)) return inner_.Transact(context, request);
     STELE_ASSIGN_OR_RETURN(const std::vector<Item> items, Admit(context, request));
     Result<TxnReply> reply = inner_.Transact(context, request);
@@ -152,13 +158,10 @@ class LimitedData final : public DataService {
 
   Status StartTransact(const CallContext& context, const TxnRequest& request,
                        TxnCallback done) override {
-    Weigh(context, request);
-    Status started = IsFree(request) ? inner_.StartTransact(context, request, std::move(done))
-                                     : StartLimited(context, request, std::move(done));
-    if (NeedsRefund(started)) {
-      for (const TxnItem& item : request.items) fairness_->Refund(item.table, BytesOf(item));
-    }
-    return started;
+    return StartWeighed(context, WeightsOf(request), [&] {
+      return IsFree(request) ? inner_.StartTransact(context, request, std::move(done))
+                             : StartLimited(context, request, std::move(done));
+    });
   }
 
   Result<ReplicateReply> Replicate(const CallContext& context,
@@ -197,27 +200,40 @@ class LimitedData final : public DataService {
     return is_limited || is_gauged ? WriteBytes(request) : 0;
   }
 
-  void Weigh(const CallContext& context, TableId table, uint64_t bytes) {
-    if (fairness_ == nullptr) return;
-    fairness_->Charge(table, bytes);
-    fairness_->NoteWork(context, table);
+  std::vector<Weight> WeightsOf(const TxnRequest& request) const {
+    std::vector<Weight> weights;
+    if (fairness_ == nullptr) return weights;
+    weights.reserve(request.items.size());
+    for (const TxnItem& item : request.items) weights.push_back({item.table, BytesOf(item)});
+    return weights;
   }
 
-  void Weigh(const CallContext& context, const TxnRequest& request) {
-    if (fairness_ == nullptr || request.items.empty()) return;
-    for (const TxnItem& item : request.items) fairness_->Charge(item.table, BytesOf(item));
-    fairness_->NoteWork(context, request.items.front().table);
+  void Charge(std::span<const Weight> weights) {
+    for (const Weight& weight : weights) fairness_->Charge(weight.table, weight.bytes);
+  }
+
+  // A call that may block is charged first, since that decides its lane.
+  void Weigh(const CallContext& context, std::span<const Weight> weights) {
+    if (fairness_ == nullptr || weights.empty()) return;
+    if (context.may_block) Charge(weights);
+    fairness_->NoteWork(context, weights.front().table);
+  }
+
+  // One that may not block is charged last, unless it is going to be repeated.
+  template <typename Start>
+  Status StartWeighed(const CallContext& context, std::span<const Weight> weights,
+                      const Start& start) {
+    Weigh(context, weights);
+    const bool is_unpaid = fairness_ != nullptr && !context.may_block;
+    Status started = start();
+    if (is_unpaid && started.code() != Code::kWouldBlock) Charge(weights);
+    return started;
   }
 
   void WeighFeed(const CallContext& context, TableId table, size_t changes) {
     if (fairness_ == nullptr) return;
     fairness_->Charge(table, changes * Fairness::kCallBytes);
     fairness_->NoteWork(context, table);
-  }
-
-  // A write is weighed before it starts, since that decides its lane.
-  bool NeedsRefund(const Status& started) const {
-    return started.code() == Code::kWouldBlock && fairness_ != nullptr;
   }
 
   // Apart, so that a get that meets no quota is only passed on.

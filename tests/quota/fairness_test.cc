@@ -5,10 +5,12 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <future>
 #include <map>
 
 #include "base/errors.h"
+#include "quota/limited.h"
 
 namespace stele::quota {
 namespace {
@@ -32,6 +34,34 @@ class Paths final : public Atlas {
 
   const std::map<TableId, std::string> paths_ = {
       {1, "/acme/a"}, {2, "/acme/deep/b"}, {3, "/acme/read"}, {4, "/acme2/a"}, {5, "/loose"}};
+};
+
+// It has no quotas, and only starts writes.
+class BareNode final : public DataService, public Settings, public Observatory {
+ public:
+  Status StartWrite(const CallContext& context, const WriteRequest&, WriteCallback) override {
+    return is_busy && !context.may_block ? WouldBlock() : Status();
+  }
+  std::shared_ptr<void> Watch(Listener) override { return nullptr; }
+
+  Status Get(const CallContext&, TableId, std::span<const std::string_view>, const ScanSpec&,
+             std::span<Row>) override {
+    return No();
+  }
+  void Prefetch(TableId, std::span<const std::string_view>) override {}
+  Result<std::unique_ptr<RowStream>> Scan(TableId, ScanSpec, ScanMode) override { return No(); }
+  Result<WriteReply> Write(const CallContext&, const WriteRequest&) override { return No(); }
+  std::shared_ptr<const SettingMap> Current() override { return nullptr; }
+  Status CatchUp() override { return No(); }
+  Status Change(const std::vector<SettingChange>&) override { return No(); }
+  Vitals ReadVitals() override { return {}; }
+  Result<Survey> TakeSurvey() override { return No(); }
+  std::vector<TabletUse> TakeLoads(Duration) override { return {}; }
+
+  bool is_busy = false;
+
+ private:
+  static Status No() { return Fail(Code::kUnimplemented, "it only starts writes"); }
 };
 
 int OwnCores() {
@@ -102,20 +132,28 @@ TEST_F(FairnessTest, TinyCallsMakeAFloodTooButATrickleNeverDoes) {
   EXPECT_EQ(Get(1), CoreLane::kBulk);
 }
 
-TEST_F(FairnessTest, ACallThatIsRepeatedCountsOnce) {
-  constexpr uint64_t kBytes = Fairness::kFloodBytes / 2;
-  fairness_.Charge(1, kBytes);
-  fairness_.Refund(1, kBytes);
-  fairness_.Charge(1, kBytes);
-  EXPECT_EQ(Get(1), CoreLane::kExpress);
+TEST_F(FairnessTest, AWriteThatIsRepeatedCountsOnce) {
+  BareNode node;
+  SystemClock clock;
+  Ledger ledger({node, atlas_, node, clock});
+  auto owned = std::make_unique<Fairness>(atlas_, Dial::Following(reserved_));
+  Fairness& fairness = *owned;
+  const std::unique_ptr<DataService> limited = NewLimited(ledger, std::move(owned), node);
+  const std::string half_a_flood(Fairness::kFloodBytes / 2, 'x');
+  const std::array rows = {RowWrite{"row", half_a_flood}};
+  const auto start = [&](bool may_block) {
+    return On(worker_, [&] {
+      return limited->StartWrite({.may_block = may_block}, {.table = 1, .rows = rows}, {}).code();
+    });
+  };
 
-  // A refund that comes in the next round neither wraps nor leaves a credit.
-  fairness_.EndRound();
-  fairness_.Refund(1, kBytes);
-  fairness_.Charge(1, kBytes);
-  EXPECT_EQ(Get(1), CoreLane::kExpress);
-  fairness_.Charge(1, kBytes);
-  EXPECT_EQ(Get(1), CoreLane::kBulk);
+  node.is_busy = true;
+  EXPECT_EQ(start(false), Code::kWouldBlock);
+  EXPECT_EQ(start(true), Code::kOk);
+  EXPECT_TRUE(fairness.TakesCharges(1));
+  node.is_busy = false;
+  EXPECT_EQ(start(false), Code::kOk);
+  EXPECT_FALSE(fairness.TakesCharges(1));
 }
 
 TEST_F(FairnessTest, ATenantCannotHideAFloodInManyTables) {
