@@ -7,13 +7,12 @@
 #include "hbase/admin_desk.h"
 #include "hbasemodel/settings.h"
 #include "service/gate.h"
+#include "service/middle_row.h"
 
 namespace stele::hbase {
 namespace {
 
 using namespace pb::admin;
-
-constexpr size_t kMaxSampledRows = 256;
 
 Outcome FindRegion(AdminDesk& desk, const pb::RegionSpecifier& name, Region& region) {
   Result<Region> found = desk.site.FindRegion(name);
@@ -40,29 +39,6 @@ Status CheckAllowed(const Region& region, const std::string& key) {
   return Invalid("table {} has {} set to false", region.table.Text(), key);
 }
 
-// Keeps every `stride`th key, and doubles the stride whenever they get too many.
-Result<std::string> MiddleRow(DataService& data, const Region& region) {
-  const ScanSpec spec{
-      .ranges = {region.place.rows}, .cells_per_family = 1, .keys_only = true, .fill_cache = false};
-  STELE_ASSIGN_OR_RETURN(const auto stream, data.Scan(region.card->id, spec, ScanMode::kRows));
-  std::vector<std::string> samples;
-  uint64_t rows = 0;
-  uint64_t stride = 1;
-  for (RowBatch batch; !batch.last;) {
-    STELE_RETURN_IF_ERROR(stream->Next({.priority = Priority::kBulk}, batch));
-    for (const RowBatch::Item& row : batch.rows) {
-      if (row.partial || rows++ % stride != 0) continue;
-      samples.emplace_back(row.key);
-      if (samples.size() < kMaxSampledRows) continue;
-      for (size_t i = 1; i < samples.size() / 2; ++i) samples[i] = std::move(samples[2 * i]);
-      samples.resize(samples.size() / 2);
-      stride *= 2;
-    }
-  }
-  if (samples.size() < 2) return Invalid("a region with under two rows has no middle to split at");
-  return std::move(samples[samples.size() / 2]);
-}
-
 // Whether the split has been made already, as by an attempt whose answer was lost.
 bool StartsRegion(AdminDesk& desk, const pb::TableName& table, const std::string& row) {
   TableName name;
@@ -82,7 +58,9 @@ Outcome SplitRegion(AdminDesk& desk, const SplitTableRegionRequest& request, Non
   }
   STELE_RETURN_IF_ERROR(CheckAllowed(region, "SPLIT_ENABLED"));
   if (row.empty()) {
-    STELE_ASSIGN_OR_RETURN(row, MiddleRow(desk.site.backing().routed, region));
+    STELE_ASSIGN_OR_RETURN(
+        row, ScanForMiddleRow(desk.site.backing().routed, region.card->id, region.place.rows));
+    if (row.empty()) return Invalid("a region with under two rows has no middle to split at");
   }
   if (row == region.place.rows.start || !region.place.rows.Contains(row)) {
     return Invalid("row {} is not inside region {}", Quoted(row), Quoted(region.Name()));
