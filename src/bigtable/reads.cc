@@ -1,9 +1,8 @@
 // ReadRows, from its request to its last message.
-#include <google/protobuf/stubs/strutil.h>
-
 #include <memory>
 #include <utility>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/proto_fields.h"
 #include "bigtable/read_request.h"
@@ -55,8 +54,8 @@ bool TakesLastScannedKey(const Call& call) {
   const std::string_view header = call.Header(kFeaturesHeader);
   std::string bytes;
   pb::FeatureFlags flags;
-  return google::protobuf::WebSafeBase64Unescape(std::string(header), &bytes) &&
-         flags.ParseFromString(bytes) && flags.last_scanned_row_responses();
+  return FromBase64Url(header, bytes) && flags.ParseFromString(bytes) &&
+         flags.last_scanned_row_responses();
 }
 
 class Read final : public Call::State {

@@ -1,10 +1,9 @@
 #include "exporter/row_format.h"
 
-#include <google/protobuf/stubs/strutil.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "hqltext/cell_writer.h"
@@ -17,12 +16,6 @@
 
 namespace stele::exporter {
 namespace {
-
-std::string Base64(std::string_view bytes) {
-  std::string text;
-  google::protobuf::Base64Escape({bytes.data(), bytes.size()}, &text);
-  return text;
-}
 
 // The kinds of byte that make a field need a closer look.
 enum ByteKind : uint8_t { kNotAscii = 1, kEscapedInJson = 2, kQuotedInCsv = 4 };
@@ -172,13 +165,13 @@ class JsonFormat final : public RowFormat {
     if (GoesByQualifier(cell.family, cell.qualifier) && AppendString(cell.qualifier, text)) return;
     const std::string name = FullName(cell.family, cell.qualifier);
     if (cell.family == "base64" || !AppendString(name, text)) {
-      AppendString("base64:" + Base64(name), text);
+      AppendString("base64:" + ToBase64(name), text);
     }
   }
 
   static void AppendValue(std::string_view bytes, std::string& text) {
     text += ':';
-    if (!AppendString(bytes, text)) text += R"({"base64":")" + Base64(bytes) + "\"}";
+    if (!AppendString(bytes, text)) text += R"({"base64":")" + ToBase64(bytes) + "\"}";
   }
 
   const TableSchema& schema_;

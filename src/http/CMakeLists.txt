@@ -1,2 +1,1 @@
-stele_layer(http stele_hql stele_net CURL::libcurl nlohmann_json::nlohmann_json
-            protobuf::libprotobuf-lite)
+stele_layer(http stele_hql stele_net CURL::libcurl nlohmann_json::nlohmann_json)

@@ -1,9 +1,8 @@
 #include "http/guest.h"
 
-#include <google/protobuf/stubs/strutil.h>
-
 #include <utility>
 
+#include "base/base64.h"
 #include "client/local_backend.h"
 #include "http/json_reply.h"
 
@@ -14,7 +13,7 @@ std::string TokenIn(std::string_view authorization) {
   const std::string_view basic = CredentialsIn(authorization, "Basic");
   if (basic.empty()) return std::string(CredentialsIn(authorization, "Bearer"));
   std::string pair;
-  if (!google::protobuf::Base64Unescape({basic.data(), basic.size()}, &pair)) return "";
+  if (!FromBase64(basic, pair)) return "";
   return pair.substr(pair.find(':') + 1);  // npos + 1 is 0.
 }
 

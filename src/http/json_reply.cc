@@ -1,12 +1,11 @@
 #include "http/json_reply.h"
 
-#include <google/protobuf/stubs/strutil.h>
-
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "hql/host.h"
 #include "hql/source.h"
@@ -28,14 +27,8 @@ std::string Line(const OrderedJson& line) {
   return line.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
-std::string Base64(std::string_view bytes) {
-  std::string text;
-  google::protobuf::Base64Escape({bytes.data(), bytes.size()}, &text);
-  return text;
-}
-
 OrderedJson Bytes(std::string_view bytes) {
-  return hql::IsUtf8(bytes) ? OrderedJson(bytes) : OrderedJson{{"base64", Base64(bytes)}};
+  return hql::IsUtf8(bytes) ? OrderedJson(bytes) : OrderedJson{{"base64", ToBase64(bytes)}};
 }
 
 // What goes between the quotes. REQUIRES: `text` is UTF-8.
@@ -153,7 +146,7 @@ void JsonReply::AddBytes(std::string_view name, std::string_view bytes) {
       while (size < bytes.size() && IsContinuation(bytes[size])) ++size;
       AppendEscaped(bytes.substr(0, size), unsent_);
     } else {
-      unsent_ += Base64(bytes.substr(0, size));
+      unsent_ += ToBase64(bytes.substr(0, size));
     }
     bytes.remove_prefix(size);
     if (!bytes.empty() && !SendIfDue().ok()) return;

@@ -1,13 +1,13 @@
 #include "http/json_request.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/stubs/strutil.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -60,11 +60,7 @@ class RequestReader final : public nlohmann::json_sax<Json> {
     if (place_ == Place::kRequest && field_ != "parameters") return SetField(std::move(text));
     hql::Parameter parameter;
     if (Move(Place::kBase64, Place::kTagEnd)) {
-      // The decoder would take a NUL for the end.
-      if (text.find('\0') != std::string::npos ||
-          !google::protobuf::Base64Unescape(text, &parameter.text)) {
-        return Bad("is not base64");
-      }
+      if (!FromBase64(text, parameter.text)) return Bad("is not base64");
     } else if (Move(Place::kInteger, Place::kTagEnd)) {
       const std::optional<int64_t> number = ParseInteger(text);
       if (!number) return Bad("is not a whole number that fits in 64 bits");

@@ -1,10 +1,10 @@
 #include "records/json_parser.h"
 
-#include <google/protobuf/stubs/strutil.h>
 #include <simdjson.h>
 
 #include <algorithm>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -357,7 +357,7 @@ class ObjectParser {
   }
 
   bool Decode(std::string_view& text) {
-    if (!google::protobuf::Base64Unescape({text.data(), text.size()}, &scratch_)) {
+    if (!FromBase64(text, scratch_)) {
       return Refuse(fmt::format("{} is not base64", Quoted(text)));
     }
     text = fields_.Keep(scratch_);

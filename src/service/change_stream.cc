@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "base/base64.h"
 #include "base/coding.h"
 #include "base/errors.h"
 #include "base/hash.h"
@@ -17,35 +18,6 @@ namespace stele {
 namespace {
 
 constexpr uint8_t kTokenVersion = 1;
-constexpr std::string_view kDigits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-
-std::string ToDigits(std::string_view bytes) {
-  std::string text;
-  uint32_t bits = 0;
-  unsigned count = 0;
-  for (const char byte : bytes) {
-    bits = bits << 8U | static_cast<uint8_t>(byte);
-    for (count += 8; count >= 6; count -= 6) text += kDigits[bits >> (count - 6) & 63U];
-  }
-  if (count > 0) text += kDigits[bits << (6 - count) & 63U];
-  return text;
-}
-
-// Empty if it has anything but digits.
-std::string FromDigits(std::string_view text) {
-  std::string bytes;
-  uint32_t bits = 0;
-  unsigned count = 0;
-  for (const char digit : text) {
-    const size_t value = kDigits.find(digit);
-    if (value == std::string_view::npos) return {};
-    bits = bits << 6U | static_cast<uint32_t>(value);
-    count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
-}
 
 // Gives the rows in `rows` the sequence that `choose` makes of theirs, and joins equal neighbours.
 template <typename Choose>
@@ -142,15 +114,15 @@ std::string ChangePosition::Token() const {
     next = span.rows.end;
   }
   PutFixed(bytes, static_cast<uint32_t>(Hash(bytes)));
-  return ToDigits(bytes);
+  return ToBase64Url(bytes);
 }
 
 Result<ChangePosition> ChangePosition::OfToken(std::string_view token) {
   const auto refuse = [token] {
     return Invalid("{} is not a token of a change stream, or not all of one", Quoted(token));
   };
-  const std::string bytes = FromDigits(token);
-  if (bytes.size() < sizeof(uint32_t)) return refuse();
+  std::string bytes;
+  if (!FromBase64Url(token, bytes) || bytes.size() < sizeof(uint32_t)) return refuse();
   const std::string_view body(bytes.data(), bytes.size() - sizeof(uint32_t));
   if (LoadFixed<uint32_t>(&bytes[body.size()]) != static_cast<uint32_t>(Hash(body))) {
     return refuse();

@@ -1,12 +1,12 @@
 #include "sharedstore/s3_client.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "sharedstore/crc32c.h"
@@ -60,13 +60,6 @@ Status Judge(const S3Call& call, const HttpReply& reply) {
 }
 
 }  // namespace
-
-std::string Base64(std::span<const unsigned char> bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), bytes.data(),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
 
 std::string S3BucketUrl(std::string_view bucket, std::string_view region,
                         std::string_view endpoint) {
@@ -126,7 +119,8 @@ S3Client::S3Client(std::string_view bucket, std::string bucket_url, std::string 
 std::string S3Client::Crc32cOf(std::string_view body) const {
   const std::optional<uint32_t> crc = sends_crc32c_ ? Crc32c(body) : std::nullopt;
   if (!crc) return {};
-  return Base64(std::bit_cast<std::array<unsigned char, 4>>(__builtin_bswap32(*crc)));
+  const auto bytes = std::bit_cast<std::array<char, 4>>(__builtin_bswap32(*crc));
+  return ToBase64({bytes.data(), bytes.size()});
 }
 
 HttpRequest S3Client::RequestFor(const S3Call& call) const {

@@ -60,8 +60,6 @@ class S3Client {
   HttpClient http_;
 };
 
-std::string Base64(std::span<const unsigned char> bytes);
-
 // Where requests for the bucket go: under `endpoint` if there is one, and else to Amazon.
 std::string S3BucketUrl(std::string_view bucket, std::string_view region,
                         std::string_view endpoint);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "sharedstore/remote_store.h"
@@ -39,7 +40,7 @@ std::string Md5(std::string_view bytes) {
   if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr) != 1) {
     return {};
   }
-  return Base64(digest);
+  return ToBase64({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 Status PutWhole(S3Client& client, const std::string& key, std::string_view bytes,
