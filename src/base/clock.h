@@ -11,6 +11,9 @@ using Instant = std::chrono::steady_clock::time_point;
 using Duration = std::chrono::nanoseconds;
 inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
+// For code that waits on real sockets, where a test's clock would be of no use.
+inline Instant SteadyNow() { return std::chrono::steady_clock::now(); }
+
 // Thread-safe.
 class Clock {
  public:
@@ -26,7 +29,7 @@ class SystemClock final : public Clock {
   int64_t WallNanos() override {
     return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
   }
-  Instant Now() override { return std::chrono::steady_clock::now(); }
+  Instant Now() override { return SteadyNow(); }
 };
 
 // Moves only when told to.

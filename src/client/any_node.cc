@@ -6,15 +6,11 @@
 #include <utility>
 
 #include "base/back_off.h"
+#include "base/clock.h"
 #include "rpc/call_table.h"
 #include "service/request_rules.h"
 
 namespace stele {
-namespace {
-
-Instant Now() { return std::chrono::steady_clock::now(); }
-
-}  // namespace
 
 AnyNode::AnyNode(PeerPool& peers, const std::vector<std::string>& addresses, uint64_t seed)
     : peers_(peers), seed_(seed) {
@@ -31,14 +27,14 @@ std::shared_ptr<RemotePeer> AnyNode::RunAndKeep(rpc::Call& call) {
   const rpc::Op op = call.op();
   const Duration margin = std::min<Duration>(call.timeout / 4, std::chrono::seconds(1));
   std::minstd_rand random(static_cast<uint32_t>(seed_));
-  Instant deadline = Now() + call.timeout;
+  Instant deadline = SteadyNow() + call.timeout;
   bool in_doubt = false;
   bool extended = false;
   Status cause;
   std::shared_ptr<RemotePeer> node;
   for (size_t failures = 1;; ++failures) {
     node = Current();
-    rpc::Call attempt{.request = std::move(call.request), .timeout = deadline - Now()};
+    rpc::Call attempt{.request = std::move(call.request), .timeout = deadline - SteadyNow()};
     const Status status = node->Run(attempt);
     call.request = std::move(attempt.request);
     const bool unknown = status.code() == Code::kOutcomeUnknown;
@@ -53,15 +49,15 @@ std::shared_ptr<RemotePeer> AnyNode::RunAndKeep(rpc::Call& call) {
 
     // A slow call may have used up its time on a node that then went away.
     const bool broke_off = attempt.reply.empty() && rpc::IsSlow(op);
-    if (broke_off && !extended && Now() + margin > deadline && attempt.timeout > 2 * margin) {
-      deadline = Now() + call.timeout;
+    if (broke_off && !extended && SteadyNow() + margin > deadline && attempt.timeout > 2 * margin) {
+      deadline = SteadyNow() + call.timeout;
       extended = true;
     }
     const size_t nodes = MoveOnFrom(node);
     const Duration delay = failures % nodes == 0
                                ? BackOff(static_cast<unsigned>(failures / nodes), random)
                                : Duration::zero();
-    if (Now() + delay + margin > deadline) break;
+    if (SteadyNow() + delay + margin > deadline) break;
     std::this_thread::sleep_for(delay);
   }
   call.status = in_doubt ? ErrorInDoubt(cause) : cause;

@@ -20,7 +20,7 @@ class Feed final : public CatalogFeed {
   explicit Feed(Keyspace& keyspace) : keyspace_(keyspace) {}
 
   Result<MaybeUpdate> Next(Duration wait) override {
-    const Instant until = Now() + std::min<Duration>(wait, 24h);
+    const Instant until = SteadyNow() + std::min<Duration>(wait, 24h);
     while (true) {
       Result<MaybeUpdate> update = revision_ == 0 ? ReadWhole() : ReadChanges(until);
       if (!update.ok()) {
@@ -30,7 +30,7 @@ class Feed final : public CatalogFeed {
         // History would give the same error again.
         revision_ = 0;
       }
-      if (!update.ok() || update->has_value() || Now() >= until) return update;
+      if (!update.ok() || update->has_value() || SteadyNow() >= until) return update;
     }
   }
 
@@ -42,9 +42,9 @@ class Feed final : public CatalogFeed {
   }
 
   Status KeepWatching() {
-    if (watch_ && Now() < check_at_) return {};
+    if (watch_ && SteadyNow() < check_at_) return {};
     STELE_ASSIGN_OR_RETURN(auto connection, keyspace_.Connect(Lane::kWatch, kCheckPatience));
-    check_at_ = Now() + kCheckPeriod;
+    check_at_ = SteadyNow() + kCheckPeriod;
     // It starts one revision early. In etcd 3.4.23, a watch from the very revision of a compaction
     // is let through, but misses that revision's deletes.
     if (!watch_ || watch_->connection() != connection) {
@@ -89,7 +89,7 @@ class Feed final : public CatalogFeed {
     }
     if (update.entries.empty()) return MaybeUpdate();
     revision_ = update.revision;
-    check_at_ = Now() + kCheckPeriod;  // News shows that the member serves.
+    check_at_ = SteadyNow() + kCheckPeriod;  // News shows that the member serves.
     return MaybeUpdate(std::move(update));
   }
 

@@ -69,7 +69,7 @@ Result<CatalogEntry> Keyspace::EntryOf(pb::KeyValue& stored, Damage damage) cons
 
 Result<std::shared_ptr<Connection>> Keyspace::Connect(Lane lane, Duration patience) {
   pb::RangeResponse ignored;
-  return Race(members_, lane, probe_, Now() + patience, ignored);
+  return Race(members_, lane, probe_, SteadyNow() + patience, ignored);
 }
 
 Result<std::optional<CatalogEntry>> Keyspace::Get(std::string_view key) {
@@ -77,7 +77,7 @@ Result<std::optional<CatalogEntry>> Keyspace::Get(std::string_view key) {
   request.set_key(StoredKey(key));
   pb::RangeResponse reply;
   STELE_RETURN_IF_ERROR(
-      Race(members_, Lane::kOrdinary, request.SerializeAsString(), Now() + kPatience, reply)
+      Race(members_, Lane::kOrdinary, request.SerializeAsString(), SteadyNow() + kPatience, reply)
           .status());
   if (reply.kvs().empty()) return std::optional<CatalogEntry>();
   STELE_ASSIGN_OR_RETURN(CatalogEntry entry, EntryOf(*reply.mutable_kvs(0)));
@@ -120,7 +120,7 @@ Status Keyspace::ReadPage(pb::RangeRequest& request, pb::RangeResponse& page) {
   for (int tries = 1;; ++tries) {
     STELE_ASSIGN_OR_RETURN(auto connection, Connect(Lane::kListing, kPatience));
     Status status = Call(members_, std::move(connection), kRange, request.SerializeAsString(),
-                         Now() + kPageTimeout)
+                         SteadyNow() + kPageTimeout)
                         .Finish(page);
     if (!MemberFailed(status)) return status;
     if (tries == kTries) return AsUnavailable(status);
@@ -135,7 +135,7 @@ Status Keyspace::Compact(Revision revision) {
   pb::CompactionResponse reply;
   STELE_ASSIGN_OR_RETURN(auto connection, Connect(Lane::kOrdinary, kPatience));
   const Status status = Call(members_, std::move(connection), kCompact, request.SerializeAsString(),
-                             Now() + kWriteTimeout)
+                             SteadyNow() + kWriteTimeout)
                             .Finish(reply);
   if (status.code() == kCompacted) return {};
   return MemberFailed(status) ? AsUnavailable(status) : status;
@@ -147,13 +147,13 @@ Status Keyspace::Compact(Revision revision) {
 Status Keyspace::Write(const pb::TxnRequest& request, pb::TxnResponse& reply) {
   STELE_ASSIGN_OR_RETURN(auto connection, Connect(Lane::kOrdinary, kPatience));
   return Call(members_, std::move(connection), kTxn, request.SerializeAsString(),
-              Now() + kWriteTimeout)
+              SteadyNow() + kWriteTimeout)
       .Finish(reply);
 }
 
 Status Keyspace::WriteWithin(const pb::TxnRequest& request, Duration timeout,
                              pb::TxnResponse& reply) {
-  const Instant deadline = Now() + timeout;
+  const Instant deadline = SteadyNow() + timeout;
   const Lane lane = request.ByteSizeLong() <= kMostUrgentBytes ? Lane::kUrgent : Lane::kOrdinary;
   // A write with no time for its reply would only leave doubt.
   STELE_ASSIGN_OR_RETURN(auto connection, Connect(lane, timeout - timeout / 8));

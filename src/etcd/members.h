@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/clock.h"
 #include "catalog/catalog.h"
 #include "etcd/etcd.pb.h"
 #include "etcd/etcd_url.h"
@@ -16,8 +17,6 @@
 namespace stele::etcd {
 
 namespace pb = etcd_proto;
-
-inline Instant Now() { return std::chrono::steady_clock::now(); }
 
 // Each has its own connections, so that a heartbeat never queues behind megabytes.
 enum class Lane : uint8_t { kUrgent, kOrdinary, kListing, kWatch };

@@ -28,21 +28,21 @@ Result<std::shared_ptr<Connection>> Race(Members& members, Lane lane, std::strin
                                          Instant deadline, pb::RangeResponse& reply) {
   const size_t first = members.preferred();
   std::vector<Runner> runners(members.size());
-  Instant others_start_at = Now() + kHeadStart;
+  Instant others_start_at = SteadyNow() + kHeadStart;
   Status failure;
-  for (bool running = true; running || Now() < deadline;) {
+  for (bool running = true; running || SteadyNow() < deadline;) {
     if (!running) std::this_thread::sleep_for(kTurn);
     running = false;
     for (size_t i = 0; i < runners.size(); ++i) {
       Runner& runner = runners[i];
       if (!runner.call) {
         const bool due =
-            Now() >= (i == 0 ? runner.start_at : std::max(runner.start_at, others_start_at));
-        if (!due || Now() >= deadline) continue;
+            SteadyNow() >= (i == 0 ? runner.start_at : std::max(runner.start_at, others_start_at));
+        if (!due || SteadyNow() >= deadline) continue;
         runner.call.emplace(members, members.Connect((first + i) % runners.size(), lane), kRange,
-                            request, std::min(deadline, Now() + kReadTimeout));
+                            request, std::min(deadline, SteadyNow() + kReadTimeout));
       }
-      const Result<bool> answered = runner.call->Next(Now() + kTurn, reply);
+      const Result<bool> answered = runner.call->Next(SteadyNow() + kTurn, reply);
       if (answered.ok() && *answered) {
         if (i != 0) members.Prefer(runner.call->connection()->member);
         return runner.call->connection();
@@ -53,9 +53,9 @@ Result<std::shared_ptr<Connection>> Race(Members& members, Lane lane, std::strin
       }
       if (!MemberFailed(answered.status())) return answered.status();
       // A call that the deadline has cut short says less than an earlier one.
-      if (failure.ok() || Now() < deadline) failure = answered.status();
+      if (failure.ok() || SteadyNow() < deadline) failure = answered.status();
       runner.call.reset();
-      runner.start_at = Now() + kPause;
+      runner.start_at = SteadyNow() + kPause;
       others_start_at = Instant();
     }
   }

@@ -13,8 +13,6 @@ constexpr size_t kMaxOpen = 256;
 constexpr size_t kMaxReservedBytes = size_t{256} << 20;
 constexpr size_t kExpiredRemembered = 4096;
 
-Instant Now() { return std::chrono::steady_clock::now(); }
-
 }  // namespace
 
 OpenTransactions::OpenTransactions(std::chrono::milliseconds idle_timeout)
@@ -28,7 +26,7 @@ Result<std::string> OpenTransactions::Add(std::unique_ptr<hql::Session> session,
   STELE_RETURN_IF_ERROR(places_.Take(user, 1, place));
   std::string id = NewGuid();
   const std::lock_guard lock(mutex_);
-  open_[id] = {std::move(session), Now(), std::string(user), std::move(place)};
+  open_[id] = {std::move(session), SteadyNow(), std::string(user), std::move(place)};
   return id;
 }
 
@@ -60,12 +58,12 @@ void OpenTransactions::GiveBack(const std::string& id, std::unique_ptr<hql::Sess
   Entry& entry = open_.at(id);
   if (state != State::kOpen) entry.reserved = net::Shares::Portion();
   entry.session = std::move(session);
-  entry.idle_since = Now();
+  entry.idle_since = SteadyNow();
   if (state == State::kNone) open_.erase(id);
 }
 
 void OpenTransactions::Expire() {
-  const Instant too_old = Now() - idle_timeout_;
+  const Instant too_old = SteadyNow() - idle_timeout_;
   const std::lock_guard lock(mutex_);
   std::erase_if(open_, [&](const auto& item) {
     const auto& [id, entry] = item;

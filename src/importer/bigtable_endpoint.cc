@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/back_off.h"
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -25,8 +26,6 @@ constexpr auto kConnectTimeout = 10s;
 constexpr int kMaxReplyBytes = 272 << 20;
 constexpr size_t kMaxTokenBytes = size_t{16} << 10;
 constexpr size_t kMaxGatheredBytes = size_t{256} << 20;
-
-Instant Now() { return std::chrono::steady_clock::now(); }
 
 // A server might quote the header that it refuses.
 std::string Without(std::string_view secret, std::string text) {
@@ -90,7 +89,7 @@ struct BigtableEndpoint::Outcome {
 
 Status BigtableEndpoint::Run(const char* method, const std::vector<Header>& headers,
                              BigtableCall& call) {
-  std::minstd_rand random(Now().time_since_epoch().count());
+  std::minstd_rand random(SteadyNow().time_since_epoch().count());
   const Duration timeout = std::max<Duration>(access_.timeout, 1s);
   Instant failing_since;
   for (unsigned failures = 0;;) {
@@ -98,9 +97,10 @@ Status BigtableEndpoint::Run(const char* method, const std::vector<Header>& head
     const Duration patience = failures == 0 ? timeout / 2 : timeout;
     STELE_ASSIGN_OR_RETURN(const Outcome outcome, Attempt(method, headers, call, patience));
     if (outcome.progressed) failures = 0;
-    if (failures++ == 0) failing_since = Now();
+    if (failures++ == 0) failing_since = SteadyNow();
     if (outcome.status.code() != Code::kUnavailable ||
-        (failures >= kLeastAttempts && (!has_answered_ || Now() - failing_since >= timeout))) {
+        (failures >= kLeastAttempts &&
+         (!has_answered_ || SteadyNow() - failing_since >= timeout))) {
       return outcome.status.WithContext("the Bigtable at " + address_);
     }
     std::this_thread::sleep_for(BackOff(failures, random));
@@ -134,7 +134,7 @@ Result<BigtableEndpoint::Outcome> BigtableEndpoint::Attempt(const char* method,
   std::optional<GrpcCall::Ending> ending;
   {
     GrpcCall running(*channel, method, *request, {.headers = std::move(headers)});
-    while (const std::optional<std::string> reply = running.Next(Now() + patience)) {
+    while (const std::optional<std::string> reply = running.Next(SteadyNow() + patience)) {
       has_answered_ = true;
       STELE_ASSIGN_OR_RETURN(const bool progressed, call.Take(*reply));
       outcome.progressed = outcome.progressed || progressed;

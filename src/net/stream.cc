@@ -13,8 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Instant Now() { return std::chrono::steady_clock::now(); }
-
 }  // namespace
 
 Stream::Stream(int socket, std::unique_ptr<TlsStream> tls)
@@ -28,7 +26,7 @@ Status Stream::Handshake(Instant deadline) {
     if (progress == Progress::kFailed) return {Code::kUnavailable, tls_->failure()};
     pollfd wanted{.fd = socket_, .events = POLLIN};
     if (progress == Progress::kAwaitsWriting) wanted.events = POLLOUT;
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Now());
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - SteadyNow());
     if (left <= 0ms) {
       return {Code::kUnavailable,
               tls_->failure().empty() ? std::string(kSlowHandshake) : tls_->failure()};
@@ -61,7 +59,7 @@ std::optional<size_t> Stream::Send(std::string_view bytes) {
 
 size_t Stream::AwaitBytes(std::span<char> room) {
   while (true) {
-    if (tls_ != nullptr) Await(POLLIN, Now() + 1h);
+    if (tls_ != nullptr) Await(POLLIN, SteadyNow() + 1h);
     const std::optional<size_t> count = tls_ != nullptr ? Receive(room) : ReceivePlain(room, 0);
     if (count != 0) return count.value_or(0);
   }
@@ -71,7 +69,7 @@ int Stream::Await(int events, Instant deadline) const {
   if ((events & POLLIN) != 0 && has_buffered()) return POLLIN;
   pollfd wanted{.fd = socket_, .events = static_cast<int16_t>(events)};
   while (true) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Now());
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - SteadyNow());
     if (poll(&wanted, 1, static_cast<int>(std::max(left, 0ms).count())) >= 0) return wanted.revents;
     if (errno != EINTR) return POLLERR;
   }
@@ -85,8 +83,8 @@ void Stream::EndSending() {
 void Stream::Linger(Duration timeout) {
   EndSending();
   std::array<char, size_t{16} << 10> dropped;
-  const Instant deadline = Now() + timeout;
-  while (Now() < deadline && Await(POLLIN, deadline) != 0 && Receive(dropped)) {
+  const Instant deadline = SteadyNow() + timeout;
+  while (SteadyNow() < deadline && Await(POLLIN, deadline) != 0 && Receive(dropped)) {
   }
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/back_off.h"
+#include "base/clock.h"
 #include "net/sockets.h"
 
 namespace stele::rpc {
@@ -16,8 +17,6 @@ using namespace std::chrono_literals;
 // How long calls wait for a node that was silent the last time, while connecting to it goes on.
 constexpr Duration kGraceTime = 20ms;
 constexpr std::string_view kForeign = "the peer does not speak Stele's native protocol";
-
-Instant Now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
 
@@ -52,7 +51,7 @@ Link::Link(asio::io_context& io, LinkOptions options, std::function<void(Call&)>
       grace_timer_(io) {}
 
 void Link::Add(const std::vector<Call*>& calls) {
-  const Instant now = Now();
+  const Instant now = SteadyNow();
   for (Call* call : calls) calls_.Add(*call, now);
   if (state_ != State::kOpen && !to_node_ && !error_.ok()) calls_.Disconnected(error_, 0, now);
   if (state_ != State::kOpen && to_node_ && was_silent_) BeginGrace();
@@ -66,7 +65,7 @@ std::string Link::Explain(std::error_code error) const {
 
 void Link::Advance() {
   while (state_ == State::kOpen && !sending_ && (calls_.HasReady() || !outbox_.empty())) {
-    calls_.Send(outbox_, Now());
+    calls_.Send(outbox_, SteadyNow());
     Send();
   }
   if (state_ == State::kClosed && calls_.HasReady()) Connect();
@@ -77,7 +76,7 @@ void Link::Advance() {
   tick_timer_.async_wait([this](std::error_code error) {
     if (error) return;
     tick_at_ = Instant::max();
-    calls_.Tick(Now(), error_);
+    calls_.Tick(SteadyNow(), error_);
     Advance();
   });
 }
@@ -175,7 +174,7 @@ void Link::Decrypt(std::span<char> room) {
 void Link::Received(size_t count) {
   inbox_.Received(count);
   silent_periods_ = 0;
-  const Instant now = Now();
+  const Instant now = SteadyNow();
   while (!inbox_.IsBroken(state_ == State::kOpen ? kMaxFrameBytes : kMaxHelloBytes)) {
     const std::optional<Frame> reply = inbox_.Peek();
     if (!reply.has_value()) return Receive();
@@ -242,7 +241,7 @@ void Link::Disconnect(std::string_view reason, Ending ending) {
   if (ending == Ending::kUnknownUser) {
     calls_.FailAll(Fail(Code::kUnauthenticated, "cannot connect to {}: {}", address, reason));
   }
-  calls_.Disconnected(error_, ending == Ending::kLastWord ? 0 : outbox_.total_sent(), Now());
+  calls_.Disconnected(error_, ending == Ending::kLastWord ? 0 : outbox_.total_sent(), SteadyNow());
   inbox_ = Inbox();
   outbox_ = net::Outbox();
 
