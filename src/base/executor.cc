@@ -86,22 +86,12 @@ void ManualExecutor::RunUntilIdle() {
 }
 
 void TaskScope::Post(Executor& executor, Task task, Duration delay) {
-  executor.PostAfter(delay, [state = state_, task = std::move(task)]() mutable {
-    std::unique_lock lock(state->mutex);
-    if (state->closed) return;
-    ++state->running;
-    lock.unlock();
+  executor.PostAfter(delay, [running = running_, task = std::move(task)]() mutable {
+    if (!running->Begin()) return;
     task();
     task = nullptr;
-    lock.lock();
-    if (--state->running == 0) state->finished.notify_all();
+    running->End();
   });
-}
-
-void TaskScope::Close() {
-  std::unique_lock lock(state_->mutex);
-  state_->closed = true;
-  state_->finished.wait(lock, [this] { return state_->running == 0; });
 }
 
 }  // namespace stele

@@ -67,6 +67,33 @@ class ManualExecutor final : public Executor {
   std::multimap<Instant, Task> tasks_;
 };
 
+// Counts work that is under way, so that what it uses can wait for it before going. Thread-safe.
+class UnderWay {
+ public:
+  // False once it is closed.
+  bool Begin() {
+    const std::lock_guard lock(mutex_);
+    count_ += is_closed_ ? 0 : 1;
+    return !is_closed_;
+  }
+  void End() {
+    const std::lock_guard lock(mutex_);
+    if (--count_ == 0) emptied_.notify_all();
+  }
+  // Waits for those that have begun.
+  void Close() {
+    std::unique_lock lock(mutex_);
+    is_closed_ = true;
+    emptied_.wait(lock, [this] { return count_ == 0; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable emptied_;
+  size_t count_ = 0;
+  bool is_closed_ = false;
+};
+
 // Lets an object post tasks that refer to it: once the scope is closed, none of them runs.
 class TaskScope {
  public:
@@ -77,16 +104,10 @@ class TaskScope {
 
   void Post(Executor& executor, Task task, Duration delay = Duration::zero());
   // Waits for the tasks that are running. REQUIRES: not called from one.
-  void Close();
+  void Close() { running_->Close(); }
 
  private:
-  struct State {
-    std::mutex mutex;
-    std::condition_variable finished;
-    size_t running = 0;
-    bool closed = false;
-  };
-  std::shared_ptr<State> state_ = std::make_shared<State>();
+  std::shared_ptr<UnderWay> running_ = std::make_shared<UnderWay>();
 };
 
 }  // namespace stele

@@ -5,13 +5,12 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/steady_timer.hpp>
 #include <atomic>
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <unordered_set>
 #include <vector>
 
+#include "base/executor.h"
 #include "base/lanes.h"
 #include "net/listener.h"
 #include "net/refusal_log.h"
@@ -21,39 +20,12 @@ namespace stele::net {
 class Connection;
 class Loop;
 
-// Counts the connections that are between two loops, neither of which may end meanwhile.
-class Transit {
- public:
-  // False once it is closed.
-  bool Begin() {
-    const std::lock_guard lock(mutex_);
-    count_ += is_closed_ ? 0 : 1;
-    return !is_closed_;
-  }
-  void End() {
-    const std::lock_guard lock(mutex_);
-    if (--count_ == 0) emptied_.notify_all();
-  }
-  // Waits for those that have begun.
-  void Close() {
-    std::unique_lock lock(mutex_);
-    is_closed_ = true;
-    emptied_.wait(lock, [this] { return count_ == 0; });
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable emptied_;
-  size_t count_ = 0;
-  bool is_closed_ = false;
-};
-
 // What all the threads of a listener share.
 struct Port {
   Protocol protocol;
   RefusalLog refusals;
   std::atomic<size_t> connections = 0;
-  Transit transit;
+  UnderWay transit;  // Connections between two loops, neither of which may end meanwhile.
   // In pairs, express then bulk. A connection moves only within its pair.
   std::vector<std::unique_ptr<Loop>> loops;
 };
