@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "router/call_in_rounds.h"
 #include "router/patience.h"
 #include "router/step_ledger.h"
 #include "service/request_rules.h"
@@ -32,26 +33,21 @@ std::optional<TxnReply> KnownElsewhere(const LocationCache& cache, const TxnRequ
 
 }  // namespace
 
-// Whoever starts a round holds it open until all its parts are sent. A node may answer after the
-// router is gone: once `ended_` is set, its callbacks touch nothing but this object.
-class Steps::Rounds final : public Running::Call, public std::enable_shared_from_this<Rounds> {
+class Steps::Rounds final : public CallInRounds<TxnReply> {
  public:
-  // The first round is held open.
   Rounds(Steps& steps, const CallContext& context, TxnRequest request, Patience patience,
          DataService::TxnCallback done)
-      : steps_(steps),
-        routing_(steps.routing_),
+      : CallInRounds(steps.routing_, steps.running_, steps.resending_, std::move(patience),
+                     std::move(done)),
         principal_(context.principal),
         priority_(context.priority),
-        request_(std::move(request)),
-        patience_(std::move(patience)),
-        done_(std::move(done)) {}
+        request_(std::move(request)) {}
 
   // The first round is one of these three. If SendWhole fails, drop the step.
   Status SendWhole(Peer& owner, bool may_block) {
     ++unanswered_;
-    const auto answer = [self = shared_from_this()](Result<TxnReply> reply) {
-      self->OnWhole(std::move(reply));
+    const auto answer = [this, self = shared_from_this()](Result<TxnReply> reply) {
+      OnWhole(std::move(reply));
       self->Release();
     };
     Status status = owner.hosted().StartTransact(
@@ -66,7 +62,7 @@ class Steps::Rounds final : public Running::Call, public std::enable_shared_from
     Settle(ledger_.TakeWhole(), std::move(reply));
   }
 
-  void SendParts() {
+  void SendParts() override {
     struct Sending {
       std::shared_ptr<Peer> owner;
       TxnRequest request;
@@ -83,9 +79,8 @@ class Steps::Rounds final : public Running::Call, public std::enable_shared_from
       // No callback may own its own peer.
       Sending& sending = sendings.emplace_back(Sending{std::move(part.owner)});
       sending.request = ledger_.RequestFor(part);
-      sending.answer = [self = shared_from_this(), part = std::move(part)](Result<TxnReply> reply) {
-        self->OnPart(part, std::move(reply));
-      };
+      sending.answer = [this, self = shared_from_this(), part = std::move(part)](
+                           Result<TxnReply> reply) { OnPart(part, std::move(reply)); };
     }
     unanswered_ += sendings.size();
     CallContext context{principal_, patience_.AttemptTimeout(), priority_};
@@ -106,22 +101,9 @@ class Steps::Rounds final : public Running::Call, public std::enable_shared_from
 
   // Lets the step outlast its caller. REQUIRES: the first round is still held.
   void Detach() {
-    const auto entry = steps_.running_.Add(shared_from_this());
+    const auto entry = running_.Add(shared_from_this());
     const std::lock_guard lock(mutex_);
     entry_ = entry;
-  }
-
-  // Gives up one hold on the round. The last one ends the step, or arranges the next round.
-  void Release() {
-    std::unique_lock lock(mutex_);
-    if (--unanswered_ > 0 || ended_) return;
-    if (!ledger_.HasOpen()) return End(lock, ledger_.Close({}));
-    const std::optional<Duration> delay = patience_.NextDelay(steps_.resending_);
-    if (!delay) return End(lock, ledger_.Close(patience_.GiveUp()));
-    if (!std::exchange(has_waited_, true)) ++steps_.resending_;
-    routing_.writers.PostAfter(*delay, [self = shared_from_this(), mark = routing_.locator.Mark()] {
-      self->Locate(mark);
-    });
   }
 
   void Abandon() override {
@@ -138,69 +120,19 @@ class Steps::Rounds final : public Running::Call, public std::enable_shared_from
     Release();
   }
 
-  void Locate(uint64_t mark) {
-    std::unique_lock lock(mutex_);
-    if (ended_) return;
-    auto tables = ledger_.Targets();
-    unlocated_ = tables.size();
-    lock.unlock();
-    for (auto& [table, targets] : tables) {
-      routing_.locator.Refresh(
-          table, std::move(targets), mark, patience_.deadline(),
-          [self = shared_from_this()](const Status& outcome) { self->OnLocated(outcome); });
-    }
-  }
-
-  void OnLocated(const Status& outcome) {
-    const std::lock_guard lock(mutex_);
-    if (ended_) return;
-    if (IsFinalLookup(outcome)) missing_table_ = outcome;
-    patience_.OnLookup(outcome);
-    if (--unlocated_ == 0) routing_.writers.Post([self = shared_from_this()] { self->Resend(); });
-  }
-
-  void Resend() {
-    std::unique_lock lock(mutex_);
-    if (ended_) return;
-    if (!missing_table_.ok()) return End(lock, ledger_.Close(missing_table_));
-    if (patience_.IsSpent()) return End(lock, ledger_.Close(patience_.GiveUp()));
-    unanswered_ = 1;
-    lock.unlock();
-    SendParts();
-    Release();
-  }
-
   // These require mutex_.
+  bool HasOpen() const override { return ledger_.HasOpen(); }
+  TargetsByTable Targets() override { return ledger_.Targets(); }
+  Result<TxnReply> Close(const Status& cause) override { return ledger_.Close(cause); }
+
   void Settle(const StepPart& part, Result<TxnReply> reply) {
-    if (ended_) return;
-    const Status reason = ledger_.Settle(part, std::move(reply));
-    reason.ok() ? patience_.OnProgress() : patience_.OnFailure(reason);
+    if (!ended_) OnSettled(ledger_.Settle(part, std::move(reply)));
   }
 
-  void End(std::unique_lock<std::mutex>& lock, Result<TxnReply> result) {
-    ended_ = true;
-    if (has_waited_) --steps_.resending_;
-    lock.unlock();
-    std::exchange(done_, nullptr)(std::move(result));
-    if (entry_) steps_.running_.Remove(*entry_);
-  }
-
-  Steps& steps_;
-  Routing& routing_;
   const std::string principal_;
   const Priority priority_;
   const TxnRequest request_;
-
-  std::mutex mutex_;
   StepLedger ledger_{request_};
-  Patience patience_;
-  DataService::TxnCallback done_;
-  size_t unanswered_ = 1;  // Parts of this round, and the hold on it.
-  size_t unlocated_ = 0;   // Tables that are being looked up.
-  Status missing_table_;
-  std::optional<Running::Entry> entry_;
-  bool has_waited_ = false;
-  bool ended_ = false;
 };
 
 Result<TxnReply> Steps::Transact(const CallContext& context, const TxnRequest& request) {

@@ -1,4 +1,4 @@
-// The steps of transactions go in rounds, as writes do (routed_write.h).
+// The steps of transactions go in rounds, as writes do (call_in_rounds.h).
 #pragma once
 
 #include <atomic>

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "router/call_in_rounds.h"
 #include "router/patience.h"
 #include "router/request_copy.h"
 #include "router/write_ledger.h"
@@ -26,27 +27,23 @@ Patience PatienceFor(Routing& routing, const CallContext& context) {
 
 }  // namespace
 
-// Whoever starts a round holds it open until all its parts are sent, so it cannot end, and let the
-// request's memory go, under them. A node may answer after the router is gone: once `ended_` is
-// set, its callbacks touch nothing but this object.
-class Writes::Rounds final : public Running::Call, public std::enable_shared_from_this<Rounds> {
+class Writes::Rounds final : public CallInRounds<WriteReply> {
  public:
-  // It borrows the request's memory, until Detach. The first round is held open.
+  // It borrows the request's memory, until Detach.
   Rounds(Writes& writes, const CallContext& context, const WriteRequest& request, Patience patience,
          DataService::WriteCallback done)
-      : writes_(writes),
+      : CallInRounds(writes.routing_, writes.running_, writes.resending_, std::move(patience),
+                     std::move(done)),
         context_(context),
-        request_(request),
-        patience_(std::move(patience)),
-        done_(std::move(done)) {}
+        request_(request) {}
 
   // The first round is one of these three. If SendWhole fails, drop the write.
   Status SendWhole(Peer& owner) {
     ++unanswered_;
     context_.timeout = patience_.AttemptTimeout();
     Status status = owner.hosted().StartWrite(
-        context_, request_, [self = shared_from_this()](Result<WriteReply> reply) {
-          self->OnWhole(std::move(reply));
+        context_, request_, [this, self = shared_from_this()](Result<WriteReply> reply) {
+          OnWhole(std::move(reply));
           self->Release();
         });
     if (!IsPassing(status)) return status;
@@ -64,11 +61,10 @@ class Writes::Rounds final : public Running::Call, public std::enable_shared_fro
     }
   }
 
-  void SendParts() {
+  void SendParts() override {
     std::unique_lock lock(mutex_);
     if (ended_) return;
-    std::vector<WritePart> parts =
-        ledger().TakeParts(writes_.routing_.locator.cache().Of(request_.table));
+    std::vector<WritePart> parts = ledger().TakeParts(routing_.locator.cache().Of(request_.table));
     unanswered_ += parts.size();
     context_.timeout = patience_.AttemptTimeout();
     // After mere refusals there is no receipt to look for, which a tablet's new owner would have to
@@ -98,26 +94,11 @@ class Writes::Rounds final : public Running::Call, public std::enable_shared_fro
     lock.unlock();
     principal_ = context_.principal;
     const WriteRequest kept = copy_.Keep(request_);
-    const auto entry = writes_.running_.Add(shared_from_this());
+    const auto entry = running_.Add(shared_from_this());
     lock.lock();
     context_.principal = principal_;
     request_ = kept;
     entry_ = entry;
-  }
-
-  // Gives up one hold on the round. The last one ends the write, or arranges the next round.
-  void Release() {
-    std::unique_lock lock(mutex_);
-    if (--unanswered_ > 0 || ended_) return;
-    if (final_) return End(lock, std::move(*final_));
-    if (!HasOpen()) return End(lock, ledger().Close({}));
-    const std::optional<Duration> delay = patience_.NextDelay(writes_.resending_);
-    if (!delay) return End(lock, ledger().Close(patience_.GiveUp()));
-    if (!std::exchange(has_waited_, true)) ++writes_.resending_;
-    writes_.routing_.writers.PostAfter(
-        *delay, [self = shared_from_this(), mark = writes_.routing_.locator.Mark()] {
-          self->Locate(mark);
-        });
   }
 
   void Abandon() override {
@@ -147,8 +128,8 @@ class Writes::Rounds final : public Running::Call, public std::enable_shared_fro
     CallContext context = context_;
     context.may_block = may_block;
     const Status status = owner.hosted().StartWrite(
-        context, request, [self = shared_from_this(), part](Result<WriteReply> reply) {
-          self->OnPart(*part, std::move(reply));
+        context, request, [this, self = shared_from_this(), part](Result<WriteReply> reply) {
+          OnPart(*part, std::move(reply));
         });
     if (status.code() == Code::kWouldBlock && !may_block) return false;
     if (!status.ok()) OnPart(*part, status);
@@ -163,71 +144,36 @@ class Writes::Rounds final : public Running::Call, public std::enable_shared_fro
     Release();
   }
 
-  void Locate(uint64_t mark) {
-    std::unique_lock lock(mutex_);
-    if (ended_) return;
-    std::vector<Target> targets = ledger().Targets();
-    lock.unlock();
-    writes_.routing_.locator.Refresh(
-        request_.table, std::move(targets), mark, patience_.deadline(),
-        [self = shared_from_this()](const Status& outcome) { self->OnLocated(outcome); });
-  }
-
-  void OnLocated(const Status& outcome) {
-    std::unique_lock lock(mutex_);
-    if (ended_) return;
-    if (IsFinalLookup(outcome)) return End(lock, ledger().Close(outcome));
-    patience_.OnLookup(outcome);
-    writes_.routing_.writers.Post([self = shared_from_this()] { self->Resend(); });
-  }
-
-  void Resend() {
-    std::unique_lock lock(mutex_);
-    if (ended_) return;
-    if (patience_.IsSpent()) return End(lock, ledger().Close(patience_.GiveUp()));
-    unanswered_ = 1;
-    lock.unlock();
-    SendParts();
-    Release();
-  }
-
   // These require mutex_.
   WriteLedger& ledger() {
     if (ledger_ == nullptr) ledger_ = WriteLedger::For(request_);
     return *ledger_;
   }
-  bool HasOpen() const { return ledger_ != nullptr && ledger_->HasOpen(); }
+  bool HasOpen() const override { return ledger_ != nullptr && ledger_->HasOpen(); }
+
+  TargetsByTable Targets() override {
+    TargetsByTable tables;
+    tables[request_.table] = ledger().Targets();
+    return tables;
+  }
+
+  Result<WriteReply> Close(const Status& cause) override {
+    if (final_) return std::move(*final_);
+    return ledger().Close(cause);
+  }
 
   void Settle(const WritePart& part, Result<WriteReply> reply) {
-    if (ended_) return;
-    const Status reason = ledger().Settle(part, std::move(reply));
-    reason.ok() ? patience_.OnProgress() : patience_.OnFailure(reason);
+    if (!ended_) OnSettled(ledger().Settle(part, std::move(reply)));
   }
 
-  void End(std::unique_lock<std::mutex>& lock, Result<WriteReply> result) {
-    ended_ = true;
-    if (has_waited_) --writes_.resending_;
-    lock.unlock();
-    std::exchange(done_, nullptr)(std::move(result));
-    if (entry_) writes_.running_.Remove(*entry_);
-  }
-
-  Writes& writes_;
   std::string principal_;
   RequestCopy copy_;
 
-  std::mutex mutex_;
   // Only whoever holds the round open changes these two, and may read them without the lock.
   CallContext context_;
   WriteRequest request_;
-  Patience patience_;
-  DataService::WriteCallback done_;
-  size_t unanswered_ = 1;  // Parts of this round, and the hold on it.
   std::optional<Result<WriteReply>> final_;
-  std::unique_ptr<WriteLedger> ledger_;  // Not needed if there is a `final_`.
-  std::optional<Running::Entry> entry_;
-  bool has_waited_ = false;
-  bool ended_ = false;
+  std::unique_ptr<WriteLedger> ledger_;  // Null if there is a `final_`.
 };
 
 Result<WriteReply> Writes::Write(const CallContext& context, WriteRequest request) {

@@ -1,6 +1,4 @@
-// A write goes in rounds. Each shares out what is still open among the nodes, sends the parts
-// together, and ends when all are answered. Between rounds it waits on a timer and a look-up, and
-// holds no thread.
+// A write goes in rounds (call_in_rounds.h).
 #pragma once
 
 #include <atomic>
