@@ -73,13 +73,22 @@ Summary Summarize(const std::string& id, const Manifest& manifest) {
   return summary;
 }
 
-Result<std::vector<Summary>> Location::Backups(const Visit& visit) const {
+Result<std::vector<std::string>> Location::Ids() const {
   STELE_ASSIGN_OR_RETURN(const auto objects, store_.List(std::string(kBackupsPrefix)));
+  std::vector<std::string> ids;
+  for (const ObjectInfo& object : objects) {
+    std::string id = object.name.substr(kBackupsPrefix.size());
+    if (IsId(id)) ids.push_back(std::move(id));
+  }
+  return ids;
+}
+
+Result<std::vector<Summary>> Location::Backups(const Visit& visit) const {
+  STELE_ASSIGN_OR_RETURN(const std::vector<std::string> ids, Ids());
   std::mutex mutex;
   std::vector<Summary> backups;
   const auto add = [&](size_t index) -> Status {
-    const std::string id = objects[index].name.substr(kBackupsPrefix.size());
-    if (!IsId(id)) return {};
+    const std::string& id = ids[index];
     const Result<Manifest> manifest = Read(id);
     const Code code = manifest.status().code();
     if (code == Code::kNotFound) return {};  // It has just been pruned.
@@ -91,7 +100,7 @@ Result<std::vector<Summary>> Location::Backups(const Visit& visit) const {
     if (visit) visit(backups.back(), manifest.ok() ? FilesOf(*manifest) : FileNames());
     return {};
   };
-  STELE_RETURN_IF_ERROR(TryUntilFailure(objects.size(), kManifestsAtOnce, add));
+  STELE_RETURN_IF_ERROR(TryUntilFailure(ids.size(), kManifestsAtOnce, add));
   std::ranges::sort(backups, {}, &Summary::id);
   return backups;
 }

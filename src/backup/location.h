@@ -12,6 +12,9 @@
 //   A pruning stores its list, reads the manifests again, and deletes only what none of them names.
 //   A backup stores its manifest, reads those lists, and then lists the files. If it finds one of
 //   its own doomed or gone, it takes its manifest back, and copies that file again.
+//
+// So a manifest is not final while its backup runs, nor sound while a list dooms one of its files.
+// A pruning lets neither take the place of an earlier backup.
 #pragma once
 
 #include <atomic>
@@ -83,6 +86,8 @@ class Location {
   SharedStore& store() const { return store_; }
   Clock& clock() const { return clock_; }
 
+  // Reads no manifest.
+  Result<std::vector<std::string>> Ids() const;
   // Every backup, oldest first. `visit` is shown them one at a time, in any order.
   Result<std::vector<Summary>> Backups(const Visit& visit = nullptr) const;
   Result<Manifest> Read(const std::string& id) const;

@@ -14,13 +14,46 @@ using Sizes = std::map<StoredFile, uint64_t>;
 // A backup that has been silent this long is taken for dead. If it is not, it copies again.
 constexpr std::chrono::milliseconds kRunLease = std::chrono::hours(1);
 
-// A backup that lacks a file never takes the place of an earlier one.
+bool IsStale(const FileList& running, int64_t now_millis) {
+  return running.written_millis < now_millis - kRunLease.count();
+}
+
+// A backup's id has the time of its run's, though after a first attempt not the rest.
+std::string_view TimeInId(std::string_view id) { return id.substr(0, id.rfind('-')); }
+
+// What other backups and prunings may yet do.
+struct Outlook {
+  std::set<std::string> ended;  // The backups that will not take their manifests back.
+  FileNames threatened;         // A pruning may be about to delete these.
+};
+
+// In this order, and before the files are listed. A pruning whose list is not seen here has then
+// either deleted its files already, or will see the manifests in `ended`.
+Result<Outlook> ReadOutlook(const Location& location, int64_t now_millis) {
+  STELE_ASSIGN_OR_RETURN(const std::vector<std::string> ids, location.Ids());
+  STELE_ASSIGN_OR_RETURN(const std::vector<FileList> running, location.Lists(Kind::kRunning));
+  STELE_ASSIGN_OR_RETURN(std::vector<FileList> pruning, location.Lists(Kind::kPruning));
+  Outlook outlook;
+  for (const std::string& id : ids) {
+    const auto is_its_run = [&](const FileList& list) {
+      return !IsStale(list, now_millis) && TimeInId(list.run) == TimeInId(id);
+    };
+    if (std::ranges::none_of(running, is_its_run)) outlook.ended.insert(id);
+  }
+  for (FileList& list : pruning) outlook.threatened.merge(list.files);
+  return outlook;
+}
+
+// A backup that lacks a file, or may yet, never takes the place of an earlier one.
 Result<std::set<std::string>> ChooseDoomed(const Location& location, const PruneRequest& request,
-                                           const Sizes& present,
+                                           const Outlook& outlook, const Sizes& present,
                                            std::vector<std::string>& warnings) {
   std::map<std::string, StoredFile> lacking;
+  std::set<std::string> unsure;
   const auto inspect = [&](const Summary& backup, const FileNames& files) {
+    if (!outlook.ended.contains(backup.id)) unsure.insert(backup.id);
     for (const StoredFile& file : files) {
+      if (outlook.threatened.contains(file)) unsure.insert(backup.id);
       const auto found = present.find(file);
       if (found == present.end() || found->second != file.bytes) lacking.emplace(backup.id, file);
     }
@@ -37,7 +70,7 @@ Result<std::set<std::string>> ChooseDoomed(const Location& location, const Prune
     if (kept[backup.database] == *request.keep) {
       doomed.insert(backup.id);
     } else if (!lacking.contains(backup.id)) {
-      ++kept[backup.database];
+      if (!unsure.contains(backup.id)) ++kept[backup.database];
     } else if (const auto file = location.Open(lacking.at(backup.id)); !file.ok()) {
       // Or else it has only been finished since the files were listed.
       warnings.push_back(fmt::format("backup {} is kept, but not counted: {}", backup.id,
@@ -70,7 +103,7 @@ Result<std::vector<std::string>> SpareRunning(const Location& location, int64_t 
   STELE_ASSIGN_OR_RETURN(const std::vector<FileList> lists, location.Lists(Kind::kRunning));
   std::vector<std::string> stale;
   for (const FileList& list : lists) {
-    if (list.written_millis < now_millis - kRunLease.count()) {
+    if (IsStale(list, now_millis)) {
       stale.push_back(list.Name());
       continue;
     }
@@ -98,11 +131,15 @@ Status DeleteSpentLists(const Location& location) {
 
 Result<PruneReport> Prune(const Location& location, const PruneRequest& request) {
   const int64_t now_nanos = location.clock().WallNanos();
+  Outlook outlook;
+  if (request.keep) {
+    STELE_ASSIGN_OR_RETURN(outlook, ReadOutlook(location, now_nanos / 1'000'000));
+  }
   // In this order, so that a backup that ends meanwhile is seen as running, or as done.
   STELE_ASSIGN_OR_RETURN(Sizes garbage, location.Files());
   PruneReport report;
   STELE_ASSIGN_OR_RETURN(const std::set<std::string> doomed,
-                         ChooseDoomed(location, request, garbage, report.warnings));
+                         ChooseDoomed(location, request, outlook, garbage, report.warnings));
   STELE_ASSIGN_OR_RETURN(std::vector<std::string> names,
                          SpareRunning(location, now_nanos / 1'000'000, garbage));
   STELE_RETURN_IF_ERROR(SpareNeeded(location, doomed, garbage));

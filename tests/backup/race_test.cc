@@ -147,6 +147,34 @@ TEST_F(RaceTest, APruningSparesTheFilesOfABackupThatItTakesToBeAlive) {
   }
 }
 
+// As when a backup has stored its manifest and died, just as a pruning turns to its files.
+TEST_F(RaceTest, ABackupThatAnotherPruningMayBreakDoesNotCountAsKept) {
+  const std::string second = Take().value().backup.id;
+  MemorySharedStore store(objects_);
+  const Location location(store, clock_);
+  const FileList list{FileList::Kind::kPruning, first_, 1, FilesOf(location.Read(second).value())};
+  ASSERT_OK(location.Put(list));
+  EXPECT_TRUE(PruneRashly({.keep = 1}).value().backups.empty());
+
+  objects_->Erase(list.Name());
+  EXPECT_EQ(PruneRashly({.keep = 1}).value().backups, std::vector<std::string>{first_});
+}
+
+TEST_F(RaceTest, ABackupThatMayYetTakeItsManifestBackDoesNotCountAsKept) {
+  int steps_with_both = 0;
+  bool reached = true;
+  for (int step = 0; std::exchange(reached, false); ++step, Rewind()) {
+    const auto prune = [&] {
+      if (objects_->List("backups/").size() == 2) ++steps_with_both;
+      MemorySharedStore store(objects_);
+      return Prune({store, clock_}, {.keep = 1}).status();
+    };
+    ASSERT_OK(Take(Before(step, reached, prune)));
+    EXPECT_EQ(ExpectAllSound(), 2) << step;
+  }
+  EXPECT_GT(steps_with_both, 0);
+}
+
 TEST_F(RaceTest, WhatADeadBackupOrPruningLeavesIsHarmlessAndIsPruned) {
   bool reached = true;
   for (int step = 0; std::exchange(reached, false); ++step, Rewind()) {
