@@ -47,6 +47,11 @@ bool Parse(std::string_view key, std::string_view piece, ChangeView& change) {
   return value.ok() && change.kind <= ChangeKind::kSchema;
 }
 
+Status CheckChangeKind(std::string_view holder, ChangeKind kind) {
+  if (kind <= ChangeKind::kSchema) return {};
+  return NewerFormat("{} has a change of the unknown kind {}", holder, static_cast<int>(kind));
+}
+
 class ChangeFile final : public ChangeSource {
  public:
   ChangeFile(std::unique_ptr<CellFile> cells, std::vector<ChangeLane> lanes)
@@ -60,6 +65,7 @@ class ChangeFile final : public ChangeSource {
     STELE_RETURN_IF_ERROR(cursor.Seek(first.view()));
     for (ChangeView change; cursor.valid() && cursor.key().starts_with(prefix);) {
       if (!Parse(cursor.key(), cursor.first_piece(), change)) {
+        STELE_RETURN_IF_ERROR(CheckChangeKind(cells_->name(), change.kind));
         return cells_->Damaged("a change is malformed");
       }
       if (!visit(change)) return {};
@@ -85,9 +91,8 @@ class Notice final : public ChangeSource {
     const ChangeLane& only = lanes()[lane];
     if (after >= only.last_sequence) return {};
     const auto kind = static_cast<ChangeKind>(bytes_.front());
-    if (kind < ChangeKind::kImport || kind > ChangeKind::kSchema) {
-      return Corruption("a tablet's record has a change of an unknown kind");
-    }
+    STELE_RETURN_IF_ERROR(CheckChangeKind("a tablet's record", kind));
+    if (kind < ChangeKind::kImport) return Corruption("a tablet's record has a write as a notice");
     visit({kind, only.last_sequence, only.last_nanos, only.rows.start, only.rows.end,
            std::string_view(bytes_).substr(1)});
     return {};

@@ -23,8 +23,8 @@ Status LoadFile(const TabletFile& file, int64_t now_nanos, IntentTable& intents)
   for (Buffer narrowed; cursor.valid(); narrowed.Clear()) {
     Entry cell;
     PieceReader(cursor.first_piece()).Next(cell);
-    std::optional<TxnNote> note = TxnNote::Parse(cell.value);
-    if (!note) return file.cells->Damaged("the note of a transaction is malformed");
+    Result<TxnNote> note = TxnNote::Parse(cell.value);
+    STELE_RETURN_IF_ERROR(note.status().WithContext(file.cells->name()));
     if (Narrow(*note, file.ref.rows)) {
       note->AppendTo(narrowed);
       STELE_RETURN_IF_ERROR(intents.Begin(narrowed.view(), 0, now_nanos));

@@ -160,9 +160,7 @@ bool IntentTable::IsBarred(std::string_view row) const {
 Status IntentTable::Begin(std::string_view bytes, Sequence sequence, int64_t now_nanos) {
   const auto held = std::make_shared<HeldNote>();
   held->bytes = bytes;
-  std::optional<TxnNote> note = TxnNote::Parse(held->bytes);
-  if (!note) return Corruption("the note of a transaction is malformed");
-  held->note = std::move(*note);
+  STELE_ASSIGN_OR_RETURN(held->note, TxnNote::Parse(held->bytes));
   held->begun_at = sequence;
   // The tablet's clock carries the lease from one opening to the next, but it may stand still.
   const int64_t left = held->note.due_nanos - std::min(now_nanos, held->note.due_nanos);

@@ -93,7 +93,7 @@ class IntentTable {
   Bar Reserve(KeyRange rows);
   bool IsBarred(std::string_view row) const;
 
-  // kCorruption unless `bytes` are a note. `now_nanos` is the tablet's clock.
+  // Fails unless `bytes` are a note. `now_nanos` is the tablet's clock.
   Status Begin(std::string_view bytes, Sequence sequence, int64_t now_nanos);
   // REQUIRES: they have not ended, and any cells that they became are in the memtable.
   void End(const Notes& notes, Sequence sequence, NoteEnd end);

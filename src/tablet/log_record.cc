@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "stele/limits.h"
+#include "tablet/intent_table.h"
 #include "tablet/run.h"
 
 namespace stele {
@@ -27,7 +28,7 @@ bool IsSound(const LogItem& item) {
     case LogItem::Kind::kForget:
       return true;
     case LogItem::Kind::kResolve:
-      return item.body.size() == 1;
+      return item.body.size() == 1 && static_cast<NoteEnd>(item.body.front()) != NoteEnd::kNone;
   }
   return false;
 }
@@ -75,6 +76,11 @@ bool LogRecordReader::Next(LogItem& item) {
   item.key = bytes_.String();
   item.body = bytes_.Bytes(bytes_.Fixed<uint32_t>());
   if (!IsSound(item)) bytes_.Fail();
+  if (bytes_.ok() && item.kind == LogItem::Kind::kResolve &&
+      static_cast<NoteEnd>(item.body.front()) > NoteEnd::kCommitted) {
+    unknown_end_ = static_cast<uint8_t>(item.body.front());
+    bytes_.Fail();
+  }
   return bytes_.ok();
 }
 
@@ -82,6 +88,9 @@ Status LogRecordReader::status() const {
   STELE_RETURN_IF_ERROR(CheckFormatVersion("a log record", version_, kVersion));
   if (unknown_kind_ != 0) {
     return NewerFormat("a log record has an item of the unknown kind {}", unknown_kind_);
+  }
+  if (unknown_end_ != 0) {
+    return NewerFormat("a log record gives intents an end of the unknown kind {}", unknown_end_);
   }
   return bytes_.ok() ? Status() : Corruption("a log record is malformed");
 }

@@ -65,6 +65,7 @@ class LogRecordReader {
   uint8_t version_;
   int64_t clock_nanos_;
   uint8_t unknown_kind_ = 0;  // Of the item that it stopped at, if that is why.
+  uint8_t unknown_end_ = 0;   // Likewise, of a kResolve.
 };
 
 }  // namespace stele

@@ -1,26 +1,33 @@
 #include "tablet/txn_note.h"
 
+#include "base/errors.h"
 #include "stele/limits.h"
 #include "tablet/run.h"
 
 namespace stele {
 
-std::optional<TxnNote> TxnNote::Parse(std::string_view bytes) {
+Result<TxnNote> TxnNote::Parse(std::string_view bytes) {
   ByteReader in(bytes);
   TxnNote note;
   note.kind = in.Fixed<Kind>();
+  if (note.kind > Kind::kCommit) {
+    return NewerFormat("the note of a transaction is of the unknown kind {}",
+                       static_cast<int>(note.kind));
+  }
   note.txn.id = {in.Fixed<uint64_t>(), in.Fixed<uint64_t>()};
   note.txn.primary = {in.Varint(), std::string(in.String())};
   note.lease = Duration(in.Varint());
   note.due_nanos = in.Fixed<int64_t>();
-  bool sound = note.kind <= Kind::kCommit && note.lease >= Duration::zero();
+  bool sound = note.lease >= Duration::zero();
   while (!in.empty()) {
     const Entry& entry = note.rows.emplace_back(Entry{in.Varint(), in.String(), in.String()});
     sound = sound && !entry.row.empty() && entry.row.size() <= kMaxRowKeyBytes;
     ForEachRun(entry.runs,
                [&sound](std::string_view run) { sound = sound && RunReader::IsWellFormed(run); });
   }
-  if (!sound || !in.ok() || note.rows.empty()) return std::nullopt;
+  if (!sound || !in.ok() || note.rows.empty()) {
+    return Corruption("the note of a transaction is malformed");
+  }
   return note;
 }
 

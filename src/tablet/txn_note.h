@@ -7,7 +7,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,7 +37,7 @@ struct TxnNote {
   std::vector<Entry> rows;
 
   // Takes any bytes.
-  static std::optional<TxnNote> Parse(std::string_view bytes);
+  static Result<TxnNote> Parse(std::string_view bytes);
   void AppendTo(Buffer& out) const;
   // More rows can follow what AppendTo wrote.
   static void AppendRow(const Entry& entry, Buffer& out);

@@ -7,6 +7,7 @@
 #include "support/assertions.h"
 #include "support/sim_files.h"
 #include "tablet/log_record.h"
+#include "tablet/txn_note.h"
 
 namespace stele::test {
 namespace {
@@ -233,6 +234,29 @@ TEST(LogRecordFormat, ALaterVersionOrKindOfItemIsNotTakenForDamage) {
                "malformed");
   EXPECT_ERROR(StatusAfterEveryItem(sound + '\6'), Code::kNewerFormat, "unknown kind 6");
   EXPECT_ERROR(StatusAfterEveryItem("\2"), Code::kNewerFormat, "has format 2");
+}
+
+TEST(LogRecordFormat, AnUnknownEndOfIntentsIsNotTakenForACommit) {
+  const auto read_end = [](uint8_t end) {
+    LogRecordBuilder builder;
+    builder.Start();
+    builder.StartItem(LogItem::Kind::kResolve, 1, "key").AppendFixed(end);
+    builder.EndItem();
+    LogRecordReader reader(builder.Finish(0));
+    LogItem item;
+    const bool is_read = reader.Next(item);
+    EXPECT_EQ(is_read, reader.status().ok());
+    return reader.status();
+  };
+  EXPECT_ERROR(read_end(0), Code::kCorruption, "malformed");
+  EXPECT_OK(read_end(1));
+  EXPECT_OK(read_end(3));
+  EXPECT_ERROR(read_end(4), Code::kNewerFormat, "unknown kind 4");
+}
+
+TEST(TxnNoteFormat, ALaterKindIsNotTakenForDamage) {
+  EXPECT_ERROR(TxnNote::Parse("\1"), Code::kCorruption, "malformed");
+  EXPECT_ERROR(TxnNote::Parse("\2"), Code::kNewerFormat, "unknown kind 2");
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ LogPosition FloorOf(const Sample& sample) { return sample.choices / kForms; }
 Status ReadRecord(TabletId /*tablet*/, std::string_view record) {
   LogRecordReader reader(record);
   for (LogItem item; reader.Next(item);) {
-    if (item.kind == LogItem::Kind::kNote) TxnNote::Parse(item.body);
+    if (item.kind == LogItem::Kind::kNote) (void)TxnNote::Parse(item.body);
   }
   return {};
 }
