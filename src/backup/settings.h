@@ -9,7 +9,7 @@
 
 namespace stele::backup {
 
-// Fills in the manifest's settings and its `database`. A database gets an id with its first backup.
+// Fills in the manifest's settings and its `database`.
 Status AddSettings(AdminService& database, Manifest& manifest);
 // `new_ids` has the id that each table of the backup has now, by the one that it had.
 Result<Attributes> SettingsToRestore(const Manifest& manifest,

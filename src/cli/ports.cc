@@ -7,6 +7,7 @@
 
 #include "access/guard.h"
 #include "base/errors.h"
+#include "base/guid.h"
 #include "cli/audit_file.h"
 #include "cli/flag_values.h"
 #include "client/local_backend.h"
@@ -62,6 +63,15 @@ PortSettings Completed(PortSettings settings) {
   return settings;
 }
 
+// A server on a full disk still serves reads. Its clients will refuse it after a restart.
+std::string IdToServeUnder(AdminService& database,
+                           const std::function<void(std::string_view)>& warn) {
+  const Result<std::string> id = database.DatabaseId();
+  if (id.ok()) return *id;
+  warn(fmt::format("the database's id lasts only until a restart: {}", id.status().message()));
+  return NewGuid();
+}
+
 }  // namespace
 
 Ports::Ports(PortSettings settings, uint64_t& memory_bytes, const Log& log, LiveLimits& limits)
@@ -108,12 +118,14 @@ void Ports::Open(const Backing& node, FailurePoints& failures, Peer* peer,
   }
   const Backing& backing = strangers_ ? *strangers_ : node;
   if (settings_.native.port) {
+    const std::string id = peer == nullptr ? IdToServeUnder(node.admin, warn_) : std::string();
     native_ = rpc::Server::Start(backing.routed, backing.admin, failures,
                                  {.host = settings_.host,
                                   .port = *settings_.native.port,
                                   .tls = tls_,
                                   .network_threads = settings_.network_threads,
                                   .peer = peer,
+                                  .database_id = id,
                                   .gate = gate_.get(),
                                   .memory_bytes = memory_bytes_,
                                   .max_connections = max_connections_,

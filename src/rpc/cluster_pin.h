@@ -1,4 +1,4 @@
-// An address may pass to a node of another cluster, where the same table id means another table.
+// An address may pass to a server of another database, where the same table id means another table.
 #pragma once
 
 #include <mutex>
@@ -10,7 +10,8 @@
 
 namespace stele::rpc {
 
-// Keeps connections to one cluster: the one that is set, or else the first. Thread-safe.
+// Keeps connections to one cluster, or one single server's database: the one that is set, or else
+// the first that is named. Thread-safe.
 class ClusterPin {
  public:
   void Set(std::string id) {
@@ -18,12 +19,13 @@ class ClusterPin {
     id_ = std::move(id);
   }
 
-  // For the id in a server's hello. A server that names none passes.
+  // For the id in a server's hello. A node names none until it has joined, and may join any.
   Status Check(std::string_view id) {
     const std::lock_guard lock(mutex_);
     if (id_.empty()) id_ = id;
-    if (id.empty() || id == id_) return {};
-    return Fail(Code::kUnavailable, "it belongs to cluster {}, not {}", Quoted(id), Quoted(id_));
+    if (id == id_) return {};
+    if (id.empty()) return Fail(Code::kUnavailable, "it has not joined a cluster yet");
+    return Fail(Code::kUnavailable, "it serves database {}, not {}", Quoted(id), Quoted(id_));
   }
 
  private:

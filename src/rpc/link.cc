@@ -210,10 +210,12 @@ Status Link::CheckHello(Decoder in) {
   if (const auto version = in.Read<uint64_t>(); version != kVersion) {
     return Invalid("it speaks version {} of the protocol, not {}", version, kVersion);
   }
-  reached_cluster_ = !in.empty() && in.Read<bool>();
-  if (!reached_cluster_) return to_node_ ? Invalid("it is not a node of a cluster") : Status();
-  connect_time_ = std::min(connect_time_, kMaxSilence);
-  return in.empty() ? Status() : pin_->Check(in.Read<std::string_view>());
+  const bool in_cluster = !in.empty() && in.Read<bool>();
+  if (to_node_ && !in_cluster) return Invalid("it is not a node of a cluster");
+  STELE_RETURN_IF_ERROR(pin_->Check(in.empty() ? std::string_view() : in.Read<std::string_view>()));
+  reached_cluster_ = in_cluster;
+  if (in_cluster) connect_time_ = std::min(connect_time_, kMaxSilence);
+  return {};
 }
 
 void Link::Disconnect(std::string_view reason, Ending ending) {

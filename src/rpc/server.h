@@ -30,6 +30,8 @@ struct ServerOptions {
   // In a cluster, what this node offers to the others and to clients that route for themselves.
   // The server's DataService is then the routed one. It must outlive the server.
   Peer* peer = nullptr;
+  // Without a peer, what the hello names, so that a client never takes another database for this.
+  std::string database_id;
   // If set, each client is served by the Backing that this gives for it. It outlives the server.
   Gate* gate = nullptr;
 

@@ -229,8 +229,7 @@ Status Session::Welcome(const Frame& request, Buffer& out) {
   }
   wants_pulses_ = in_cluster && request.Has(kPulseFlag);
   write_gate_ = server_.write_gates.For(peer_.client);
-  Encoder{out}(kMagic, kVersion, in_cluster);
-  if (cluster.ok()) Encoder{out}(*cluster);
+  Encoder{out}(kMagic, kVersion, in_cluster, cluster.ok() ? *cluster : server_.options.database_id);
   return {};
 }
 

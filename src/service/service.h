@@ -143,6 +143,9 @@ class AdminService {
   // Stores those whose keys are free, and returns the keys that hold something else.
   virtual Result<std::vector<std::string>> ImportSettings(const Attributes& values);
 
+  // A random id that is stored, as the setting kDatabaseIdKey, when it is first asked for.
+  Result<std::string> DatabaseId();
+
   // These two last as long as this does. Only a node has settings, and not its clients.
   virtual Settings* settings() { return nullptr; }
   virtual ControlService* controls() { return nullptr; }

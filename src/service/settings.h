@@ -19,6 +19,7 @@ namespace stele {
 
 inline constexpr size_t kMaxSettingKeyBytes = 1024;
 inline constexpr size_t kMaxSettingBytes = size_t{256} << 10;
+inline constexpr const char* kDatabaseIdKey = "identity/database";
 
 // The entries whose keys start with `prefix`. REQUIRES: it ends in a slash.
 inline auto SettingsUnder(const SettingMap& settings, std::string_view prefix) {

@@ -1,5 +1,6 @@
-// How the stored settings get into a backup, and out of one.
+// How the stored settings get into a backup and out of one, and the id that stays behind.
 #include "base/errors.h"
+#include "base/guid.h"
 #include "service/service.h"
 #include "service/settings.h"
 
@@ -54,6 +55,15 @@ Result<std::vector<std::string>> AdminService::ImportSettings(const Attributes& 
     }
     return different;
   }
+}
+
+Result<std::string> AdminService::DatabaseId() {
+  STELE_ASSIGN_OR_RETURN(Attributes values, ExportSettings());
+  if (!values.contains(kDatabaseIdKey)) {
+    STELE_RETURN_IF_ERROR(ImportSettings({{kDatabaseIdKey, NewGuid()}}).status());
+    STELE_ASSIGN_OR_RETURN(values, ExportSettings());
+  }
+  return values[kDatabaseIdKey];
 }
 
 }  // namespace stele

@@ -60,7 +60,7 @@ class Client:
     def __init__(self, server):
         with dial(server) as connection:
             self.stream = connection.makefile("rwb")
-        self.call(HELLO, b"stele", 1, 0, 0, b"", b"")
+        self.hello = self.call(HELLO, b"stele", 1, 0, 0, b"", b"").read()
 
     def call(self, call, *values, flags=0):
         self.stream.write(frame(call, encode(*values), flags))

@@ -8,7 +8,7 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cli_programs import SOURCES, error, output, run, wait_until
+from cli_programs import SOURCES, Server, error, output, run, wait_until
 from cli_wire import (
     COMPACT,
     FLUSH,
@@ -31,8 +31,12 @@ POINTS = re.findall(r"`([a-z-]+)`", "".join(re.findall(r"(?m)^\| `[a-z]+-[^|]*",
 
 
 @pytest.fixture
-def data(data):
+def data(data, tmp_path):
     output("shell", "--data", data, "-e", "CREATE TABLE t (f, n COUNTER)")
+    # The first server stores the database's id, which would use up a failure of the catalog.
+    first = Server(data, tmp_path / "first.log", [], ())
+    assert first.stop() == 0
+    first.process.stdout.close()
     return data
 
 

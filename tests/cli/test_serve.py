@@ -190,6 +190,24 @@ def test_a_second_process_is_told_who_holds_the_directory(serve, data, command):
     assert server.hql("SELECT * FROM t") == "r\tf\tv\n"
 
 
+def test_the_hello_names_the_directory_even_if_the_id_cannot_be_stored(serve, data):
+    def served_id(*flags):
+        server = serve(*flags)
+        hello = Client(server).hello
+        assert server.stop() == 0
+        assert hello[:-36] == encode(b"stele", 1, 0, 36)
+        return hello[-36:], "lasts only until a restart" in server.log()
+
+    output("shell", "--data", data, "-e", FILL)
+    passing, warned = served_id("--induce-failure", "catalog-commit:error:1")
+    assert warned
+    stored, warned = served_id()
+    assert stored != passing and not warned
+    assert served_id() == (stored, False)
+    data.rename(data.with_name("old"))
+    assert served_id()[0] != stored
+
+
 def test_garbage_closes_only_its_own_connection(serve):
     server = serve()
     server.hql(FILL)

@@ -204,6 +204,21 @@ TEST_F(Client, CallsWaitForAServerToComeBack) {
   EXPECT_OK(write.get());
 }
 
+TEST_F(Client, NothingIsSentToAServerOfAnotherDatabase) {
+  const auto other =
+      *rpc::Server::Start(service_, service_, failures_, {.port = 0, .database_id = "theirs"});
+  const Table table =
+      *Connect(port_.address() + "," + other->address(), {.timeout = 500ms})->OpenTable("t");
+  const Table alone = OpenTable({.timeout = 500ms});
+  options_.database_id = "theirs";
+  Restart();
+  EXPECT_ERROR(table.Put("a", "f", "q", "v"), Code::kUnavailable, "database 'theirs', not 'ours'");
+  options_.database_id = "";
+  Restart();
+  EXPECT_ERROR(alone.Put("a", "f", "q", "v"), Code::kUnavailable, "not joined");
+  EXPECT_TRUE(service_.Seen().writes.empty());
+}
+
 TEST_F(Client, ClosingFinishesTheCallsInProgress) {
   auto write = OpenTable().ApplyAsync(Mutation("slow").Put("f", "q", "v"));
   ASSERT_EQ(write.wait_for(0s), std::future_status::ready);

@@ -191,12 +191,22 @@ TEST_F(Cluster, NothingIsSentToANodeOfAnotherCluster) {
     state.nodes[1].cluster = "other";
     state.nodes[2].cluster = "";
   });
-  EXPECT_ERROR(direct.Put("k", "f", "q", "v"), Code::kUnavailable, "cluster 'other', not 'fake'");
+  EXPECT_ERROR(direct.Put("k", "f", "q", "v"), Code::kUnavailable, "database 'other', not 'fake'");
   EXPECT_ERROR(nodes_[0].network->Reach(address(1))->PinnedFiles(1, kLong), Code::kUnavailable,
-               "cluster 'other', not 'fake'");
+               "database 'other', not 'fake'");
   EXPECT_ERROR(network_->Reach(address(2))->PinnedFiles(1, kLong), Code::kUnavailable,
                "not joined");
   EXPECT_TRUE(cluster_.Seen().rows.empty());
+}
+
+TEST_F(Cluster, AClientThatDoesNotRouteRefusesASingleServerAtItsNodesAddress) {
+  const Table table = OpenTable(0, {.timeout = 500ms, .route = false});
+  Node& node = nodes_[0];
+  node.server.reset();
+  node.server = *rpc::Server::Start(admin_, admin_, failures_,
+                                    {.port = node.port.port(), .database_id = "alone"});
+  EXPECT_ERROR(table.Put("a", "f", "q", "v"), Code::kUnavailable, "database 'alone', not 'fake'");
+  EXPECT_TRUE(admin_.Seen().writes.empty());
 }
 
 TEST_F(Cluster, BothKindsOfClientSeeOneTableAmidTurmoil) {

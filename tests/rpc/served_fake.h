@@ -38,7 +38,7 @@ class ServedFake : public testing::Test {
   const RawSocket port_ = RawSocket::Reserve();
   FakeService service_;
   FailurePoints failures_;
-  rpc::ServerOptions options_{.port = port_.port()};
+  rpc::ServerOptions options_{.port = port_.port(), .database_id = "ours"};
   std::unique_ptr<rpc::Server> server_;
 };
 

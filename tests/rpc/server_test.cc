@@ -57,10 +57,10 @@ TEST_F(Server, SpeaksTheBytesThatTheDocsShow) {
       "\x05stele"
       "\x01\0\0\0\0"s);
   EXPECT_EQ(peer.ExpectFrame(),
-            "\x15\0\0\0"
+            "\x1a\0\0\0"
             "\0\0\0\0\0\0\0\0"
             "\0"
-            "\x05stele\x01\0"s);
+            "\x05stele\x01\0\x04ours"s);
   peer.Send(
       "\x1e\0\0\0"
       "\x09\0\0\0\0\0\0\0"
