@@ -39,6 +39,7 @@ struct Options {
   // How long a call may wait, such as a write for memory.
   std::chrono::milliseconds timeout{60'000};
   // Each is NAME:exit:N or NAME:error:N. For testing.
+  // Internal, and not covered by the promise of compatibility.
   std::vector<std::string> induced_failures;
 };
 

@@ -88,7 +88,9 @@ struct ScanSpec {
 
   // 5. At most this many cells of each family in each row. Here and below, 0 is no limit.
   uint64_t cells_per_family = 0;
-  SieveProgram sieve;  // Or in place of that, what this keeps.
+  // Or in place of that, what this keeps. Internal, and not covered by the promise of
+  // compatibility.
+  SieveProgram sieve;
   // 6. Skip whole rows, then cells.
   uint64_t row_offset = 0;
   uint64_t cell_offset = 0;
@@ -105,7 +107,8 @@ struct ScanSpec {
   // outside a transaction, going forward, with no sieve.
   std::optional<Nearest> nearest;
 
-  std::optional<ScanOrigin> origin;  // Stele sets it.
+  // Internal, and not covered by the promise of compatibility. Stele sets it.
+  std::optional<ScanOrigin> origin;
 
   bool operator==(const ScanSpec&) const = default;
 };
@@ -115,6 +118,7 @@ struct Condition {
   ScanSpec read;
   bool expect_cells = true;
   // Puts without a timestamp take that of the first cell read, if it is ahead of the clock.
+  // Internal, and not covered by the promise of compatibility.
   bool dates_puts = false;
 
   static Condition Exists(std::string_view family, std::string_view qualifier);

@@ -43,7 +43,8 @@ enum class Code : uint8_t {
   kUnauthenticated = 15,
   kPermissionDenied = 16,
   // Passes between Stele's own layers only: repeat the call on a thread that may wait.
-  kWouldBlock = 18,
+  // Internal, and not covered by the promise of compatibility.
+  kWouldBlock = 255,
 };
 
 // "invalid argument", "not found", and so on.

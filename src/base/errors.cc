@@ -51,25 +51,25 @@ size_t VisibleBytes(std::string_view bytes) {
 }  // namespace
 
 std::string_view CodeName(Code code) {
-  static constexpr std::array<std::string_view, 19> kNames = {"ok",
-                                                              "invalid argument",
-                                                              "not found",
-                                                              "already exists",
-                                                              "failed precondition",
-                                                              "unimplemented",
-                                                              "conflict",
-                                                              "unavailable",
-                                                              "overloaded",
-                                                              "deadline exceeded",
-                                                              "cancelled",
-                                                              "outcome unknown",
-                                                              "I/O error",
-                                                              "corruption",
-                                                              "expired",
-                                                              "unauthenticated",
-                                                              "permission denied",
-                                                              "newer format",
-                                                              "would block"};
+  static constexpr std::array<std::string_view, kCodes> kNames = {"ok",
+                                                                  "invalid argument",
+                                                                  "not found",
+                                                                  "already exists",
+                                                                  "failed precondition",
+                                                                  "unimplemented",
+                                                                  "conflict",
+                                                                  "unavailable",
+                                                                  "overloaded",
+                                                                  "deadline exceeded",
+                                                                  "cancelled",
+                                                                  "outcome unknown",
+                                                                  "I/O error",
+                                                                  "corruption",
+                                                                  "expired",
+                                                                  "unauthenticated",
+                                                                  "permission denied",
+                                                                  "newer format"};
+  if (code == Code::kWouldBlock) return "would block";
   const auto index = static_cast<size_t>(code);
   return index < kNames.size() ? kNames[index] : "unknown error";
 }

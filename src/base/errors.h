@@ -3,12 +3,16 @@
 
 #include <fmt/core.h>
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
 #include "stele/status.h"
 
 namespace stele {
+
+// Every code but kWouldBlock is below this.
+inline constexpr size_t kCodes = static_cast<size_t>(Code::kNewerFormat) + 1;
 
 // Fail(Code::kNotFound, "table {} does not exist", path)
 template <typename... Args>

@@ -41,9 +41,8 @@ void AddRequests(Page& page, Meters& meters) {
     const Labels labels = {{"operation", std::string(metrics::kOperationNames[i])}};
     page.Counter("stele_requests_total", "Requests to this node's tablets.", totals.requests,
                  labels);
-    for (size_t code = 0; code < metrics::kCodes; ++code) {
+    for (size_t code = 1; code < kCodes; ++code) {
       const auto kind = static_cast<Code>(code);
-      if (kind == Code::kOk || kind == Code::kWouldBlock) continue;
       page.Counter("stele_request_errors_total", "Requests that failed, in whole or in part.",
                    totals.errors[code], {labels[0], {"code", http::CodeLabel(kind)}});
     }

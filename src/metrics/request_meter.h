@@ -9,12 +9,11 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/errors.h"
 #include "metrics/histogram.h"
 #include "stele/status.h"
 
 namespace stele::metrics {
-
-inline constexpr size_t kCodes = static_cast<size_t>(Code::kWouldBlock) + 1;
 
 struct RequestTotals {
   uint64_t requests = 0;
@@ -74,7 +73,9 @@ class RequestMeter {
       AddError(code);
   }
   // For one that was added before it failed.
-  void AddError(Code code) { errors_[static_cast<size_t>(code) % kCodes].Add(); }
+  void AddError(Code code) {
+    if (const auto index = static_cast<size_t>(code); index < kCodes) errors_[index].Add();
+  }
   void AddTime(Duration time, uint64_t weight) { own().times_.Record(time, weight); }
 
   RequestTotals Read() const;

@@ -8,7 +8,7 @@
 namespace stele::rpc {
 
 Status ErrorNumbered(uint8_t code, std::string_view message) {
-  if (code >= static_cast<uint8_t>(Code::kWouldBlock)) {
+  if (code >= kCodes) {
     return Fail(Code::kIoError, "the server sent the unknown error {}", Quoted(message));
   }
   return {static_cast<Code>(code), std::string(message)};

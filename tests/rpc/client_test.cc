@@ -69,6 +69,8 @@ TEST(Wire, AnErrorInsideAResultKeepsItsCodeOrIsReportedAsUnknown) {
     const auto code = static_cast<Code>(number);
     EXPECT_ERROR(passed_on(code), code, "why");
   }
+  EXPECT_ERROR(passed_on(static_cast<Code>(kCodes)), Code::kIoError, "unknown error 'why'");
+  EXPECT_EQ(CodeName(Code::kWouldBlock), "would block");
   EXPECT_ERROR(passed_on(Code::kWouldBlock), Code::kIoError, "unknown error 'why'");
 }
 
