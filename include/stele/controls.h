@@ -1,6 +1,7 @@
 // An operator's controls: limits, pauses, running requests and damaged files.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -28,7 +29,7 @@ struct RequestInfo {
   uint64_t table_id = 0;
   std::string table;  // Empty if it has none, or that is gone.
   std::string principal;
-  uint64_t age_millis = 0;
+  std::chrono::milliseconds age{0};
   std::vector<std::string> nodes;  // Those that are at work on it.
   bool is_cancelled = false;       // It ends when its client next asks for more.
 };

@@ -10,7 +10,7 @@ namespace stele {
 struct ReplicaStatus {
   std::string source;  // As ReplicaOrigin has it.
   // The replica has every change that its source made before this, by the source's clock.
-  std::chrono::sys_time<std::chrono::nanoseconds> as_of;
+  int64_t as_of_nanos = 0;          // Since 1970 UTC.
   std::chrono::nanoseconds lag{0};  // How long ago that is, by the caller's.
 };
 

@@ -51,7 +51,7 @@ void PrintRequests(const RequestListing& running, bool json) {
       {"ID", "SECONDS", "KIND", "TABLE", "PRINCIPAL", "NODES"}};
   for (const RequestInfo& request : running.requests) {
     const std::string id = RequestIdText(request.id);
-    const double seconds = static_cast<double>(request.age_millis) / 1000;
+    const double seconds = std::chrono::duration<double>(request.age).count();
     list.push_back({{"id", id},
                     {"seconds", seconds},
                     {"kind", request.kind},

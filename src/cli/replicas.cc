@@ -51,8 +51,8 @@ int Replicate(const Target& target, const std::string& table, ReplicateFlags fla
 
 void ShowReplica(const Target& target, const std::string& table, bool json) {
   const ReplicaStatus status = target.Reach()->OpenTable(table)->Replication().value();
-  const std::string as_of =
-      IsoTime(std::chrono::floor<std::chrono::milliseconds>(status.as_of.time_since_epoch()));
+  const std::string as_of = IsoTime(
+      std::chrono::floor<std::chrono::milliseconds>(std::chrono::nanoseconds(status.as_of_nanos)));
   const double lag = std::chrono::duration<double>(status.lag).count();
   if (json) {
     return PrintJson({{"source", Escaped(status.source)}, {"as_of", as_of}, {"lag_seconds", lag}});

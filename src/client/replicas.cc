@@ -54,8 +54,8 @@ Result<ReplicaStatus> Table::Replication() const {
   Backend& backend = handle_->backend();
   STELE_ASSIGN_OR_RETURN(const auto positions,
                          PositionsOf(backend.data(), backend.context(), handle_->id()));
-  const std::chrono::sys_time<Duration> as_of(Duration(EarliestTime(positions)));
-  const Duration lag = std::chrono::system_clock::now() - as_of;
+  const int64_t as_of = EarliestTime(positions);
+  const Duration lag = std::chrono::system_clock::now().time_since_epoch() - Duration(as_of);
   return ReplicaStatus{schema.replica_of->source, as_of, std::max(lag, Duration::zero())};
 }
 

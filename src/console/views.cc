@@ -115,12 +115,9 @@ Json SlowView(const metrics::SlowRequest& request) {
 Json PauseView(const PauseInfo& pause) { return Bytes(PauseText(pause)); }
 
 Json RequestView(const RequestInfo& request) {
-  return {{"id", RequestIdText(request.id)},
-          {"kind", request.kind},
-          {"table", request.table_id},
-          {"principal", Bytes(request.principal)},
-          {"seconds", Seconds(std::chrono::milliseconds(request.age_millis))},
-          {"cancelled", request.is_cancelled}};
+  return {{"id", RequestIdText(request.id)}, {"kind", request.kind},
+          {"table", request.table_id},       {"principal", Bytes(request.principal)},
+          {"seconds", Seconds(request.age)}, {"cancelled", request.is_cancelled}};
 }
 
 Json LimitView(const LimitInfo& limit) {

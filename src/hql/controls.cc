@@ -54,7 +54,7 @@ Status ShowRequests(const Context& context) {
   }
   Listing listing;
   for (const RequestInfo& request : running.requests) {
-    listing.Add({RequestIdText(request.id), fmt::format("{}ms", request.age_millis), request.kind,
+    listing.Add({RequestIdText(request.id), fmt::format("{}ms", request.age.count()), request.kind,
                  request.table, request.principal, fmt::format("{}", fmt::join(request.nodes, ",")),
                  request.is_cancelled ? "cancelled" : "running"});
   }

@@ -10,7 +10,7 @@ Status ShowReplica(const Context& context, const std::string& path) {
   STELE_ASSIGN_OR_RETURN(const Table table, context.db.OpenTable(path));
   STELE_ASSIGN_OR_RETURN(const ReplicaStatus status, table.Replication());
   std::string as_of(kCalendarTimeBytes, ' ');
-  FormatCalendarTime(status.as_of.time_since_epoch().count(), context.zone, as_of.data());
+  FormatCalendarTime(status.as_of_nanos, context.zone, as_of.data());
   return context.sink.Lines(fmt::format("source\t{}\nas of\t{}\nlag\t{:.3f} s\n",
                                         Printable(status.source), as_of,
                                         std::chrono::duration<double>(status.lag).count()));

@@ -3,6 +3,7 @@
 // Fields in order.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -189,6 +190,7 @@ class Encoder {
     Put(std::span<const T>(items));
   }
   void Put(double number) { out_.AppendFixed(number); }
+  void Put(std::chrono::milliseconds span) { Put(int64_t{span.count()}); }
   void Put(std::string_view bytes) { out_.AppendString(bytes); }
   void Put(const Status& status);
   void Put(const Attributes& attributes);
@@ -262,6 +264,7 @@ class Decoder {
     GetList(items, kMaxListItems);
   }
   void Get(double& number) { number = in_.Fixed<double>(); }
+  void Get(std::chrono::milliseconds& span) { span = std::chrono::milliseconds(Read<int64_t>()); }
   void Get(std::string_view& bytes) { bytes = in_.String(); }
   void Get(std::string& bytes) { bytes = in_.String(); }
   void Get(Status& status);

@@ -11,8 +11,7 @@ namespace stele {
 
 inline auto Fields(LimitInfo& v) { return std::tie(v.name, v.value, v.source, v.own_value); }
 inline auto Fields(RequestInfo& v) {
-  return std::tie(v.id, v.kind, v.table_id, v.table, v.principal, v.age_millis, v.nodes,
-                  v.is_cancelled);
+  return std::tie(v.id, v.kind, v.table_id, v.table, v.principal, v.age, v.nodes, v.is_cancelled);
 }
 inline auto Fields(RequestListing& v) { return std::tie(v.requests, v.unheard); }
 inline auto Fields(SetAsideOptions& v) { return std::tie(v.dry_run, v.force); }

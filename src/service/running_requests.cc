@@ -27,12 +27,12 @@ std::vector<RequestInfo> RunningRequests::List() const {
   std::vector<RequestInfo> requests;
   for (const RunningRequest* request : running_) {
     const RequestLabel& label = request->label_;
-    const auto millis = (now - request->started_) / std::chrono::milliseconds(1);
+    const auto age = std::chrono::floor<std::chrono::milliseconds>(now - request->started_);
     requests.push_back({.id = label.id,
                         .kind = std::string(label.kind),
                         .table_id = label.table,
                         .principal = label.principal.substr(0, kListedPrincipalBytes),
-                        .age_millis = static_cast<uint64_t>(millis),
+                        .age = age,
                         .is_cancelled = request->is_cancelled_});
   }
   return JoinRequests(std::move(requests));
@@ -85,14 +85,14 @@ std::vector<RequestInfo> JoinRequests(std::vector<RequestInfo> parts) {
       continue;
     }
     RequestInfo& whole = requests[place->second];
-    whole.age_millis = std::max(whole.age_millis, part.age_millis);
+    whole.age = std::max(whole.age, part.age);
     whole.is_cancelled = whole.is_cancelled || part.is_cancelled;
     if (whole.principal.empty()) whole.principal = part.principal;
     for (std::string& node : part.nodes) {
       if (std::ranges::count(whole.nodes, node) == 0) whole.nodes.push_back(std::move(node));
     }
   }
-  std::ranges::stable_sort(requests, std::greater(), &RequestInfo::age_millis);
+  std::ranges::stable_sort(requests, std::greater(), &RequestInfo::age);
   return requests;
 }
 

@@ -157,7 +157,7 @@ TEST_F(Steering, AScanThatFindsNothingIsListedAndCancelled) {
   const RequestInfo& request = running.front();
   EXPECT_THAT((std::array{request.kind, request.table, request.principal}),
               ElementsAre("query", "/t", "ann"));
-  EXPECT_EQ(request.age_millis, 3000);
+  EXPECT_EQ(request.age.count(), 3000);
   EXPECT_ERROR(controls().Cancel(request.id + 1), Code::kNotFound, "not running");
   ASSERT_OK(controls().Cancel(request.id));
   EXPECT_ERROR(scan->Next(hasty, batch), Code::kCancelled, "an operator");

@@ -142,7 +142,7 @@ TEST(Replicator, TheReplicasTimeStandsStillUntilItIsPromoted) {
   ASSERT_OK(sites.CatchUp());
   const int64_t then = sites.source.clock().WallNanos();
   sites.Pass(10min);
-  const int64_t as_of = sites.copy().Replication()->as_of.time_since_epoch().count();
+  const int64_t as_of = sites.copy().Replication()->as_of_nanos;
   EXPECT_LE(as_of, then);
   EXPECT_GT(as_of, then - 1000);
   const Vitals vitals = sites.replica.engine().observatory().ReadVitals();
