@@ -2,6 +2,9 @@
 // waits for a call drives if nobody else does, so a lone call involves no other thread. A
 // background thread drives while there are calls that nobody waits for. Calls that are submitted
 // while the driver is busy leave together in its next write.
+//
+// An exception would leave the others with no driver, or with a pointer to a call that is gone, so
+// it ends the process. The link itself deals with a reply that is too big for memory.
 #include "rpc/channel.h"
 
 #include <pthread.h>
@@ -49,7 +52,7 @@ class SharedChannel final : public Channel {
     link_.Close();
   }
 
-  Status Run(Call& call) override {
+  Status Run(Call& call) noexcept override {
     Waiter waiter;
     call.waiter = &waiter;
     const bool look_first = Mutates(call) || call.op() >= Op::kLocate;
@@ -66,7 +69,7 @@ class SharedChannel final : public Channel {
     return call.status;
   }
 
-  void Start(Call call, std::function<void(Call&)> done) override {
+  void Start(Call call, std::function<void(Call&)> done) noexcept override {
     call.done = std::move(done);
     std::unique_lock lock(mutex_);
     started_bytes_ += CostOf(call);
@@ -109,7 +112,7 @@ class SharedChannel final : public Channel {
   // Nobody watches an idle socket. `look_first` finds out whether the server has closed it before
   // a call goes into it that would then be in doubt, or that nobody would retry.
   template <typename Predicate>
-  void Drive(std::unique_lock<std::mutex> lock, bool look_first, Predicate enough) {
+  void Drive(std::unique_lock<std::mutex> lock, bool look_first, Predicate enough) noexcept {
     driving_ = true;
     lock.unlock();
     if (look_first) io_.poll();

@@ -30,7 +30,8 @@ class Channel {
 
   // Returns call.status when the call has ended.
   virtual Status Run(Call& call) = 0;
-  // Never waits. `done` is called once, on any thread, and must not block or use the channel.
+  // Never waits. `done` is called once, on any thread, and must not block, throw or use the
+  // channel.
   virtual void Start(Call call, std::function<void(Call&)> done) = 0;
   // Returns whether few enough calls from Start are in progress, having waited for that if it may.
   virtual bool AwaitRoom(bool may_block) = 0;

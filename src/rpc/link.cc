@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <asio/connect.hpp>
+#include <new>
 #include <utility>
 
 #include "base/back_off.h"
@@ -158,7 +159,13 @@ void Link::Send() {
 }
 
 void Link::Receive() {
-  const std::span<char> room = inbox_.Room(inbox_.claimed_bytes());
+  const size_t frame_bytes = inbox_.claimed_bytes();
+  std::span<char> room;
+  try {
+    room = inbox_.Room(frame_bytes);
+  } catch (const std::bad_alloc&) {
+    return Disconnect(fmt::format("the client has no memory for a reply of {} bytes", frame_bytes));
+  }
   if (tls_ != nullptr) {
     return net::AwaitReceiving(socket_, *tls_, WhileCurrent([this, room] { Decrypt(room); }));
   }

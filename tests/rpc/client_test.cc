@@ -1,4 +1,8 @@
 // The client, against servers that restart, stall, refuse and misbehave.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
 #include <thread>
 
 #include "base/errors.h"
@@ -349,6 +353,36 @@ TEST_F(Client, RecognisesAPeerThatIsNotStele) {
   EXPECT_ERROR(database.get(), Code::kUnavailable, "does not speak Stele's native protocol");
   EXPECT_ERROR(Connect(listener.address(), {.timeout = 100ms}), Code::kUnavailable, "no answer");
 }
+
+// The sanitizers end a process that runs out of memory.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(Client, AReplyThatIsTooBigForMemoryFailsItsCallAndNotTheNext) {
+  const RawSocket listener = RawSocket::Reserve();
+  listener.Listen();
+  const auto client = std::async(std::launch::async, [&] {
+    const Database db = *Connect(listener.address());
+    EXPECT_ERROR(db.DropTable("t"), Code::kOutcomeUnknown, "no memory for a reply");
+    EXPECT_OK(db.DropTable("u"));
+  });
+  const RawSocket peer = Welcome(listener);
+  EXPECT_EQ(rpc::Frame(peer.ExpectFrame()).op(), rpc::Op::kDropTable);
+  std::string part(size_t{1} << 20, 'x');
+  StoreFixed(part.data(), static_cast<uint32_t>(rpc::kMaxFrameBytes));
+
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_AS, &usual), 0);
+  const rlimit tight{pages * static_cast<rlim_t>(getpagesize()) + rpc::kMaxFrameBytes / 2,
+                     usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  for (size_t sent = 0; sent < rpc::kMaxFrameBytes; sent += part.size()) peer.Send(part);
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &usual), 0);
+
+  const RawSocket again = Welcome(listener);  // Its second answer is to the next call.
+  client.wait();
+}
+#endif
 
 TEST_F(Client, AMalformedReplyIsAnError) {
   const RawSocket listener = RawSocket::Reserve();
