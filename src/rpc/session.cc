@@ -282,7 +282,9 @@ void Session::SendAway() {
   if (!status.ok()) Finish(call, status);
 }
 
-Status Session::Start(CallRef call, const CallContext& context) {
+// Running out of memory here ends the server, on a worker or a network thread. The write may be in
+// the log and only partly in memory, and recovery is what makes it whole.
+Status Session::Start(CallRef call, const CallContext& context) noexcept {
   const Frame request = call->frame();
   Decoder in(request.body());
   const auto start = request.op() == Op::kWrite ? StartWrite : StartStep;

@@ -75,7 +75,7 @@ class Session final : public net::Session {
   void SendAway();
   void PostToWorker(CallRef call);
   void RunOnWorker(CallRef call, Duration waited);
-  Status Start(CallRef call, const CallContext& context);
+  Status Start(CallRef call, const CallContext& context) noexcept;
   void Finish(CallRef call, const Status& status);
   void CollectFinished();
   void Reply(Call& call);
