@@ -46,6 +46,9 @@ Status CheckEncodable(const ScanSpec& spec) {
   if (spec.index_use > IndexUse::kAlways) return Invalid("there is no such use of indexes");
   if (spec.family_order > FamilyOrder::kByName)
     return Invalid("there is no such order of families");
+  if (spec.sieve.dialect > SieveProgram::Dialect::kBigtable) {
+    return Invalid("there is no such dialect of sieve");
+  }
   if (spec.ranges.size() > kMaxListItems || spec.columns.size() > kMaxListItems) {
     return Invalid("a read names more than {} ranges or columns", kMaxListItems);
   }

@@ -154,6 +154,12 @@ TEST_F(Client, EveryFieldOfAScanArrives) {
   EXPECT_TRUE(service_.Seen().scans == (std::vector{spec, near}));
 }
 
+TEST_F(Client, AnUnknownDialectIsRefusedBeforeItIsSent) {
+  ScanSpec spec;
+  spec.sieve.dialect = static_cast<SieveProgram::Dialect>(3);
+  EXPECT_ERROR(OpenTable().Count(spec), Code::kInvalidArgument, "no such dialect");
+}
+
 TEST_F(Client, ARetryHasTheTokenOfItsFirstSending) {
   ASSERT_OK(failures_.Arm("reply-send:error:1"));
   service_.Change([](State& state) {
