@@ -18,8 +18,9 @@ Result<std::unique_ptr<Replacement>> Replacement::Begin(const std::filesystem::p
     return SystemError(error, "cannot write " + name.native());
   };
   std::error_code error;
+  std::filesystem::path path = std::filesystem::absolute(name, error);
   // A link keeps pointing at the file.
-  auto path = std::filesystem::weakly_canonical(std::filesystem::current_path() / name, error);
+  if (!error) path = std::filesystem::weakly_canonical(path, error);
   if (error) return failure(error.value());
   struct stat old = {};
   const bool exists = stat(path.c_str(), &old) == 0;
