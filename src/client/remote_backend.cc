@@ -1,16 +1,13 @@
-// The API over one connection, to a server that has all rows or routes for its clients.
+#include "client/remote_backend.h"
+
 #include <atomic>
-#include <random>
 #include <string>
 
-#include "client/backend.h"
 #include "client/remote_admin.h"
 #include "client/remote_table.h"
-#include "client/routing_backend.h"
 #include "client/server_data.h"
 #include "client/transactions.h"
 #include "rpc/protocol.h"
-#include "stele/database.h"
 
 namespace stele {
 namespace {
@@ -88,17 +85,9 @@ class RemoteBackend final : public Backend {
 
 }  // namespace
 
-Result<Database> Connect(std::string_view address, const ConnectOptions& options) {
-  STELE_ASSIGN_OR_RETURN(const Duration timeout, CheckTimeout(options.timeout));
-  STELE_ASSIGN_OR_RETURN(const auto addresses, net::ParseAddresses(address, rpc::kDefaultPort));
-  STELE_ASSIGN_OR_RETURN(const auto credentials, rpc::Credentials::From(options));
-  std::random_device entropy;
-  const uint64_t client = std::uniform_int_distribution<uint64_t>(1)(entropy);
-  STELE_ASSIGN_OR_RETURN(auto channel, rpc::Channel::Open(addresses, client, timeout, credentials));
-  if (options.route && channel->reached_cluster()) {
-    return Database(NewRoutingBackend(*channel, addresses, client, timeout, credentials));
-  }
-  return Database(std::make_shared<RemoteBackend>(std::move(channel), client, timeout));
+std::shared_ptr<Backend> NewRemoteBackend(std::unique_ptr<rpc::Channel> channel, uint64_t client,
+                                          Duration timeout) {
+  return std::make_shared<RemoteBackend>(std::move(channel), client, timeout);
 }
 
 }  // namespace stele
