@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "base/lanes.h"
+
 namespace stele {
 
 ThreadPool::ThreadPool(std::string name, size_t max_threads)
@@ -37,6 +39,7 @@ void ThreadPool::CallForThread() {
 
 void ThreadPool::Work() {
   pthread_setname_np(pthread_self(), name_.substr(0, 15).c_str());
+  CoreReserve::StartInBulkLane();
   std::unique_lock lock(mutex_);
   while (true) {
     while (!stopping_ && !delayed_.empty() &&

@@ -1,5 +1,6 @@
 // A server's threads work in one of two lanes. While cores are reserved, only the express lane may
-// use them, so a short read finds a core free however much bulk work there is.
+// use them, so a short read finds a core free however much bulk work there is. It can be kept to
+// them too, since the kernel often wakes a thread behind another, on the core where it last ran.
 //
 // This rests on affinity rather than on priorities. It needs no privilege to undo, it holds against
 // any scheduler, and a bulk thread that has a lock is never starved.
@@ -9,9 +10,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
+#include <map>
 #include <mutex>
 #include <optional>
-#include <set>
+
+#include "base/clock.h"
 
 namespace stele {
 
@@ -28,6 +32,12 @@ struct ThreadLane {
 };
 inline thread_local constinit ThreadLane this_thread_lane;
 
+// Processor time.
+struct LaneTimes {
+  Duration express{};
+  Duration bulk{};
+};
+
 // For one process. A thread is in the bulk lane until it enters the other. Thread-safe.
 class CoreReserve {
  public:
@@ -36,9 +46,14 @@ class CoreReserve {
   CoreReserve& operator=(const CoreReserve&) = delete;
   ~CoreReserve() { Reserve(0); }
 
-  // Keeps the bulk lane off that many cores, but leaves it one. A new thread starts with the cores
-  // of the one that made it, so call this again now and then.
-  void Reserve(size_t cores);
+  // Keeps the bulk lane off that many cores, but leaves it one. With `apart`, it keeps the express
+  // lane off the rest. A thread starts with the cores of the one that made it, so call this again
+  // now and then.
+  void Reserve(size_t cores, bool apart = false);
+  // Since the last call.
+  LaneTimes TakeTimes();
+  // For a new thread, so that it does not work on its maker's cores until the next Reserve.
+  static void StartInBulkLane();
 
   // For the calling thread.
   void Enter(CoreLane lane) {
@@ -47,11 +62,21 @@ class CoreReserve {
   }
 
  private:
-  void Switch(CoreLane lane);
+  struct ExpressThread {
+    clockid_t clock = 0;
+    Duration counted{};
+  };
 
-  std::mutex mutex_;
-  size_t reserved_ = 0;
-  std::set<pid_t> express_;
+  void Switch(CoreLane lane);
+  void Count(ExpressThread& thread);
+
+  // A process has one set of cores. The mutex guards all that follows.
+  static inline constinit std::mutex mutex_;
+  static inline size_t reserved_ = 0;
+  bool apart_ = false;
+  std::map<pid_t, ExpressThread> express_;
+  Duration express_time_{};
+  Duration counted_{};  // Of the whole process.
 };
 
 }  // namespace stele

@@ -27,7 +27,7 @@ std::unique_ptr<Fairness> Fairness::Start(Atlas& atlas, const LiveLimits& limits
   fairness->rounds_ = std::make_unique<Repeater>("stele-lanes", kRound, [its = fairness.get()] {
     // Others wait for its lock, so it must not wait for a core.
     its->reserve_.Enter(CoreLane::kExpress);
-    its->EndRound();
+    its->EndRound(its->reserve_.TakeTimes());
   });
   return fairness;
 }
@@ -41,7 +41,7 @@ void Fairness::Charge(TableId table, uint64_t bytes) {
   if (gauge.bytes.fetch_add(cost) + cost >= kFloodBytes) gauge.bulk_rounds = kRoundsRemembered;
 }
 
-void Fairness::EndRound() {
+void Fairness::EndRound(LaneTimes spent) {
   std::vector<std::pair<Gauge*, uint64_t>> busy;
   uint64_t total = 0;
   for (Gauge& gauge : gauges_) {
@@ -65,7 +65,11 @@ void Fairness::EndRound() {
 
   reserved_rounds_ =
       was_read_.exchange(false) ? kRoundsRemembered : std::max(reserved_rounds_ - 1, 0);
-  reserve_.Reserve(reserved_rounds_ > 0 ? uint64_t{reserved_cores_} : 0);
+  const uint64_t cores = reserved_rounds_ > 0 ? uint64_t{reserved_cores_} : 0;
+  apart_rounds_ = spent.bulk >= kBusyTime ? kRoundsRemembered : std::max(apart_rounds_ - 1, 0);
+  // Reads that need more than half of the reserve would queue for it.
+  const bool fits = static_cast<uint64_t>(2 * spent.express / kRound) < cores;
+  reserve_.Reserve(cores, apart_rounds_ > 0 && fits);
 }
 
 }  // namespace stele::quota

@@ -23,6 +23,8 @@ class Fairness {
   static constexpr uint64_t kFloodBytes = uint64_t{1} << 20;
   // What a call counts for, besides its bytes.
   static constexpr uint64_t kCallBytes = uint64_t{2} << 10;
+  // A bulk lane that takes this much processor time in a round gets in the way of reads.
+  static constexpr Duration kBusyTime = kRound / 50;
   // For how many rounds a flood, or a read, is remembered.
   static constexpr uint8_t kRoundsRemembered = 4;
 
@@ -47,7 +49,7 @@ class Fairness {
   void Charge(TableId table, uint64_t bytes);
 
   // For one thread at a time.
-  void EndRound();
+  void EndRound(LaneTimes spent = {});
 
  private:
   // Tables whose ids collide share one, and so a lane. That costs at worst some latency.
@@ -76,6 +78,7 @@ class Fairness {
   std::array<Gauge, 4093> gauges_;
   std::atomic<bool> was_read_ = false;  // In the express lane, in this round.
   int reserved_rounds_ = 0;
+  int apart_rounds_ = 0;
   CoreReserve reserve_;
   std::unique_ptr<Repeater> rounds_;
 };

@@ -194,6 +194,48 @@ TEST_F(FairnessTest, CoresAreReservedOnlyWhileACalmTableIsRead) {
   EXPECT_EQ(On(worker_, OwnCores), all_);
 }
 
+TEST_F(FairnessTest, LightReadsKeepToTheReserveWhileTheBulkLaneIsBusy) {
+  const auto cores_after = [&](LaneTimes spent) {
+    Get(1);
+    fairness_.EndRound(spent);
+    return On(worker_, OwnCores);
+  };
+  const Duration light = Fairness::kRound / 4;
+  EXPECT_EQ(cores_after({light, Fairness::kBusyTime / 2}), all_);
+  EXPECT_EQ(cores_after({light, Fairness::kBusyTime}), 1);
+  EXPECT_EQ(cores_after({3 * light, Fairness::kRound}), all_);
+  for (int round = 1; round < Fairness::kRoundsRemembered; ++round) {
+    EXPECT_EQ(cores_after({light, {}}), 1);
+  }
+  EXPECT_EQ(cores_after({light, {}}), all_);
+}
+
+TEST_F(FairnessTest, APoolsNewThreadLeavesTheReserveAtOnce) {
+  Get(1);
+  EndRounds(1);
+  ThreadPool pool("new", 1);
+  EXPECT_EQ(On(worker_, [&] { return On(pool, OwnCores); }), fewer_);
+}
+
+TEST_F(FairnessTest, ProcessorTimeCountsForTheLaneInWhichItWasSpent) {
+  static constexpr Duration kSpent = std::chrono::milliseconds(20);
+  CoreReserve reserve;
+  const auto spend_in = [&](CoreLane lane) {
+    reserve.Enter(lane);
+    // A little more, for the coarseness of the clock.
+    const std::clock_t end = std::clock() + CLOCKS_PER_SEC * 2 * kSpent / std::chrono::seconds(1);
+    while (std::clock() < end) {
+    }
+  };
+  On(worker_, [&] { spend_in(CoreLane::kExpress); });
+  On(worker_, [&] { reserve.Enter(CoreLane::kBulk); });
+  EXPECT_GE(reserve.TakeTimes().express, kSpent);
+  On(worker_, [&] { spend_in(CoreLane::kBulk); });
+  const LaneTimes times = reserve.TakeTimes();
+  EXPECT_EQ(times.express, Duration::zero());
+  EXPECT_GE(times.bulk, kSpent);
+}
+
 TEST_F(FairnessTest, TheBulkLaneAlwaysHasACore) {
   On(background_, OwnCores);
   for (const auto& [reserved, left] : {std::pair(1024, 1), {0, all_}}) {
