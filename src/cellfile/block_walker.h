@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "cellfile/cell_file.h"
-#include "stele/explanation.h"
 #include "cellfile/read_window.h"
+#include "stele/explanation.h"
 
 namespace stele {
 

@@ -1,4 +1,5 @@
-// The stretch of a file that a reader has in memory, and the next one, which a helper may be reading.
+// The stretch of a file that a reader has in memory, and the next one, which a helper may be
+// reading.
 #pragma once
 
 #include <cstdint>

@@ -51,9 +51,7 @@ void Outbox::Add(Buffer frames) {
   Queue(std::move(frames));
 }
 
-void Outbox::Queue(Buffer bytes) {
-  queued_bytes_ += queued_.emplace_back(std::move(bytes)).size();
-}
+void Outbox::Queue(Buffer bytes) { queued_bytes_ += queued_.emplace_back(std::move(bytes)).size(); }
 
 void Outbox::Sent(size_t count) {
   constexpr size_t kKeptBytes = size_t{256} << 10;

@@ -51,7 +51,8 @@ struct ScanScope {
     return plan.spec().fill_cache ? usual : CachePolicy::kNever;
   }
   FileReadOptions OptionsFor(const TabletFile& file) const {
-    return {means.may_block, PolicyFor(file, CachePolicy::kNormal), 0, &means.costs.data, means.helpers};
+    return {means.may_block, PolicyFor(file, CachePolicy::kNormal), 0, &means.costs.data,
+            means.helpers};
   }
 };
 

@@ -120,9 +120,9 @@ Result<std::optional<WriteTicket>> TabletWriter::Write(const WriteRequest& reque
   return TryWrite(attempt, indexes, outcomes);
 }
 
-Result<std::optional<WriteTicket>> TabletWriter::TryWrite(Attempt attempt,
-                                                          std::span<const uint32_t> indexes,
-                                                          std::vector<RowOutcome>& outcomes) {
+Result<std::optional<WriteTicket>> TabletWriter::TryWrite(
+    Attempt attempt, std::span<const uint32_t> indexes,
+    std::vector<RowOutcome>& outcomes) noexcept {
   const WriteRequest& request = attempt.request;
   attempt.scratch.missed_cache = false;
   std::unique_lock lock(mutex_, std::defer_lock);
@@ -164,7 +164,7 @@ std::vector<Intent> TabletWriter::IntentsBefore(const WriteRequest& request,
 }
 
 Result<std::optional<WriteTicket>> TabletWriter::WriteWhole(
-    bool may_block, const std::function<Status(WriteTurn&)>& fill) {
+    bool may_block, const std::function<Status(WriteTurn&)>& fill) noexcept {
   STELE_ASSIGN_OR_RETURN(const bool has_room, AwaitRoom(may_block));
   if (!has_room) return std::nullopt;
   std::unique_lock lock(mutex_, std::defer_lock);

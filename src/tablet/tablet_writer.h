@@ -75,8 +75,8 @@ class TabletWriter {
                                            std::span<const uint32_t> indexes, bool may_block,
                                            std::vector<RowOutcome>& outcomes);
   // Logs and applies the items that `fill` adds, all or none. Returns nothing as Write does.
-  Result<std::optional<WriteTicket>> WriteWhole(bool may_block,
-                                                const std::function<Status(WriteTurn&)>& fill);
+  Result<std::optional<WriteTicket>> WriteWhole(
+      bool may_block, const std::function<Status(WriteTurn&)>& fill) noexcept;
   // Returns whether every write so far has become visible.
   bool AwaitVisible();
   WriteMark Mark();
@@ -113,8 +113,9 @@ class TabletWriter {
 
   // Returns whether the log takes writes, once it has room for them.
   Result<bool> AwaitRoom(bool may_block);
+  // Out of memory midway, the process ends: a later write would make the unlogged rows visible.
   Result<std::optional<WriteTicket>> TryWrite(Attempt attempt, std::span<const uint32_t> indexes,
-                                              std::vector<RowOutcome>& outcomes);
+                                              std::vector<RowOutcome>& outcomes) noexcept;
   // These require mutex_.
   Status WriteRows(Attempt& attempt, std::span<const std::string> receipts,
                    std::span<const uint32_t> indexes, std::vector<RowOutcome>& outcomes);
