@@ -53,11 +53,18 @@ Status BlockLoader::Malformed(Extent extent) const {
   return file_->Damaged(fmt::format("the block at offset {} is malformed", extent.offset));
 }
 
-uint64_t BlockLoader::AffordableAhead() {
-  if (ahead_bytes_ <= kShortRangeBytes) return ahead_bytes_;
+uint64_t BlockLoader::AheadFor(bool in_sequence, bool knows_end) const {
+  uint64_t ahead = in_sequence ? std::max(ahead_bytes_ * 2, kFirstReadAheadBytes) : 0;
+  if (previous_.bytes == 0) ahead = options_.expected_bytes;
+  if (knows_end && options_.expected_bytes == 0) ahead = std::max(ahead, kShortRangeBytes);
+  return std::min(ahead, kMaxReadAheadBytes);
+}
+
+uint64_t BlockLoader::Affordable(uint64_t ahead_bytes) {
+  if (ahead_bytes <= kShortRangeBytes) return ahead_bytes;
   if (ticket_ == nullptr) ticket_ = file_->cache_.NewTicket();
   const size_t share = file_->cache_.ReadAheadShare() / (HasHelpers() ? 2 : 1);
-  return std::clamp<uint64_t>(share, kShortRangeBytes, ahead_bytes_);
+  return std::clamp<uint64_t>(share, kShortRangeBytes, ahead_bytes);
 }
 
 Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after) {
@@ -112,16 +119,10 @@ Result<BlockRef> BlockLoader::LoadData(Extent extent, CacheSlot& slot, const Blo
   const bool backward = !first && previous_.offset - extent.end() <= kMaxSequenceGapBytes;
   const bool forward = !first && extent.offset - previous_.end() <= kMaxSequenceGapBytes;
   const bool is_held = window_.Holds(extent);
-  if (!is_held) {
-    ahead_bytes_ = forward || backward ? std::max(ahead_bytes_ * 2, kFirstReadAheadBytes) : 0;
-    if (first) ahead_bytes_ = options_.expected_bytes;
-    if (last_wanted && options_.expected_bytes == 0)
-      ahead_bytes_ = std::max(ahead_bytes_, kShortRangeBytes);
-    ahead_bytes_ = std::min(ahead_bytes_, kMaxReadAheadBytes);
-  }
+  if (!is_held) ahead_bytes_ = AheadFor(forward || backward, last_wanted.has_value());
   previous_ = extent;
   const uint64_t left = last_wanted.value_or(UINT64_MAX) - extent.end();
-  const uint64_t ahead = AffordableAhead();
+  const uint64_t ahead = Affordable(ahead_bytes_);
   STELE_ASSIGN_OR_RETURN(const Sealed sealed,
                          Fetch(extent, backward ? ahead : 0, backward ? 0 : std::min(ahead, left)));
   if (!options_.may_block && sealed.raw_bytes > kMaxHastyRawBytes) return WouldBlock();
@@ -202,6 +203,17 @@ Status BlockWalker::LocateOffset(uint64_t offset) {
   return {};
 }
 
+void BlockWalker::MoveTo(const BlockWalker& other) {
+  if (partition_.get() != other.partition_.get()) partition_ = other.partition_;
+  partition_number_ = other.partition_number_;
+  filter_ = other.filter_;
+  index_ = other.index_;
+  block_number_ = other.block_number_;
+  block_ref_ = other.block_ref_;
+  loaded_ = other.loaded_;
+  block_ = other.block_;
+}
+
 Result<bool> BlockWalker::Next() {
   if (block_number_ + 1 < index_.count()) {
     ++block_number_;
@@ -242,8 +254,7 @@ std::optional<uint64_t> BlockWalker::LastWanted() const {
 }
 
 Status BlockWalker::Load() {
-  const uint64_t wanted = uint64_t{partition_number_} << 32 | block_number_;
-  if (block_ref_ && loaded_ == wanted) return {};
+  if (IsLoaded()) return {};
   CacheSlot& slot = partition_->children()[block_number_];
   slot.Prefetch(Block::kUsualDirectoryBytes);
   block_ref_ = slot.Find();
@@ -253,7 +264,7 @@ Status BlockWalker::Load() {
   } else if (metrics::Meters* const meters = loader_.file().cache_.meters()) {
     meters->cache_hits.Add();
   }
-  loaded_ = wanted;
+  loaded_ = position();
   block_ = Block(block_ref_->bytes());
   return {};
 }

@@ -42,8 +42,10 @@ class BlockLoader {
                             std::optional<uint64_t> last_wanted);
 
  private:
-  // As much of ahead_bytes_ as it has room for while so many others read ahead.
-  uint64_t AffordableAhead();
+  // How far to read past a block that is not at hand.
+  uint64_t AheadFor(bool in_sequence, bool knows_end) const;
+  // As much of that as it has room for while so many others read ahead.
+  uint64_t Affordable(uint64_t ahead_bytes);
   // Reads `before` and `after` bytes around `extent` as well, unless it has it already.
   Result<Sealed> Fetch(Extent extent, uint64_t before, uint64_t after);
   // Where the kernel reads ahead, they would add only the cost of waking them.
@@ -84,6 +86,8 @@ class BlockWalker {
   Status LocateRow(uint64_t number);
   // The last block that starts at or before that offset.
   Status LocateOffset(uint64_t offset);
+  // To where another walker of the same file is.
+  void MoveTo(const BlockWalker& other);
   // These return false, and stay, at the file's edge.
   Result<bool> Next();
   Result<bool> Previous();
@@ -110,6 +114,8 @@ class BlockWalker {
   void Release();
 
  private:
+  uint64_t position() const { return uint64_t{partition_number_} << 32 | block_number_; }
+  bool IsLoaded() const { return block_ref_ && loaded_ == position(); }
   Status EnterPartition(uint32_t number);
   std::optional<uint64_t> LastWanted() const;
 
@@ -121,7 +127,7 @@ class BlockWalker {
   Block index_;
   uint32_t block_number_ = 0;
   BlockRef block_ref_;
-  uint64_t loaded_ = 0;  // The partition and block numbers of block_ref_.
+  uint64_t loaded_ = 0;  // The position of block_ref_.
   Block block_;
 };
 

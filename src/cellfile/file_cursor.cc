@@ -33,7 +33,7 @@ void FileCursor::Detach() {
 void FileCursor::Land(uint32_t index) {
   index_ = index;
   valid_ = true;
-  at_later_piece_ = false;
+  at_later_piece_ = at_last_piece_ = false;
   key_ = rows_.block().key(index);
   first_piece_ = rows_.block().body(index);
 }
@@ -120,7 +120,13 @@ Result<RowNumbers> FileCursor::NumbersAround(std::string_view start, std::string
 Status FileCursor::Next() {
   if (piece::Continues(first_piece_)) [[unlikely]] {
     const uint64_t from = OffsetOf(rows_);
-    STELE_RETURN_IF_ERROR(Seek(KeyRange::After(key_)));
+    if (at_last_piece_) {
+      // That piece starts the block in which the rows go on.
+      rows_.MoveTo(pieces_);
+      STELE_RETURN_IF_ERROR(LandOrAdvance(1));
+    } else {
+      STELE_RETURN_IF_ERROR(Seek(KeyRange::After(key_)));
+    }
     return valid_ && OffsetOf(rows_) <= from ? OutOfOrder(loader_.file()) : Status();
   }
   return LandOrAdvance(index_ + 1);
@@ -158,10 +164,14 @@ Status FileCursor::Previous() { return LandBefore(index_); }
 Result<std::string_view> FileCursor::LoadLaterPiece() {
   previous_piece_ = pieces_.block_ref();
   STELE_RETURN_IF_ERROR(pieces_.Load());
-  return pieces_.block().body(0);
+  const std::string_view piece = pieces_.block().body(0);
+  at_last_piece_ = !piece::Continues(piece);
+  return piece;
 }
 
 Result<std::string_view> FileCursor::PieceBefore(const ColumnKey& column) {
+  at_later_piece_ = at_last_piece_ = false;
+  if (column == ColumnKey()) return first_piece_;
   STELE_RETURN_IF_ERROR(pieces_.Locate({.row = key_, .column = column, .inclusive = false}));
   at_later_piece_ = pieces_.index_entry().column && pieces_.index_key() == key_;
   if (!at_later_piece_) return first_piece_;
@@ -169,8 +179,9 @@ Result<std::string_view> FileCursor::PieceBefore(const ColumnKey& column) {
 }
 
 Result<std::string_view> FileCursor::NextPiece() {
-  if (!at_later_piece_) STELE_RETURN_IF_ERROR(pieces_.Locate({key_}));
+  if (!at_later_piece_) pieces_.MoveTo(rows_);
   at_later_piece_ = true;
+  at_last_piece_ = false;
   STELE_ASSIGN_OR_RETURN(const bool moved, pieces_.Next());
   if (!moved || !pieces_.index_entry().column || pieces_.index_key() != key_) {
     return loader_.file().Damaged(fmt::format("row {} breaks off", Quoted(key_)));

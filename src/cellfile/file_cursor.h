@@ -75,6 +75,7 @@ class FileCursor final : public PieceSource {
 
   BlockWalker pieces_{loader_};  // Moves within a wide row.
   bool at_later_piece_ = false;
+  bool at_last_piece_ = false;  // And that is loaded, and ends the row.
   BlockRef previous_piece_;
 };
 

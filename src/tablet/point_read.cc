@@ -47,6 +47,12 @@ class PointRead {
       time.min = std::max(time.min, version().layout->OldestKeptByAll(version().clock->Now()));
     }
     const RowParts& parts = memory_.lookup.parts();
+    if (parts.IsOneWidePart() && !plan_.sorts_plain_rows()) [[unlikely]] {
+      if (!memory_.overlay.Join(parts, time, RowOverlay::kJoinedBytes, memory_.cells)) {
+        memory_.cells.Clear();
+      }
+      return memory_.cells.view();
+    }
     if (parts.parts().size() < 2 || !plan_.overlays_plain_rows()) {
       return InOrder(parts.PlainPiece(time));
     }

@@ -62,4 +62,27 @@ bool RowOverlay::Append(const RowParts& parts, TimeRange time, Buffer& out) {
   return true;
 }
 
+bool RowOverlay::Join(const RowParts& parts, TimeRange time, size_t most_bytes, Buffer& out) {
+  const RowPart& part = parts.parts().front();
+  if (parts.floor() != 0 || part.may_hold_dropped_families) return false;
+  piece_.Start(out);
+  for (Result<std::string_view> next = part.rest->PieceBefore({}); next.ok();
+       next = part.rest->NextPiece()) {
+    if ((piece::Flags(*next) & piece::kPlain) == 0 || piece_.bytes() + next->size() > most_bytes) {
+      return false;
+    }
+    PieceReader reader(*next);
+    Entry entry;
+    if (!reader.Next(entry)) return false;
+    do {
+      if (!time.Contains(entry.timestamp)) return false;
+      piece_.Add({.column = entry.column, .timestamp = entry.timestamp, .value = entry.value});
+    } while (reader.Next(entry));
+    if (!reader.ok()) return false;
+    // Two versions of a column may lie on either side of a cut.
+    if (!piece::Continues(*next)) return piece::IsPlainRow(piece_.Finish(false));
+  }
+  return false;
+}
+
 }  // namespace stele

@@ -29,6 +29,9 @@ class RowParts {
   bool empty() const { return parts_.empty(); }
   std::span<const RowPart> parts() const { return parts_; }
   Sequence floor() const { return floor_; }
+  bool IsOneWidePart() const {
+    return parts_.size() == 1 && piece::Continues(parts_[0].first_piece);
+  }
 
   // The row's only piece, if that is all there is and it holds nothing but cells, one to a column
   // and all with timestamps in `time`. Otherwise empty. Such a row needs no merging.

@@ -137,9 +137,13 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
         if (wanted) TakePlain(batch, piece, target_bytes);
         return {};
       }
-    } else if (plan_.overlays_plain_rows() && plan_.cells().IsEverything() && !counting_) {
+    } else if (const bool joins = parts.IsOneWidePart();
+               (joins ? !plan_.sorts_plain_rows() : plan_.overlays_plain_rows()) &&
+               plan_.cells().IsEverything() && !counting_) {
       const size_t offset = StartBuilding(target_bytes);
-      if (overlay_.Append(parts, *plain_time_, built_)) {
+      if (joins ? overlay_.Join(parts, *plain_time_,
+                                std::min(target_bytes, RowOverlay::kJoinedBytes), built_)
+                : overlay_.Append(parts, *plain_time_, built_)) {
         const std::string_view cells = built_.view().substr(offset + rows_.key().size());
         STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(cells));
         wanted ? TakeBuilt(batch, offset, false) : built_.Truncate(offset);

@@ -131,6 +131,37 @@ TEST(ReadCost, ACachedRowAndABlindWriteReadNothing) {
   EXPECT_EQ(CostOf(rig, get).reads, 0U);
 }
 
+// Wherever the row is cut into pieces, one of these has two versions on either side of a cut.
+TEST(ReadCost, AWideRowThatIsReadWholeGivesOnlyTheVersionsAskedFor) {
+  constexpr int kColumns = 60;
+  Rig rig({}, WithBloom(BloomKind::kRow));
+  for (int row = 0; row <= kColumns; ++row) {
+    Mutation wide(Key(row));
+    for (int column = 0; column < kColumns; ++column) {
+      wide.Put("f", Key(column), Noise(column, 50), 2);
+      if (column == row) wide.Put("f", Key(column), Noise(column + 1, 50), 1);
+    }
+    ASSERT_OK(rig.table().Apply(wide));
+  }
+  const auto expect_latest = [&](const Row& row) {
+    int column = 0;
+    for (const Cell& cell : row) {
+      EXPECT_EQ(cell.qualifier, Key(column));
+      EXPECT_EQ(cell.value, Noise(column++, 50));
+    }
+    EXPECT_EQ(column, kColumns);
+  };
+  for (const bool is_flushed : {false, true}) {
+    if (is_flushed) rig.table().Flush().OrThrow();
+    int rows = 0;
+    for (const Result<Row>& row : rig.table().Scan({.max_versions = 1})) {
+      expect_latest(*row);
+      expect_latest(*rig.table().Get(Key(rows++), {.max_versions = 1}));
+    }
+    EXPECT_EQ(rows, kColumns + 1);
+  }
+}
+
 TEST(ReadCost, OneColumnOfAVeryWideRowDoesNotReadTheRow) {
   constexpr int kColumns = 100'000;
   Rig rig({}, {.families = {{.name = "f"}}, .groups = {{.name = "default", .block_bytes = 1024}}});
