@@ -3,6 +3,7 @@
 import argparse
 import base64
 import json
+import os
 import random
 import signal
 import tempfile
@@ -142,9 +143,11 @@ def measure_latency(plan: Plan, settings: Settings, cache_share: float) -> Resul
             compact = [stele, "compact", name, where]
             results["Major compaction"] = rounds_beside(reader, compact, rounds)
             load = [stele, "import", records, f"--table={name}", "--key=key", where]
-            results["Import"] = rounds_beside(
-                reader, [*load, f"--temp-dir={records.parent}"], rounds
-            )
+            load.append(f"--temp-dir={records.parent}")
+            results["Import"] = rounds_beside(reader, load, rounds)
+            # Even at the lowest priority, the command delays a thread that wakes on its core.
+            aside = ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), *load]
+            results["Import, run off the reserved core"] = rounds_beside(reader, aside, rounds)
             reader.process.send_signal(signal.SIGINT)
     return results
 
