@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "base/lanes.h"
 
 namespace stele {
@@ -14,27 +16,43 @@ ThreadPool::~ThreadPool() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  wake_.notify_all();
+  wake_->notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
 void ThreadPool::PostAfter(Duration delay, Task task) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (delay > Duration::zero()) {
     delayed_.emplace(std::chrono::steady_clock::now() + delay, std::move(task));
   } else {
     due_.push_back(std::move(task));
   }
-  CallForThread();
+  CallForThread(lock);
 }
 
-void ThreadPool::CallForThread() {
-  const size_t wanted = due_.size() + (delayed_.empty() ? 0 : 1);
-  if (wanted == 0) return;
-  if (wanted > idle_threads_ && threads_.size() < max_threads_ && !stopping_) {
+// A thread that is woken under the lock often takes its waker's core, only to wait for that lock.
+void ThreadPool::CallForThread(std::unique_lock<std::mutex>& lock) {
+  if (due_.size() + (delayed_.empty() ? 0 : 1) > alarms_.size() && threads_.size() < max_threads_ &&
+      !stopping_) {
     threads_.emplace_back([this] { Work(); });
   }
-  wake_.notify_one();
+  const auto is_in_time = [this](Instant alarm) { return alarm <= delayed_.begin()->first; };
+  const bool is_needed =
+      !due_.empty() || (!delayed_.empty() && std::ranges::none_of(alarms_, is_in_time));
+  const auto wake = is_needed && !alarms_.empty() ? wake_ : nullptr;
+  lock.unlock();
+  if (wake != nullptr) wake->notify_one();
+}
+
+void ThreadPool::Sleep(std::unique_lock<std::mutex>& lock) {
+  const Instant alarm = delayed_.empty() ? Instant::max() : delayed_.begin()->first;
+  alarms_.push_back(alarm);
+  if (delayed_.empty()) {
+    wake_->wait(lock);
+  } else {
+    wake_->wait_until(lock, alarm);
+  }
+  alarms_.erase(std::ranges::find(alarms_, alarm));
 }
 
 void ThreadPool::Work() {
@@ -50,22 +68,14 @@ void ThreadPool::Work() {
       Task task = std::move(due_.front());
       due_.pop_front();
       // This may be the thread that was watching the timers, and the task may wait.
-      CallForThread();
-      lock.unlock();
+      CallForThread(lock);
       task();
       task = nullptr;
       lock.lock();
       continue;
     }
     if (stopping_) return;
-    ++idle_threads_;
-    if (delayed_.empty()) {
-      wake_.wait(lock);
-    } else {
-      const Instant next = delayed_.begin()->first;
-      wake_.wait_until(lock, next);
-    }
-    --idle_threads_;
+    Sleep(lock);
   }
 }
 

@@ -36,18 +36,21 @@ class ThreadPool final : public Executor {
   void PostAfter(Duration delay, Task task) override;
 
  private:
-  // Wakes or starts a thread for the tasks that have none. REQUIRES: mutex_ held.
-  void CallForThread();
+  // Releases the lock, and wakes or starts a thread for the tasks that have none.
+  void CallForThread(std::unique_lock<std::mutex>& lock);
+  void Sleep(std::unique_lock<std::mutex>& lock);
   void Work();
 
   const std::string name_;
   const size_t max_threads_;
   std::mutex mutex_;
-  std::condition_variable wake_;
+  // Shared, since a task may have run, and its pool gone, before its poster has used this.
+  const std::shared_ptr<std::condition_variable> wake_ =
+      std::make_shared<std::condition_variable>();
   std::deque<Task> due_;
   std::multimap<Instant, Task> delayed_;
   std::vector<std::thread> threads_;
-  size_t idle_threads_ = 0;
+  std::vector<Instant> alarms_;  // When each idle thread will wake unasked.
   bool stopping_ = false;
 };
 

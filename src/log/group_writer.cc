@@ -46,7 +46,7 @@ class GroupWriter final : public LogWriter {
                      kMaxLogRecordBytes);
     }
     const size_t most_bytes = 2 * kMaxVarintBytes + record.size();
-    const Lock lock(mutex_);
+    Lock lock(mutex_);
     if (failed_) return Failure(Code::kUnavailable);
     if (pending_.empty() || pending_.back().size() + most_bytes > frame_bytes_) StartFrame();
     Buffer& frame = pending_.back();
@@ -57,7 +57,7 @@ class GroupWriter final : public LogWriter {
     end_.store(position, std::memory_order_release);
     ArmWriteTimer();
     ArmSyncTimer();
-    if (pending_.size() > 1) Schedule();
+    if (pending_.size() > 1) ScheduleAndUnlock(lock);
     return position;
   }
 
@@ -82,7 +82,7 @@ class GroupWriter final : public LogWriter {
     }
     waiters_.push_back({goal, std::move(done)});
     Want(goal);
-    Schedule();
+    ScheduleAndUnlock(lock);
   }
 
   LogPosition end() const override { return end_; }
@@ -182,8 +182,7 @@ class GroupWriter final : public LogWriter {
   void Sync(Lock& lock) {
     syncing_ = true;
     const LogPosition written = written_;
-    Schedule();
-    lock.unlock();
+    ScheduleAndUnlock(lock);
     const Status status =
         metrics::Timed(meters_, metrics::Work::kLogSync, [this] { return segments_->Sync(); });
     lock.lock();
@@ -229,9 +228,8 @@ class GroupWriter final : public LogWriter {
   }
 
   void CallBack(Lock& lock, std::vector<Waiter> settled) {
-    Schedule();  // First, so that the next group's I/O does not wait for the callbacks.
-    if (settled.empty()) return;
-    lock.unlock();
+    if (settled.empty() && !WantsTask()) return;
+    ScheduleAndUnlock(lock);  // First, so that the next group's I/O does not wait for callbacks.
     for (const Waiter& waiter : settled) waiter.done(waiter.outcome);
     settled.clear();
     lock.lock();
@@ -242,10 +240,9 @@ class GroupWriter final : public LogWriter {
     return {pending_.size() > 1 ? end_.load() : wanted_.written, wanted_.synced};
   }
 
-  // Posts `work`, unless `posted` says that it already is.
+  // Clears `posted` once it runs. It needs no lock.
   template <typename Work>
-  void PostOnce(bool& posted, Duration delay, Work work) {
-    if (std::exchange(posted, true)) return;
+  void Post(bool& posted, Duration delay, Work work) {
     tasks_.Post(
         executor_,
         [this, &posted, work] {
@@ -256,9 +253,21 @@ class GroupWriter final : public LogWriter {
         delay);
   }
 
-  void Schedule() {
-    if (!CanWrite(TaskGoal()) && !CanSync(TaskGoal())) return;
-    PostOnce(task_posted_, Duration::zero(), [this](Lock& lock) { Advance(lock, TaskGoal()); });
+  // Posts `work`, unless `posted` says that it already is.
+  template <typename Work>
+  void PostOnce(bool& posted, Duration delay, Work work) {
+    if (!std::exchange(posted, true)) Post(posted, delay, work);
+  }
+
+  bool WantsTask() const { return !task_posted_ && (CanWrite(TaskGoal()) || CanSync(TaskGoal())); }
+
+  // The task is posted last, or it would wake only to wait for the mutex.
+  void ScheduleAndUnlock(Lock& lock) {
+    const bool posts = WantsTask();
+    if (posts) task_posted_ = true;
+    lock.unlock();
+    if (posts)
+      Post(task_posted_, Duration::zero(), [this](Lock& its) { Advance(its, TaskGoal()); });
   }
 
   void ArmWriteTimer() {

@@ -180,6 +180,19 @@ TEST(ThreadPool, ATaskThatWaitsHoldsUpNoOther) {
 }
 
 // The thread that watches the timers is idle when the tasks are posted, so posting starts no other.
+TEST(ThreadPool, ADelayedTaskRunsWhoeverWasWatchingForAnother) {
+  ThreadPool pool("test", 2);
+  pool.PostAfter(std::chrono::hours(1), [] {});
+  for (int round = 0; round < 200; ++round) {
+    const auto done = std::make_shared<std::promise<void>>();
+    pool.PostAfter(std::chrono::microseconds(round), [done] { done->set_value(); });
+    // This keeps one of the two threads, so the other must watch.
+    const std::shared_future<void> awaited = done->get_future().share();
+    pool.Post([awaited] { awaited.wait(); });
+    ASSERT_EQ(awaited.wait_for(std::chrono::seconds(30)), std::future_status::ready);
+  }
+}
+
 TEST(ThreadPool, TasksThatFallDueTogetherEachGetAThread) {
   for (int round = 0; round < 20; ++round) {
     std::latch has_a_thread(1);
