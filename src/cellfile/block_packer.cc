@@ -11,14 +11,22 @@ namespace {
 constexpr size_t kBatchBytes = size_t{240} << 10;
 // Enough to keep helpers busy while the owner waits for the disk.
 constexpr size_t kMaxSubmittedBytes = size_t{2} << 20;
+// Once this many in a row have not shrunk, only one in as many is tried. Each batch starts afresh,
+// so the bytes do not depend on who packs it.
+constexpr size_t kUnshrunkBlocks = 4;
 
 }  // namespace
 
 bool BlockPacker::Batch::TryPack(Codec codec) {
   if (State waiting = kWaiting; !state.compare_exchange_strong(waiting, kPacking)) return false;
   size_t start = 0;
+  size_t unshrunk = 0;  // In a row.
   for (size_t& end : ends) {
-    Pack(raw.view().substr(start, end - start), codec, packed);
+    const size_t before = packed.size();
+    const bool tries =
+        unshrunk < kUnshrunkBlocks || unshrunk % kUnshrunkBlocks == kUnshrunkBlocks - 1;
+    Pack(raw.view().substr(start, end - start), tries ? codec : Codec::kNone, packed);
+    unshrunk = packed.size() - before < end - start ? 0 : unshrunk + 1;
     start = std::exchange(end, packed.size());
   }
   state = kPacked;

@@ -249,6 +249,23 @@ TEST_F(FileTest, EachCodecShrinksWhatRepeatsAndCostsNothingOtherwise) {
   }
 }
 
+TEST_F(FileTest, CompressionResumesSoonAfterValuesThatDoNotShrink) {
+  constexpr size_t kRun = 80;
+  constexpr size_t kValueBytes = 7000;  // A block each.
+  std::mt19937 random(1);
+  Rows rows;
+  for (size_t i = 0; i < 4 * kRun; ++i) {
+    std::string value(kValueBytes, 'v');
+    if (i / kRun % 2 == 0)
+      std::ranges::generate(value, [&] { return static_cast<char>(random()); });
+    rows[Key(i)] = RowOf(1, value);
+  }
+  Write(rows, {});
+  EXPECT_OK(ExpectScan(rows, /*reversed=*/false));
+  // Up to three blocks after each run, and five for all keys, seals and shrunk values.
+  EXPECT_LT(bytes_, (2 * (kRun + 3) + 5) * kValueBytes);
+}
+
 TEST_F(FileTest, DescribesItsContents) {
   const Entry erase{.timestamp = 3, .sequence = 2, .until = -7, .kind = EntryKind::kDelete};
   const Entry later{.column = {kFamily + 4, "q"}, .timestamp = 90};
