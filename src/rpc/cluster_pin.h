@@ -25,7 +25,8 @@ class ClusterPin {
     if (id_.empty()) id_ = id;
     if (id == id_) return {};
     if (id.empty()) return Fail(Code::kUnavailable, "it has not joined a cluster yet");
-    return Fail(Code::kUnavailable, "it serves database {}, not {}", Quoted(id), Quoted(id_));
+    return Fail(Code::kFailedPrecondition, "it serves database {}, not {}", Quoted(id),
+                Quoted(id_));
   }
 
  private:

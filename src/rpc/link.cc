@@ -199,7 +199,8 @@ void Link::Received(size_t count) {
                         status.code() == Code::kUnavailable ? Ending::kLastWord : Ending::kBreak);
     }
     if (const Status checked = CheckHello(Decoder(reply->payload())); !checked.ok()) {
-      return Disconnect(checked.message());
+      const bool is_other = checked.code() == Code::kFailedPrecondition;
+      return Disconnect(checked.message(), is_other ? Ending::kOtherDatabase : Ending::kBreak);
     }
     inbox_.PopFrame();
     state_ = State::kOpen;
@@ -232,6 +233,8 @@ void Link::Disconnect(std::string_view reason, Ending ending) {
     if (ending != Ending::kBreak) next_address_ = (next_address_ + 1) % addresses_.size();
   } else {
     if (failures_ % addresses_.size() == 0) round_errors_.clear();
+    if (round_errors_.empty()) round_strangers_ = 0;
+    round_strangers_ += ending == Ending::kOtherDatabase ? 1 : 0;
     round_errors_ += fmt::format("{}{}: {}", round_errors_.empty() ? "" : "; ", address, reason);
     error_ = Fail(Code::kUnavailable, "cannot connect to {}", round_errors_);
     next_address_ = (next_address_ + 1) % addresses_.size();
@@ -256,6 +259,10 @@ void Link::Disconnect(std::string_view reason, Ending ending) {
 
   if (!tried_all || to_node_) return;
   if (!ever_opened_) calls_.FailAll(error_);
+  // This is no outage that a caller should wait out.
+  if (round_strangers_ == addresses_.size()) {
+    calls_.FailAll({Code::kFailedPrecondition, std::string(error_.message())});
+  }
   state_ = State::kPausing;
   connect_timer_.expires_after(
       BackOff(static_cast<unsigned>(failures_ / addresses_.size()), random_));

@@ -54,6 +54,7 @@ class Link {
     kSilence,
     kLastWord,  // The server has answered every request that it ran.
     kUnknownUser,
+    kOtherDatabase,
   };
 
   // Wraps a handler so that it does nothing if its connection has since been given up.
@@ -92,7 +93,8 @@ class Link {
   size_t failures_ = 0;  // Attempts to connect that failed since a call was last answered.
   bool ever_opened_ = false;
   std::string round_errors_;
-  Status error_;  // Why the link is not open.
+  size_t round_strangers_ = 0;  // How many of those are from servers of another database.
+  Status error_;                // Why the link is not open.
   std::atomic<bool> reached_cluster_ = false;
 
   int silent_periods_ = 0;

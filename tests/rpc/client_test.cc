@@ -224,7 +224,8 @@ TEST_F(Client, NothingIsSentToAServerOfAnotherDatabase) {
   const Table alone = OpenTable({.timeout = 500ms});
   options_.database_id = "theirs";
   Restart();
-  EXPECT_ERROR(table.Put("a", "f", "q", "v"), Code::kUnavailable, "database 'theirs', not 'ours'");
+  EXPECT_ERROR(table.Put("a", "f", "q", "v"), Code::kFailedPrecondition,
+               "database 'theirs', not 'ours'");
   options_.database_id = "";
   Restart();
   EXPECT_ERROR(alone.Put("a", "f", "q", "v"), Code::kUnavailable, "not joined");

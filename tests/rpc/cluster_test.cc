@@ -205,7 +205,8 @@ TEST_F(Cluster, AClientThatDoesNotRouteRefusesASingleServerAtItsNodesAddress) {
   node.server.reset();
   node.server = *rpc::Server::Start(admin_, admin_, failures_,
                                     {.port = node.port.port(), .database_id = "alone"});
-  EXPECT_ERROR(table.Put("a", "f", "q", "v"), Code::kUnavailable, "database 'alone', not 'fake'");
+  EXPECT_ERROR(table.Put("a", "f", "q", "v"), Code::kFailedPrecondition,
+               "database 'alone', not 'fake'");
   EXPECT_TRUE(admin_.Seen().writes.empty());
 }
 
