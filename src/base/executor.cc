@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "base/lanes.h"
 
@@ -34,7 +35,11 @@ void ThreadPool::PostAfter(Duration delay, Task task) {
 void ThreadPool::CallForThread(std::unique_lock<std::mutex>& lock) {
   if (due_.size() + (delayed_.empty() ? 0 : 1) > alarms_.size() && threads_.size() < max_threads_ &&
       !stopping_) {
-    threads_.emplace_back([this] { Work(); });
+    try {
+      threads_.emplace_back([this] { Work(); });
+    } catch (const std::system_error&) {
+      if (threads_.empty()) throw;  // Otherwise the task waits its turn.
+    }
   }
   const auto is_in_time = [this](Instant alarm) { return alarm <= delayed_.begin()->first; };
   const bool is_needed =
