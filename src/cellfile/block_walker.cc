@@ -95,7 +95,7 @@ Result<Sealed> BlockLoader::Fetch(Extent extent, uint64_t before, uint64_t after
 void BlockLoader::ReadOn(uint64_t bytes, uint64_t last_wanted) {
   const uint64_t end = std::min({window_.end() + bytes, last_wanted, file_->data_bytes_});
   if (end <= window_.end()) return;
-  window_.ReadNext(*file_->object_, end - window_.end(), *options_.helpers, file_->helper_reads_);
+  window_.ReadNext(file_->object_, end - window_.end(), *options_.helpers, *file_->helper_reads_);
 }
 
 Result<BlockRef> BlockLoader::LoadPartition(Extent extent, CacheSlot& slot) {

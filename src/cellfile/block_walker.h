@@ -50,7 +50,8 @@ class BlockLoader {
   Result<Sealed> Fetch(Extent extent, uint64_t before, uint64_t after);
   // Where the kernel reads ahead, they would add only the cost of waking them.
   bool HasHelpers() const {
-    return options_.helpers != nullptr && !file_->object_->is_read_ahead();
+    return options_.helpers != nullptr && file_->helper_reads_ != nullptr &&
+           !file_->object_->is_read_ahead();
   }
   // Has a helper read up to `bytes` past the window, but not past `last_wanted`.
   void ReadOn(uint64_t bytes, uint64_t last_wanted);

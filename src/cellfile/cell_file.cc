@@ -12,8 +12,9 @@ const index::Name& NameOf(const TreePlace& tree) { return tree.outline.name; }
 }  // namespace
 
 Result<std::unique_ptr<CellFile>> CellFile::Open(Store& store, BlockCache& cache, std::string name,
-                                                 uint64_t expected_bytes) {
+                                                 uint64_t expected_bytes, TaskScope* helper_reads) {
   std::unique_ptr<CellFile> file(new CellFile(cache, std::move(name)));
+  file->helper_reads_ = helper_reads;
   const Status status = file->ReadSummary(store, expected_bytes);
   if (status.code() == Code::kNotFound) {
     file->damage_ = file->Damaged("the file is missing");

@@ -24,9 +24,12 @@ struct RowNumbers {
 class CellFile {
  public:
   // A file that is missing or damaged opens all the same, and every read of it fails with
-  // damage(), so that it takes down nothing but the reads that need it.
+  // damage(), so that it takes down nothing but the reads that need it. Helpers read it only
+  // if it has `helper_reads`, which must outlive it, and be closed before the store goes. It does
+  // not wait for them itself, since its last holder may be a thread that must not.
   static Result<std::unique_ptr<CellFile>> Open(Store& store, BlockCache& cache, std::string name,
-                                                uint64_t expected_bytes);
+                                                uint64_t expected_bytes,
+                                                TaskScope* helper_reads = nullptr);
   ~CellFile();
 
   const std::string& name() const { return name_; }
@@ -80,8 +83,8 @@ class CellFile {
   BlockCache& cache_;
   const std::string name_;
   Status damage_;
-  std::unique_ptr<ObjectReader> object_;
-  mutable TaskScope helper_reads_;  // After object_, so that they end first.
+  std::shared_ptr<ObjectReader> object_;
+  TaskScope* helper_reads_ = nullptr;
   uint64_t data_bytes_ = 0;
   FileProperties properties_;
   std::string summary_bytes_;

@@ -9,15 +9,15 @@
 namespace stele {
 
 struct ReadWindow::Next {
-  void ReadUnlessBegun() {
-    if (!is_begun.exchange(true)) read();
-  }
+  Result<std::string_view> Read() { return object->Read(offset, bytes, scratch); }
 
+  std::shared_ptr<const ObjectReader> object;
+  uint64_t offset = 0;
   size_t bytes = 0;
   Buffer scratch;
   std::atomic<bool> is_begun = false;
-  std::packaged_task<Result<std::string_view>()> read;
-  std::future<Result<std::string_view>> outcome;
+  std::packaged_task<Result<std::string_view>()> help{[this] { return Read(); }};
+  std::future<Result<std::string_view>> helped = help.get_future();
 };
 
 Status ReadWindow::Read(const ObjectReader& object, Extent extent, bool may_block) {
@@ -34,17 +34,16 @@ Status ReadWindow::Read(const ObjectReader& object, Extent extent, bool may_bloc
   return {};
 }
 
-void ReadWindow::ReadNext(const ObjectReader& object, size_t bytes, Executor& helpers,
-                          TaskScope& tasks) {
+void ReadWindow::ReadNext(std::shared_ptr<const ObjectReader> object, size_t bytes,
+                          Executor& helpers, TaskScope& tasks) {
   next_ = std::make_shared<Next>();
+  next_->object = std::move(object);
+  next_->offset = end();
   next_->bytes = bytes;
   next_->scratch = std::move(spare_);
-  next_->read = std::packaged_task([&object, &next = *next_, offset = end()] {
-    return object.Read(offset, next.bytes, next.scratch);
-  });
-  next_->outcome = next_->read.get_future();
   tasks.Post(helpers, [weak = std::weak_ptr(next_)] {
-    if (const std::shared_ptr<Next> next = weak.lock()) next->ReadUnlessBegun();
+    const std::shared_ptr<Next> next = weak.lock();
+    if (next != nullptr && !next->is_begun.exchange(true)) next->help();
   });
 }
 
@@ -59,8 +58,13 @@ Result<std::string_view> ReadWindow::Slide(Extent extent) {
   const std::shared_ptr<Next> next = next_;
   offset_ = end();
   Clear();
-  next->ReadUnlessBegun();
-  STELE_ASSIGN_OR_RETURN(bytes_, next->outcome.get());
+  const bool is_helped = next->is_begun.exchange(true);
+  // A failure that was over before anyone asked may be long past.
+  const bool is_old =
+      is_helped && next->helped.wait_for(Duration::zero()) == std::future_status::ready;
+  Result<std::string_view> read = is_helped ? next->helped.get() : next->Read();
+  if (!read.ok() && is_old) read = next->Read();
+  STELE_ASSIGN_OR_RETURN(bytes_, read);
   spare_ = std::exchange(scratch_, std::move(next->scratch));
   if (joint_.empty()) return At(extent);
   joint_.Append(bytes_.substr(0, extent.end() - offset_));

@@ -44,8 +44,9 @@ class ReadWindow {
     }
   }
 
-  // Asks a helper for the `bytes` from end(). `object` must last until `tasks` is closed.
-  void ReadNext(const ObjectReader& object, size_t bytes, Executor& helpers, TaskScope& tasks);
+  // Asks a helper for the `bytes` from end().
+  void ReadNext(std::shared_ptr<const ObjectReader> object, size_t bytes, Executor& helpers,
+                TaskScope& tasks);
   // Whether the extent starts in this stretch or the next, and ends in the next.
   bool NextReaches(Extent extent) const;
   // Moves to the next stretch, and returns the extent. If no helper has begun the read, it makes

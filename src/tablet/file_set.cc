@@ -41,7 +41,8 @@ class FileSet::Pin {
   Result<const CellFile*> Open(uint64_t bytes) {
     const std::lock_guard lock(mutex_);
     if (file_ == nullptr) {
-      STELE_ASSIGN_OR_RETURN(file_, CellFile::Open(set_.store_, set_.cache_, name_, bytes));
+      STELE_ASSIGN_OR_RETURN(
+          file_, CellFile::Open(set_.store_, set_.cache_, name_, bytes, &set_.helper_reads_));
     }
     return file_.get();
   }

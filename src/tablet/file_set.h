@@ -58,6 +58,8 @@ class FileSet {
 
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<Pin>> pins_;
+
+  TaskScope helper_reads_;
 };
 
 }  // namespace stele

@@ -37,10 +37,10 @@ class PointRead {
   }
 
   // The answer, if the row needs no resolving.
-  std::string_view PlainPiece() {
+  Result<std::string_view> PlainPiece() {
     if (!plan_.takes_plain_rows() || plan_.sieve() != nullptr || quota_.rows_to_skip > 0 ||
         !version().TrustsPlainRows()) {
-      return {};
+      return std::string_view();
     }
     TimeRange time = plan_.time();
     if (version().layout->limits_age()) {
@@ -48,9 +48,10 @@ class PointRead {
     }
     const RowParts& parts = memory_.lookup.parts();
     if (parts.IsOneWidePart() && !plan_.sorts_plain_rows()) [[unlikely]] {
-      if (!memory_.overlay.Join(parts, time, RowOverlay::kJoinedBytes, memory_.cells)) {
-        memory_.cells.Clear();
-      }
+      STELE_ASSIGN_OR_RETURN(
+          const bool joined,
+          memory_.overlay.Join(parts, time, RowOverlay::kJoinedBytes, memory_.cells));
+      if (!joined) memory_.cells.Clear();
       return memory_.cells.view();
     }
     if (parts.parts().size() < 2 || !plan_.overlays_plain_rows()) {
@@ -109,7 +110,7 @@ Status ReadRow(const Snapshot& snapshot, ReadPlan& plan, std::string_view row, b
                Row& out, uint64_t& dead_count) {
   PointRead read(snapshot, plan, row, may_block);
   STELE_RETURN_IF_ERROR(read.Gather());
-  std::string_view cells = read.PlainPiece();
+  STELE_ASSIGN_OR_RETURN(std::string_view cells, read.PlainPiece());
   dead_count = 0;
   if (cells.empty()) {
     STELE_ASSIGN_OR_RETURN(const bool found, read.Select());

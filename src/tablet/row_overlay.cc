@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/errors.h"
+
 namespace stele {
 namespace {
 
@@ -62,12 +64,13 @@ bool RowOverlay::Append(const RowParts& parts, TimeRange time, Buffer& out) {
   return true;
 }
 
-bool RowOverlay::Join(const RowParts& parts, TimeRange time, size_t most_bytes, Buffer& out) {
+Result<bool> RowOverlay::Join(const RowParts& parts, TimeRange time, size_t most_bytes,
+                              Buffer& out) {
   const RowPart& part = parts.parts().front();
   if (parts.floor() != 0 || part.may_hold_dropped_families) return false;
   piece_.Start(out);
-  for (Result<std::string_view> next = part.rest->PieceBefore({}); next.ok();
-       next = part.rest->NextPiece()) {
+  for (Result<std::string_view> next = part.rest->PieceBefore({});; next = part.rest->NextPiece()) {
+    STELE_RETURN_IF_ERROR(next.status());
     if ((piece::Flags(*next) & piece::kPlain) == 0 || piece_.bytes() + next->size() > most_bytes) {
       return false;
     }
@@ -82,7 +85,6 @@ bool RowOverlay::Join(const RowParts& parts, TimeRange time, size_t most_bytes, 
     // Two versions of a column may lie on either side of a cut.
     if (!piece::Continues(*next)) return piece::IsPlainRow(piece_.Finish(false));
   }
-  return false;
 }
 
 }  // namespace stele

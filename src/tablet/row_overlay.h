@@ -17,8 +17,8 @@ class RowOverlay {
   // REQUIRES: every family is plain, and retention keeps a first version that is in `time`.
   bool Append(const RowParts& parts, TimeRange time, Buffer& out);
   // The same for a row with one part, in several pieces that together are as PlainPiece asks and
-  // have at most `most_bytes`. It requires nothing, and leaves an error to whoever reads them next.
-  bool Join(const RowParts& parts, TimeRange time, size_t most_bytes, Buffer& out);
+  // have at most `most_bytes`. It requires nothing.
+  Result<bool> Join(const RowParts& parts, TimeRange time, size_t most_bytes, Buffer& out);
 
  private:
   PieceWriter piece_;

@@ -141,9 +141,11 @@ Status TabletScan::TakeRow(RowBatch& batch, size_t target_bytes) {
                (joins ? !plan_.sorts_plain_rows() : plan_.overlays_plain_rows()) &&
                plan_.cells().IsEverything() && !counting_) {
       const size_t offset = StartBuilding(target_bytes);
-      if (joins ? overlay_.Join(parts, *plain_time_,
-                                std::min(target_bytes, RowOverlay::kJoinedBytes), built_)
-                : overlay_.Append(parts, *plain_time_, built_)) {
+      const size_t most_bytes = std::min(target_bytes, RowOverlay::kJoinedBytes);
+      STELE_ASSIGN_OR_RETURN(const bool is_built,
+                             joins ? overlay_.Join(parts, *plain_time_, most_bytes, built_)
+                                   : overlay_.Append(parts, *plain_time_, built_));
+      if (is_built) {
         const std::string_view cells = built_.view().substr(offset + rows_.key().size());
         STELE_ASSIGN_OR_RETURN(const bool wanted, WantsWholeRow(cells));
         wanted ? TakeBuilt(batch, offset, false) : built_.Truncate(offset);

@@ -97,7 +97,7 @@ class FileTest : public testing::Test {
 
   void Open(FileReadOptions options = {}) {
     cursor_.Detach();
-    file_ = CellFile::Open(*store_, cache_, name_, bytes_).value();
+    file_ = CellFile::Open(*store_, cache_, name_, bytes_, &helper_reads_).value();
     cursor_.Attach(*file_, options);
   }
 
@@ -142,6 +142,7 @@ class FileTest : public testing::Test {
   test::SimFileSystem disk_;
   FailurePoints failures_;
   std::unique_ptr<Store> store_ = OpenLocalStore(disk_, "/store", false, failures_).value();
+  TaskScope helper_reads_;
   BlockCache cache_{size_t{64} << 20};
   int files_written_ = 0;
   std::string name_;
