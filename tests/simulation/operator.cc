@@ -176,9 +176,11 @@ void Operator::Rehearse() {
   const std::string name = fmt::format("{}-{}", client_.endpoint().name, ++rehearsals_);
   const auto rehearse = [this](const std::string& what,
                                const std::function<Status(Member&)>& serve) {
-    static_cast<void>(Ask(what, [what, serve](Member& member) {
+    static_cast<void>(Ask(what, [what, serve, &world = world_](Member& member) {
       Status status = serve(member);
-      Require(status.ok() || status.code() >= Code::kConflict, what, status);
+      // It writes a checkpoint, which a cluster that is being recovered into another may not.
+      const bool is_barred = world.is_superseded && status.code() == Code::kFailedPrecondition;
+      Require(status.ok() || status.code() >= Code::kConflict || is_barred, what, status);
       return status;
     }));
   };
