@@ -6,6 +6,7 @@
 #include <mysqld_error.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/coding.h"
 #include "base/errors.h"
@@ -107,10 +108,11 @@ class PreparedStatement final : public Statement {
   }
 
   Result<bool> Fetch() override {
+    // No sooner, since some releases of the connector then zero the lengths of the row at hand.
+    if (std::exchange(has_grown_, false)) STELE_RETURN_IF_ERROR(BindOutputs());
     const int outcome = mysql_stmt_fetch(handle_.get());
     if (outcome == MYSQL_NO_DATA) return false;
     if (outcome != 0 && outcome != MYSQL_DATA_TRUNCATED) return LastError();
-    bool grew = false;
     for (unsigned i = 0; i < slots_.size(); ++i) {
       Slot& slot = slots_[i];
       if (slot.is_null != 0) continue;
@@ -121,10 +123,9 @@ class PreparedStatement final : public Statement {
       } else if (slot.length > slot.bytes.size()) {
         Resize(i, slot.length + slot.length / 4);
         if (mysql_stmt_fetch_column(handle_.get(), &outputs_[i], i, 0) != 0) return LastError();
-        grew = true;
+        has_grown_ = true;
       }
     }
-    if (grew) STELE_RETURN_IF_ERROR(BindOutputs());
     return true;
   }
 
@@ -173,6 +174,7 @@ class PreparedStatement final : public Statement {
   std::vector<ResultColumn> columns_;
   std::vector<Slot> slots_;
   std::vector<MYSQL_BIND> outputs_;
+  bool has_grown_ = false;  // Since outputs_ was bound.
   std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> handle_;
   seconds timeout_;
 };
