@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "cli/allocator.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
 #include "cli/stop_signal.h"
@@ -90,6 +91,7 @@ ProgressLine::Describe DescribeStep(const SuiteStep& step, const workload::Watch
 }  // namespace
 
 int RunBench(const Target& target, const BenchSettings& settings) {
+  KeepFreedBuffers();
   workload::CheckSuite(settings.suite).OrThrow();
   // The thread that hears the signal outlives this call.
   const auto watch = std::make_shared<workload::Watch>();

@@ -23,10 +23,6 @@
 #include "engine/engine.h"
 #include "net/address.h"
 
-#ifdef STELE_MIMALLOC
-#include <mimalloc.h>
-#endif
-
 namespace stele::cli {
 namespace {
 
@@ -402,15 +398,6 @@ void PrepareProcess() {
   setrlimit(RLIMIT_NOFILE, &files);
   // A file past the size limit then fails its write, as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
-#ifdef STELE_MIMALLOC
-  // Its usual 25 ms give the kernel back the buffers of a scan or load between their uses.
-  constexpr int kKeptMillis = 250;
-#if MI_MALLOC_VERSION < 212
-  mi_option_set_default(mi_option_decommit_delay, kKeptMillis);
-#else
-  mi_option_set_default(mi_option_purge_delay, kKeptMillis);
-#endif
-#endif
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "access/guard.h"
 #include "base/errors.h"
 #include "base/guid.h"
+#include "cli/allocator.h"
 #include "cli/audit_file.h"
 #include "cli/flag_values.h"
 #include "client/local_backend.h"
@@ -92,6 +93,8 @@ Ports::Ports(PortSettings settings, uint64_t& memory_bytes, const Log& log, Live
                                       settings_.bigtable, settings_.http},
       is_open));
   limits.set_process_bytes(memory_bytes);
+  // A smaller budget has no room for them in its eighth for buffers.
+  if (memory_bytes >= 1024 * kMiB) KeepFreedBuffers();
   memory_bytes_ = std::min(memory_bytes / 32, 256 * kMiB);
   const uint64_t usual_scans = std::clamp<uint64_t>(memory_bytes / (4 * kMiB), 64, 4096);
   limits.Declare(LimitId::kMaxScans, settings_.max_scans.value_or(usual_scans), usual_scans);
