@@ -74,7 +74,7 @@ class SharedChannel final : public Channel {
     std::unique_lock lock(mutex_);
     started_bytes_ += CostOf(call);
     started_to_await_ += IsAwaited(call) ? 1 : 0;
-    Submit(*new Call(std::move(call)));  // End deletes it.
+    Submit(*std::make_unique<Call>(std::move(call)).release());  // End deletes it.
     const bool wake = !driving_;
     lock.unlock();
     if (wake) background_wake_.notify_one();
