@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/file_endings.h"
 #include "base/text.h"
 
 namespace stele::exporter {
@@ -33,11 +34,7 @@ constexpr std::array<Ending<Packing>, 3> kPackings = {
 template <typename T, size_t N>
 std::optional<T> TakeEnding(std::string_view& name, const std::array<Ending<T>, N>& endings) {
   for (const auto& [text, meaning] : endings) {
-    if (name.size() >= text.size() &&
-        EqualsIgnoringCase(name.substr(name.size() - text.size()), text)) {
-      name.remove_suffix(text.size());
-      return meaning;
-    }
+    if (StripEnding(name, text)) return meaning;
   }
   return std::nullopt;
 }

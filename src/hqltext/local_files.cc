@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/file_endings.h"
 #include "base/text.h"
 #include "hqltext/unpack.h"
 #include "store/replacement.h"
@@ -24,11 +25,6 @@ constexpr unsigned kZlibBufferBytes = 128 << 10;
 
 // zlib can write bytes as they are, so it serves for plain files too.
 using GzipFile = std::unique_ptr<gzFile_s, decltype(&gzclose)>;
-
-bool IsNamedAsPacked(std::string_view name, std::string_view ending) {
-  return name.size() >= ending.size() &&
-         EqualsIgnoringCase(name.substr(name.size() - ending.size()), ending);
-}
 
 class FileInput final : public Input {
  public:
@@ -75,7 +71,7 @@ class FileOutput final : public Output {
   // Takes over `descriptor`.
   FileOutput(int descriptor, std::string_view name, std::unique_ptr<Replacement> replacement)
       : replacement_(std::move(replacement)),
-        file_(gzdopen(descriptor, IsNamedAsPacked(name, ".gz") ? "w" : "wT"), &gzclose),
+        file_(gzdopen(descriptor, HasEnding(name, ".gz") ? "w" : "wT"), &gzclose),
         name_(name) {
     STELE_CHECK(file_ != nullptr);
     gzbuffer(file_.get(), kZlibBufferBytes);
@@ -135,7 +131,7 @@ std::unique_ptr<Output> OutputAsNamed(int descriptor, std::string_view name,
                                       std::unique_ptr<Replacement> replacement = {}) {
   std::unique_ptr<Output> file =
       std::make_unique<FileOutput>(descriptor, name, std::move(replacement));
-  if (!IsNamedAsPacked(name, ".zst")) return file;
+  if (!HasEnding(name, ".zst")) return file;
   return std::make_unique<ZstdOutput>(std::move(file));
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/file_endings.h"
 #include "base/text.h"
 #include "records/dump.h"
 #include "records/json_cutter.h"
@@ -13,14 +14,6 @@ namespace stele::records {
 namespace {
 
 constexpr size_t kStartBytes = 64 << 10;
-
-// Takes `suffix` off `name` if it is there, in any case.
-bool Strip(std::string_view& name, std::string_view suffix) {
-  const size_t stem = name.size() - std::min(suffix.size(), name.size());
-  if (!EqualsIgnoringCase(name.substr(stem), suffix)) return false;
-  name = name.substr(0, stem);
-  return true;
-}
 
 std::optional<Format> FormatOfName(std::string_view name) {
   static constexpr auto kSuffixes = std::to_array<std::pair<std::string_view, Format>>({
@@ -37,9 +30,9 @@ std::optional<Format> FormatOfName(std::string_view name) {
       {".geojsonseq", Format::kGeoJson},
       {".xml", Format::kXml},
   });
-  for (const std::string_view packing : {".gz", ".zst", ".zstd"}) Strip(name, packing);
+  for (const std::string_view packing : {".gz", ".zst", ".zstd"}) StripEnding(name, packing);
   for (const auto& [suffix, format] : kSuffixes) {
-    if (Strip(name, suffix)) return format;
+    if (StripEnding(name, suffix)) return format;
   }
   return std::nullopt;
 }
